@@ -43,6 +43,9 @@ add_damage (WeftWriter *writer, const WeftSurveyFacts *facts, const WeftTranslat
   add_counted (writer, "Some switches", translation->n_unmatched_switches,
                " do not follow from the one before on their CPU, so the time around them is unknown. Trace "
                "every task, without a filter.");
+  add_counted (writer, "Some switches", translation->n_overlaps,
+               " put a thread on a CPU just before it left another, and were moved to that moment. Trace "
+               "with a clock that all CPUs share.");
   add_counted (writer, "Some wake-ups", translation->n_wakeups_elsewhere,
                " go to a CPU that has no events, so the time after them is unknown. Trace every CPU.");
   add_counted (writer, "Some events", facts->n_damaged, " are damaged and were left out.");

@@ -87,7 +87,8 @@ read_cooked_task (char *name, int *id)
   return NULL;
 }
 
-/* One bit meant dead until Linux 4.14 and means parked since. Only per-CPU kernel threads are parked. */
+/* One bit meant dead until Linux 4.14 and means parked since. Per-CPU kernel threads are parked; of other
+ * tasks only the rest of the trace can tell. */
 static gboolean
 may_be_parked (const char *name)
 {
@@ -101,7 +102,7 @@ letter_of_bits (guint64 bits, const char *name)
   if ((bits & STATE_DEAD) != 0)
     return 'X';
   if ((bits & STATE_DEAD_OR_PARKED) != 0)
-    return may_be_parked (name) ? 'P' : 'X';
+    return may_be_parked (name) ? 'P' : 'x';
   if ((bits & STATE_STOPPED) != 0)
     return 'T';
   if ((bits & STATE_DISK) != 0)
@@ -124,6 +125,7 @@ read_state (const char *word, gboolean is_cooked, WeftLine *out)
     letter = 'I';
   else if (letter == 'x' && is_cooked && may_be_parked (out->name))
     letter = 'P';
+  out->may_be_parked = letter == 'x' && (is_cooked || g_ascii_isdigit (*word));
   out->state = weft_proc_sched_state (letter);
   out->exited = letter == 'X' || letter == 'Z' || letter == 'x';
   return g_ascii_isalpha (letter);

@@ -66,7 +66,8 @@ typedef struct
   guint64 number;
   WeftSchedState state;
   gboolean exited;
-  gboolean is_thread; /* a fork made a thread, not a process */
+  gboolean may_be_parked; /* instead; the state is one that means either */
+  gboolean is_thread;     /* a fork made a thread, not a process */
 } WeftLine;
 
 /* Cuts @text into the strings that @out points to. It has no line end and no tabs. */

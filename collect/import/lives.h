@@ -24,7 +24,9 @@ struct WeftLife
   gboolean is_started;
   gboolean is_astray; /* it left a CPU unseen */
   gboolean was_heard;
-  int cpu; /* where it runs, or -1 */
+  int cpu;           /* where it runs, or -1 */
+  gint64 arrival_ns; /* to which its switch-in on the next CPU is put off, or 0 */
+  guint arrival_cpu;
 };
 
 /* The lives that one event names. Each may be NULL, as for the idle task. */

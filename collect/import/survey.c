@@ -6,6 +6,7 @@
 #include "trace/error.h"
 
 #define NEVER (-1)
+#define N_PARKED 4096
 #define MAX_LOST_AT_ONCE G_MAXUINT32
 
 typedef struct
@@ -21,6 +22,7 @@ struct WeftSurvey
   FILE *spool;
   WeftChain *chain;
   GArray *interrupts;
+  int parked[N_PARKED]; /* by a hash of their ids: tasks whose last switch left them dead or parked */
   WeftSurveyFacts facts;
   guint n_closed_losses; /* the others end at the next event */
   gboolean buffer_started;
@@ -144,6 +146,29 @@ count_event (WeftSurvey *self, const WeftLine *line)
     cpu->handlers &= ~line->number;
 }
 
+static void
+forget_parked (WeftSurvey *self, int tid)
+{
+  if (tid > 0 && self->parked[tid % N_PARKED] == tid)
+    self->parked[tid % N_PARKED] = 0;
+}
+
+/* A new task with a dead one's id is born, or runs, before anything can wake it. */
+static void
+look_for_parking (WeftSurvey *self, const WeftLine *line)
+{
+  if (line->kind == WEFT_LINE_SWITCH)
+    forget_parked (self, line->other_tid);
+  if (line->tid <= 0)
+    return;
+  if (line->kind == WEFT_LINE_WAKING || line->kind == WEFT_LINE_WAKEUP)
+    self->facts.has_parking |= self->parked[line->tid % N_PARKED] == line->tid;
+  else if (line->kind == WEFT_LINE_SWITCH && line->may_be_parked)
+    self->parked[line->tid % N_PARKED] = line->tid;
+  else
+    forget_parked (self, line->tid);
+}
+
 static WeftContext
 find_context (const WeftSurvey *self, const WeftLineHeader *header)
 {
@@ -162,6 +187,8 @@ take_event (WeftSurvey *self, const WeftLine *line)
 
   pass_time (self, header);
   count_event (self, line);
+  if (has_fields)
+    look_for_parking (self, line);
   /* Any first event tells who is on its CPU, which may never switch. */
   if (!has_fields && !is_first)
     return;
@@ -181,6 +208,7 @@ take_event (WeftSurvey *self, const WeftLine *line)
     .kind = has_fields ? line->kind : WEFT_LINE_OTHER,
     .value = line->kind == WEFT_LINE_SWITCH ? (int) line->state : line->is_thread,
     .exited = line->exited,
+    .may_be_parked = line->may_be_parked,
     .in_handler = self->cpus[header->cpu].handlers != 0,
     .target_cpu = MIN (line->number, WEFT_MAX_CPUS),
   };

@@ -24,6 +24,7 @@ typedef struct
   guint8 kind;  /* WeftLineKind */
   guint8 value; /* a WeftSchedState or WeftMarkKind; of a fork, whether it made a thread */
   guint8 exited;
+  guint8 may_be_parked;
   guint8 in_handler;  /* between the entry and exit events of an interrupt */
   guint32 target_cpu; /* of a sched_wakeup */
 } WeftSpooledEvent;
@@ -53,6 +54,7 @@ typedef struct
   guint64 n_damaged;
   guint64 n_frames; /* see weft_chain_n_frames(); known at the finish */
   gboolean has_forks;
+  gboolean has_parking; /* a task that was dead or parked got woken, so this kernel means parked */
   gboolean has_chains;
   gboolean has_counter_clock;
   guint8 has_events[WEFT_MAX_CPUS];

@@ -5,6 +5,9 @@
 
 /* A trace that has events of these would have those of any other handler that ran. */
 #define USUAL_HANDLERS (WEFT_IRQ_SOFT | WEFT_IRQ_TIMER)
+/* How far the clocks of two CPUs may disagree. */
+#define MAX_OVERLAP_NS 100000
+#define MAX_OVERLAP_EVENTS 64
 
 typedef struct
 {
@@ -16,6 +19,7 @@ typedef struct
 typedef struct
 {
   const WeftSurveyFacts *facts;
+  FILE *spool;
   WeftWriter *writer;
   WeftLives *lives;
   WeftTranslation *result;
@@ -144,6 +148,38 @@ switch_out (Translator *self, const WeftSpooledEvent *event, const WeftCast *cas
 }
 
 static void
+switch_in (Translator *self, guint cpu, WeftLife *life)
+{
+  occupy (self, cpu, life);
+  hear (self, life);
+  put (self, (WeftRecord){ WEFT_RECORD_SWITCH_IN, .switch_in = { life->tid, cpu } });
+}
+
+/* @life comes onto @cpu while it is on another. Returns when it leaves that one, if it does so at once, or 0.
+ */
+static gint64
+find_overlap_end (const Translator *self, const WeftLife *life, guint cpu)
+{
+  const long start = ftell (self->spool);
+  WeftSpooledEvent next;
+  gint64 end_ns = 0;
+
+  for (guint i = 0; i < MAX_OVERLAP_EVENTS && fread_unlocked (&next, sizeof next, 1, self->spool) == 1
+                    && next.time_ns - self->now_ns <= MAX_OVERLAP_NS;
+       i++)
+    {
+      if (next.kind == WEFT_LINE_SWITCH && (next.cpu == cpu || next.cpu == life->cpu))
+        {
+          end_ns = next.cpu != cpu && next.tid == life->tid && !next.exited ? next.time_ns : 0;
+          break;
+        }
+      if (next.text_bytes > 0 && fseek (self->spool, next.text_bytes, SEEK_CUR) != 0)
+        break;
+    }
+  return fseek (self->spool, start, SEEK_SET) == 0 ? end_ns : 0;
+}
+
+static void
 take_switch (Translator *self, const WeftSpooledEvent *event, const WeftCast *cast)
 {
   if (cast->other != NULL && !cast->other->is_started)
@@ -156,11 +192,19 @@ take_switch (Translator *self, const WeftSpooledEvent *event, const WeftCast *ca
     doubt_cpu (self, event->cpu, cast->subject);
   if (cast->subject != NULL)
     switch_out (self, event, cast);
-  occupy (self, event->cpu, cast->other);
+  occupy (self, event->cpu, NULL);
+  if (cast->subject != NULL && cast->subject->arrival_ns == self->now_ns && self->now_ns != 0)
+    {
+      cast->subject->arrival_ns = 0;
+      self->result->n_overlaps++;
+      switch_in (self, cast->subject->arrival_cpu, cast->subject);
+    }
   if (cast->other == NULL)
     return;
-  hear (self, cast->other);
-  put (self, (WeftRecord){ WEFT_RECORD_SWITCH_IN, .switch_in = { cast->other->tid, event->cpu } });
+  cast->other->arrival_cpu = event->cpu;
+  cast->other->arrival_ns = cast->other->cpu >= 0 ? find_overlap_end (self, cast->other, event->cpu) : 0;
+  if (cast->other->arrival_ns == 0)
+    switch_in (self, event->cpu, cast->other);
 }
 
 /* In an interrupt the current task is a bystander. Where nothing rules that out, the limits say so. */
@@ -294,8 +338,11 @@ take_event (Translator *self, const WeftSpooledEvent *event, const WeftCast *cas
 static gboolean
 read_event (Translator *self, FILE *spool, WeftSpooledEvent *event)
 {
-  return fread_unlocked (event, sizeof *event, 1, spool) == 1
-         && fread_unlocked (self->text, 1, event->text_bytes, spool) == event->text_bytes;
+  if (fread_unlocked (event, sizeof *event, 1, spool) != 1)
+    return FALSE;
+  if (event->may_be_parked && self->facts->has_parking)
+    event->exited = FALSE;
+  return fread_unlocked (self->text, 1, event->text_bytes, spool) == event->text_bytes;
 }
 
 static int
@@ -344,6 +391,7 @@ weft_translate (const WeftImportRequest *request, FILE *spool, const WeftSurveyF
 
   *out = (WeftTranslation){ 0 };
   self->facts = facts;
+  self->spool = spool;
   self->writer = writer;
   self->lives = lives;
   self->result = out;

@@ -55,6 +55,36 @@ START_TEST (task_that_turns_up_was_not_ready_before)
 }
 END_TEST
 
+/* Linux 4.14 gave the bit 64, which had meant dead, to parked tasks. */
+START_TEST (task_that_is_woken_was_parked_and_not_dead)
+{
+  JsonObject *report = import_text (SWITCH (0, 000, 0, 0, 1) SWITCH (0, 001, 1, 64, 0) WAKING (
+      "d...", 006, 0, 1) SWITCH (0, 008, 0, 0, 1) SWITCH (0, 009, 1, 16, 0));
+
+  ck_assert_uint_eq (length (report, "threads"), 1);
+  ck_assert_int_eq (state_ns (thread_with_tid (report, 1), "blocked"), 5 * MS);
+  ck_assert_int_eq (state_ns (thread_with_tid (report, 1), "ready"), 2 * MS);
+  report = import_text (SWITCH (0, 000, 0, 0, 1) SWITCH (0, 001, 1, 64, 0) SWITCH (0, 008, 0, 0, 1)
+                            SWITCH (0, 009, 1, 1, 0) WAKING ("d...", 010, 0, 1));
+  ck_assert_uint_eq (length (report, "threads"), 2);
+}
+END_TEST
+
+START_TEST (overlap_of_two_cpus_is_clamped_and_counted)
+{
+  JsonObject *thread =
+      thread_with_tid (import_text (SWITCH (0, 000000000, 0, R, 1) SWITCH (1, 010000000, 0, R, 1)
+                                        SWITCH (0, 010000200, 1, R, 0) SWITCH (1, 020000000, 1, S, 0)
+                                            SWITCH (0, 030000000, 0, R, 2)),
+                       1);
+
+  ck_assert_int_eq (state_ns (thread, "running"), 20 * MS);
+  ck_assert_int_eq (state_ns (thread, "unknown"), 0);
+  assert_contains (run ("weft report rec --json")->out,
+                   "(1) put a thread on a CPU just before it left another");
+}
+END_TEST
+
 START_TEST (sleepers_are_idle_and_no_finding)
 {
   JsonObject *report =
@@ -200,6 +230,8 @@ add_live_tests (TCase *tests)
 {
   add_test (tests, waker_is_no_bystander_or_is_said_to_be_in_doubt);
   add_test (tests, task_that_turns_up_was_not_ready_before);
+  add_test (tests, task_that_is_woken_was_parked_and_not_dead);
+  add_test (tests, overlap_of_two_cpus_is_clamped_and_counted);
   add_test (tests, sleepers_are_idle_and_no_finding);
   add_test (tests, call_chains_explain_waits_and_atrace_marks_are_spans);
   add_cases (tests, unseen_time_is_not_guessed, G_N_ELEMENTS (losses));
