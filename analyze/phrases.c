@@ -267,11 +267,25 @@ weft_phrase_samples (const WeftSummary *summary)
 }
 
 char *
+weft_phrase_unsampled (const WeftSummary *summary)
+{
+  const guint64 n_due = weft_summary_samples_due (summary);
+  const guint64 n_missing = n_due - weft_summary_total (summary)->n_samples;
+  g_autofree char *share = weft_phrase_percent ((double) n_missing, (double) n_due);
+
+  return n_missing > 0 ? g_strdup_printf (
+             "%s of the CPU time has no samples; time in the kernel gets them only with sudo.", share)
+                       : NULL;
+}
+
+char *
 weft_phrase_sample_advice (const WeftSummary *summary)
 {
   const GPtrArray *functions = weft_summary_functions (summary);
   const guint64 n_samples = weft_summary_total (summary)->n_samples;
 
+  if (weft_summary_samples_due (summary) > n_samples)
+    return weft_phrase_unsampled (summary);
   if (n_samples == 0)
     return g_strdup ("No thread got as far as one sample. Record for longer, or sample more often.");
   /* A sample of every event is an exact count. */

@@ -48,3 +48,5 @@ char *weft_phrase_function (const WeftFunctionTotal *function);
 char *weft_phrase_samples (const WeftSummary *summary);
 /* What to do about few samples, or about many in unnamed code; or NULL. */
 char *weft_phrase_sample_advice (const WeftSummary *summary);
+/* How much CPU time the samples leave out, as a sentence; or NULL. */
+char *weft_phrase_unsampled (const WeftSummary *summary);

@@ -3,6 +3,7 @@
 #include "analyze/hash.h"
 #include "analyze/profile.h"
 #include "trace/mode.h"
+#include "trace/sampling.h"
 
 struct WeftSummary
 {
@@ -380,6 +381,13 @@ const WeftProfile *
 weft_summary_profile (const WeftSummary *self)
 {
   return self->profile;
+}
+
+guint64
+weft_summary_samples_due (const WeftSummary *self)
+{
+  return weft_samples_due (weft_timeline_recording (self->timeline), self->total.n_samples,
+                           self->total.state_ns[WEFT_STATE_RUNNING]);
 }
 
 gboolean

@@ -73,6 +73,8 @@ const GPtrArray *weft_summary_waits (const WeftSummary *self);
 /* WeftFunctionTotals, most self samples first. */
 const GPtrArray *weft_summary_functions (const WeftSummary *self);
 const WeftProfile *weft_summary_profile (const WeftSummary *self);
+/* What a count of samples is a share of; see weft_samples_due(). */
+guint64 weft_summary_samples_due (const WeftSummary *self);
 /* Whether the recording was made in sample mode. */
 gboolean weft_summary_is_of_samples (const WeftSummary *self);
 

@@ -269,14 +269,21 @@ describe_work (WeftVerdict *self, const Evidence *evidence)
 static void
 declare_healthy (WeftVerdict *self, const Evidence *evidence)
 {
-  g_autofree char *functions = weft_phrase_functions (weft_summary_functions (evidence->summary),
-                                                      evidence->total->n_samples, MAX_FUNCTIONS);
+  g_autofree char *functions =
+      weft_phrase_functions (weft_summary_functions (evidence->summary),
+                             weft_summary_samples_due (evidence->summary), MAX_FUNCTIONS);
+  g_autofree char *unsampled = weft_phrase_unsampled (evidence->summary);
+  const gboolean is_partial = unsampled != NULL
+                              || (weft_samples_miss_kernel (evidence->recording)
+                                  && weft_sampling_read (evidence->recording).unit != WEFT_UNIT_NS);
 
   self->kind = WEFT_VERDICT_HEALTHY;
   self->title = g_strdup ("No contention found");
   describe_work (self, evidence);
   if (evidence->total->n_samples >= MIN_SAMPLES && weft_samples_are_time (evidence->recording))
-    add_sentence (self, "The CPU time went to %s.", functions);
+    add_sentence (self, "%s CPU time went to %s.", is_partial ? "Outside the kernel," : "The", functions);
+  if (unsampled != NULL && weft_summary_samples_due (evidence->summary) >= MIN_SAMPLES)
+    add_sentence (self, "%s", unsampled);
 }
 
 WeftVerdict *

@@ -23,11 +23,11 @@ WeftSection *
 weft_hot_functions_new (const WeftSummary *summary)
 {
   const GPtrArray *functions = weft_summary_functions (summary);
-  const guint64 n_samples = weft_summary_total (summary)->n_samples;
-  guint64 n_left = n_samples;
+  const guint64 n_samples = weft_summary_samples_due (summary);
+  guint64 n_left = weft_summary_total (summary)->n_samples;
   WeftSection *table;
 
-  if (n_samples < MIN_SAMPLES)
+  if (n_left < MIN_SAMPLES)
     return NULL;
   table = weft_listing_new (columns, G_N_ELEMENTS (columns));
   for (guint i = 0; i < MIN (functions->len, MAX_ROWS); i++)
@@ -44,7 +44,9 @@ weft_hot_functions_new (const WeftSummary *summary)
                       g_strdup (function->module != NULL ? weft_base_name (function->module) : "") });
       n_left -= function->self_samples;
     }
-  if (n_left > 0)
+  if (n_samples > weft_summary_total (summary)->n_samples)
+    weft_listing_take_rest (table, weft_phrase_unsampled (summary));
+  else if (n_left > 0)
     {
       g_autofree char *share = weft_phrase_percent ((double) n_left, (double) n_samples);
 
@@ -58,8 +60,7 @@ write_rest (const WeftSummary *summary, guint64 n_left)
 {
   g_autofree char *samples = weft_phrase_samples (summary);
   g_autofree char *advice = weft_phrase_sample_advice (summary);
-  g_autofree char *share =
-      weft_phrase_percent ((double) n_left, (double) weft_summary_total (summary)->n_samples);
+  g_autofree char *share = weft_phrase_percent ((double) n_left, (double) weft_summary_samples_due (summary));
   GString *rest = g_string_new (NULL);
 
   g_string_printf (rest, "Of %s.", samples);
@@ -85,9 +86,9 @@ weft_leading_functions_new (const WeftSummary *summary)
     { "Module", WEFT_LISTING_CODE },
   };
   const GPtrArray *functions = weft_summary_functions (summary);
-  const guint64 n_samples = weft_summary_total (summary)->n_samples;
+  const guint64 n_samples = weft_summary_samples_due (summary);
   WeftSection *table = weft_listing_new (own_columns, G_N_ELEMENTS (own_columns));
-  guint64 n_left = n_samples;
+  guint64 n_left = weft_summary_total (summary)->n_samples;
 
   for (guint i = 0; i < MIN (functions->len, MAX_LEADING_ROWS); i++)
     {

@@ -168,6 +168,26 @@ weft_samples_are_time (const WeftRecording *recording)
   return read_unit (recording) != WEFT_UNIT_EVENTS;
 }
 
+gboolean
+weft_samples_miss_kernel (const WeftRecording *recording)
+{
+  return weft_samples_are_time (recording) && weft_recording_number (recording, WEFT_PROPERTY_WAKEUPS) == 0;
+}
+
+guint64
+weft_samples_due (const WeftRecording *recording, guint64 n_samples, gint64 running_ns)
+{
+  WeftSampling sampling;
+  guint64 n_due;
+
+  if (!weft_samples_miss_kernel (recording))
+    return n_samples;
+  sampling = weft_sampling_read (recording);
+  n_due = sampling.unit == WEFT_UNIT_NS && sampling.period != 0 ? (guint64) running_ns / sampling.period : 0;
+  /* Each thread ends between two samples, so a few are always missing. */
+  return n_samples < n_due - n_due / 10 ? n_due : n_samples;
+}
+
 char *
 weft_sampling_amount (const WeftSampling *self, guint64 n_samples)
 {

@@ -46,6 +46,11 @@ void weft_sampling_write (const WeftSampling *self, WeftWriter *writer);
 WeftSampling weft_sampling_read (const WeftRecording *recording);
 /* Whether a share of the samples is a share of CPU time. */
 gboolean weft_samples_are_time (const WeftRecording *recording);
+/* Whether they are of time, but none was taken in the kernel, for want of privilege. */
+gboolean weft_samples_miss_kernel (const WeftRecording *recording);
+/* What @n_samples, taken in @running_ns on a CPU, must be divided by to give shares of that time: more than
+ * themselves if the kernel had much of it, unsampled. */
+guint64 weft_samples_due (const WeftRecording *recording, guint64 n_samples, gint64 running_ns);
 
 const char *weft_sample_trigger_name (WeftSampleTrigger trigger);
 const char *weft_sample_unit_name (WeftSampleUnit unit);

@@ -248,6 +248,49 @@ put_header (Profile *self, const WeftTimeline *timeline)
 }
 
 static gboolean
+is_executable (const WeftFrame *frame)
+{
+  const char *module = weft_frame_original (frame)->module;
+
+  return module != NULL && *module != '[' && !g_str_has_suffix (module, ".so")
+         && strstr (weft_base_name (module), ".so.") == NULL;
+}
+
+static const WeftFrame *
+find_executable (const WeftStack *stack)
+{
+  for (guint i = stack != NULL ? stack->n_frames : 0; i > 0; i--)
+    if (is_executable (stack->frames[i - 1]))
+      return stack->frames[i - 1];
+  return NULL;
+}
+
+/* pprof takes the first mapping for the main binary. That is the executable under the longest time, or where
+ * no stack reaches one, the name of the process. */
+static void
+put_main_mapping (Profile *self, const GArray *times)
+{
+  const WeftFrame *longest = NULL;
+  gint64 longest_ns = 0;
+
+  for (guint i = 0; i < times->len; i++)
+    {
+      const WeftStackTime *time = &g_array_index (times, WeftStackTime, i);
+      const WeftFrame *frame = time->time_ns > longest_ns ? find_executable (time->stack) : NULL;
+
+      if (frame != NULL)
+        {
+          longest = frame;
+          longest_ns = time->time_ns;
+        }
+    }
+  if (longest != NULL)
+    find_mapping (self, longest);
+  else if (times->len > 0)
+    find_mapping (self, &(WeftFrame){ .module = g_array_index (times, WeftStackTime, 0).thread->process });
+}
+
+static gboolean
 compress_pending (Profile *self, gzFile file)
 {
   const gboolean written = gzwrite (file, self->pending->data, self->pending->len) > 0;
@@ -268,6 +311,7 @@ write_profile (const WeftTimeline *timeline, const GArray *times, gzFile file)
   Profile profile = { pending, strings, mappings, functions, locations, notes };
 
   put_header (&profile, timeline);
+  put_main_mapping (&profile, times);
   for (guint i = 0; i < times->len; i++)
     {
       if (!compress_pending (&profile, file))

@@ -29,7 +29,7 @@ typedef struct
 typedef struct
 {
   guint64 time_ns;
-  guint64 n_samples;
+  guint64 n_samples; /* that were due */
 } Rest;
 
 static guint
@@ -75,13 +75,16 @@ static void
 add_running (GArray *times, const WeftSummary *summary, const GPtrArray *counts, const char *note)
 {
   const GPtrArray *totals = weft_summary_threads (summary);
+  const WeftRecording *recording = weft_timeline_recording (weft_summary_timeline (summary));
   g_autofree Rest *rests = g_new0 (Rest, weft_timeline_threads (weft_summary_timeline (summary))->len);
 
   for (guint i = 0; i < totals->len; i++)
     {
       const WeftThreadTotal *total = totals->pdata[i];
+      const gint64 running_ns = total->state_ns[WEFT_STATE_RUNNING];
 
-      rests[total->thread->index] = (Rest){ (guint64) total->state_ns[WEFT_STATE_RUNNING], total->n_samples };
+      rests[total->thread->index] =
+          (Rest){ (guint64) running_ns, weft_samples_due (recording, total->n_samples, running_ns) };
     }
   for (guint i = 0; i < counts->len; i++)
     {

@@ -77,7 +77,7 @@ weft_shortage_add_hot_function (WeftFinding *finding, const WeftDiagnosis *diagn
     return;
   name = weft_phrase_function (hottest);
   share = weft_phrase_percent ((double) hottest->self_samples,
-                               (double) weft_summary_total (diagnosis->summary)->n_samples);
+                               (double) weft_summary_samples_due (diagnosis->summary));
   g_ptr_array_add (finding->details,
                    g_strdup_printf ("The program spends %s of its CPU time in %s.", share, name));
 }

@@ -6,6 +6,7 @@
 #include "analyze/findings/spin-rules.h"
 #include "analyze/locks/locks.h"
 #include "analyze/phrases.h"
+#include "trace/sampling.h"
 
 #define MIN_SAMPLES 20
 #define MIN_SHARE_OF_CPU 0.2
@@ -201,7 +202,10 @@ select_spinners (Survey *self)
     {
       Spinner spinner = g_array_index (self->spinners, Spinner, i);
       const guint n_spinning = count_spinning (self, &spinner);
-      const double share = (double) n_spinning / spinner.samples->len;
+      const double share =
+          (double) n_spinning
+          / (double) weft_samples_due (weft_timeline_recording (self->diagnosis->timeline),
+                                       spinner.samples->len, spinner.total->state_ns[WEFT_STATE_RUNNING]);
 
       if (n_spinning < fewest || share < MIN_SHARE_OF_THREAD)
         continue;

@@ -16,7 +16,7 @@ add_table (const WeftDocument *document, const WeftSummary *summary, const WeftS
            guint max_rows)
 {
   const GPtrArray *functions = weft_summary_functions (summary);
-  const double n_samples = (double) weft_summary_total (summary)->n_samples;
+  const double n_samples = (double) weft_summary_samples_due (summary);
   g_autoptr (WeftTable) table = weft_table_new (sampling != NULL ? "rrrll" : "rrll");
   guint n_shown = 0;
 
@@ -47,11 +47,14 @@ weft_report_add_functions (const WeftReport *report)
 {
   const WeftSummary *summary = report->diagnosis->summary;
   g_autofree char *samples = weft_phrase_count (weft_summary_total (summary)->n_samples, "sample", "samples");
+  g_autofree char *unsampled = weft_phrase_unsampled (summary);
 
   if (weft_summary_functions (summary)->len == 0 || weft_summary_is_of_samples (summary))
     return;
   weft_document_add (report->document, WEFT_PROSE_HEADING, "Hottest functions, of %s", samples);
   add_table (report->document, summary, NULL, MAX_FUNCTIONS);
+  if (unsampled != NULL)
+    weft_document_add (report->document, WEFT_PROSE_PARAGRAPH, "%s", unsampled);
 }
 
 void

@@ -151,7 +151,7 @@ static void
 add_function (WeftTable *table, gconstpointer item, gconstpointer data)
 {
   const WeftFunctionTotal *function = item;
-  const double n_samples = (double) ((const WeftThreadTotal *) data)->n_samples;
+  const double n_samples = (double) weft_summary_samples_due (data);
 
   weft_table_take (table, weft_text_count (function->self_samples));
   weft_table_take (table, weft_phrase_percent ((double) function->self_samples, n_samples));
@@ -249,6 +249,5 @@ weft_html_add_tables (const WeftDiagnosis *diagnosis, const WeftDocument *docume
   print_waits (document, "Idle waits", workload->idle_waits);
   print_threads (document, diagnosis->summary);
   print_section (document, weft_summary_is_of_samples (diagnosis->summary) ? sampled : "Functions",
-                 &functions, weft_summary_functions (diagnosis->summary),
-                 weft_summary_total (diagnosis->summary));
+                 &functions, weft_summary_functions (diagnosis->summary), diagnosis->summary);
 }

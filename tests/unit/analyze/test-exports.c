@@ -157,9 +157,46 @@ START_TEST (pprof_totals_are_the_reports)
 }
 END_TEST
 
+/* A string comes just before its first use, so the first module in the file is that of the first mapping. */
+START_TEST (pprof_begins_with_the_executable)
+{
+  g_autoptr (Builder) b = builder_new ("run");
+  g_auto (Analysis) run = { 0 };
+  g_autoptr (GString) bytes = NULL;
+  const char *program, *loader;
+
+  builder_crew (b, 1, "worker");
+  builder_sample (b, 1000, 100, "ld-linux.so.2!_dl_start");
+  builder_sample (b, 2000, 100, "libc.so.6!memcpy < ledgerd!main < libc.so.6!__libc_start_main");
+  run = analyze (b, 3000, NULL);
+  bytes = export(&run, &weft_pprof_export);
+  program = memmem (bytes->str, bytes->len, "ledgerd", strlen ("ledgerd"));
+  loader = memmem (bytes->str, bytes->len, ".so.", strlen (".so."));
+  ck_assert (program != NULL && loader != NULL && program < loader);
+}
+END_TEST
+
+START_TEST (unsampled_kernel_time_goes_to_no_function)
+{
+  g_autoptr (Builder) b = builder_new ("run");
+  g_auto (Analysis) run = { 0 };
+  g_autoptr (GString) text = NULL;
+
+  weft_writer_set_number (b->writer, WEFT_PROPERTY_WAKEUPS, 0);
+  builder_crew (b, 1, "worker");
+  builder_sample (b, 1000, 100, "main");
+  run = analyze (b, 50000000, NULL);
+  text = export(&run, &weft_folded_export);
+  assert_contains (text->str, "[running];main 1000000\n");
+  assert_contains (text->str, "[running];[not sampled] 49000000\n");
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_test (tests, pprof_begins_with_the_executable);
+  tcase_add_test (tests, unsampled_kernel_time_goes_to_no_function);
   tcase_add_loop_test (tests, folded_totals_are_the_reports, 0, G_N_ELEMENTS (filters));
   tcase_add_loop_test (tests, perfetto_totals_are_the_reports, 0, G_N_ELEMENTS (filters));
   tcase_add_loop_test (tests, pprof_totals_are_the_reports, 0, G_N_ELEMENTS (filters));

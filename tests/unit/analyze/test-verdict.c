@@ -151,9 +151,25 @@ START_TEST (sleep_that_ends_is_no_standstill)
 }
 END_TEST
 
+START_TEST (user_samples_are_no_shares_of_kernel_time)
+{
+  g_autoptr (Builder) b = main_and_pool (0);
+  g_autofree char *verdict = NULL;
+
+  weft_writer_set_number (b->writer, WEFT_PROPERTY_WAKEUPS, 0);
+  for (gint64 i = 1; i <= (_i == 0 ? 40 : 990); i++)
+    builder_sample (b, i * MS, 100, "main");
+  verdict = judge (b);
+  assert_contains (
+      verdict, _i == 0 ? "Outside the kernel, CPU time went to main (4%). 96% of the CPU time has no samples"
+                       : "The CPU time went to main (100%).");
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_loop_test (tests, user_samples_are_no_shares_of_kernel_time, 0, 2);
   tcase_add_test (tests, idle_pool_does_not_dilute_a_healthy_program);
   tcase_add_test (tests, collector_killed_before_its_first_target_leaves_no_verdict);
   tcase_add_loop_test (tests, hooks_of_trace_mode_are_not_the_programs_clock, 0, 2);
