@@ -10,6 +10,7 @@ typedef struct
   char **threads;         /* name globs and tids, or NULL for all; owned */
   int process;            /* a pid, or 0 for all */
   gboolean redact;        /* for whoever opens the recording */
+  gboolean full_command;  /* likewise */
   gboolean takes_unbegun; /* an unbegun recording gives no threads and no time, and not an error */
 } WeftFilter;
 

@@ -2,6 +2,7 @@
 #include "analyze/diff/print.h"
 #include "analyze/reports/report.h"
 #include "cli/command.h"
+#include "cli/filter-options.h"
 #include "cli/options.h"
 #include "cli/reading.h"
 #include "trace/error.h"
@@ -18,6 +19,7 @@ typedef struct
   gboolean json;
   gboolean markdown;
   double limit;
+  WeftFilter filter;
 } Options;
 
 static void
@@ -70,6 +72,8 @@ parse_options (Options *self, int argc, char **argv, GError **error)
       "The picture's colours (default " WEFT_DEFAULT_THEME ")", "light|dark" },
     { "fail-above", 0, 0, G_OPTION_ARG_STRING, &self->fail_above,
       "Exit with 3 if a harmful wait's share of the working time grows by more points", "PERCENT" },
+    { "redact", 0, 0, G_OPTION_ARG_NONE, &self->filter.redact, WEFT_REDACT_HELP, NULL },
+    { "full-command", 0, 0, G_OPTION_ARG_NONE, &self->filter.full_command, WEFT_FULL_COMMAND_HELP, NULL },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->names, NULL, "BEFORE.weft AFTER.weft" },
     { NULL },
   };
@@ -120,8 +124,10 @@ static int
 compare (const WeftReading *before, const WeftReading *after, const Options *options, GError **error)
 {
   g_autoptr (WeftDiff) diff = weft_diff_new (before->diagnosis, after->diagnosis, options->limit);
-  g_autofree char *before_name = weft_text_printable (options->names[WEFT_BEFORE]);
-  g_autofree char *after_name = weft_text_printable (options->names[WEFT_AFTER]);
+  g_autofree char *before_name =
+      weft_text_printable (options->filter.redact ? "BEFORE" : options->names[WEFT_BEFORE]);
+  g_autofree char *after_name =
+      weft_text_printable (options->filter.redact ? "AFTER" : options->names[WEFT_AFTER]);
   const char *const names[] = { before_name, after_name };
 
   if (options->output != NULL && !save_picture (diff, names, options, error))
@@ -139,14 +145,15 @@ compare (const WeftReading *before, const WeftReading *after, const Options *opt
 static int
 run (int argc, char **argv, GError **error)
 {
-  g_auto (Options) options = { .limit = WEFT_DIFF_NO_LIMIT };
+  g_auto (Options) options = { .limit = WEFT_DIFF_NO_LIMIT, .filter = WEFT_FILTER_ALL };
   g_autoptr (WeftReading) before = NULL;
   g_autoptr (WeftReading) after = NULL;
 
   if (!parse_options (&options, argc, argv, error))
     return WEFT_EXIT_USAGE;
-  before = weft_reading_new (options.names[WEFT_BEFORE], &WEFT_FILTER_ALL, error);
-  after = before != NULL ? weft_reading_new (options.names[WEFT_AFTER], &WEFT_FILTER_ALL, error) : NULL;
+  before = weft_reading_new (options.names[WEFT_BEFORE], &options.filter, error);
+  after = before != NULL ? weft_reading_new_beside (options.names[WEFT_AFTER], &options.filter, before, error)
+                         : NULL;
   return after != NULL ? compare (before, after, &options, error) : WEFT_EXIT_FAILURE;
 }
 

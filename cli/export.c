@@ -108,14 +108,13 @@ run (int argc, char **argv, GError **error)
   g_auto (Options) options = { .filter = WEFT_FILTER_ALL };
   const WeftExport *format =
       parse_options (&options, argc, argv, error) ? weft_export_find (options.format, error) : NULL;
-  g_autoptr (WeftRecording) recording = format != NULL ? weft_recording_open (options.names[0], error) : NULL;
+  g_autoptr (WeftRecording) recording =
+      format != NULL ? weft_reading_open (options.names[0], &options.filter, error) : NULL;
   g_autoptr (WeftTimeline) timeline = NULL;
   WeftProgressBar bar = { 0 };
 
   if (recording == NULL)
     return WEFT_EXIT_FAILURE;
-  if (options.filter.redact)
-    weft_recording_redact (recording);
   timeline = weft_timeline_new (recording, &options.filter, error);
   if (timeline == NULL)
     return WEFT_EXIT_FAILURE;

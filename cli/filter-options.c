@@ -67,6 +67,13 @@ parse_redact (const char *option, const char *value, gpointer data, GError **err
   return TRUE;
 }
 
+static gboolean
+parse_full_command (const char *option, const char *value, gpointer data, GError **error)
+{
+  ((WeftFilter *) data)->full_command = TRUE;
+  return TRUE;
+}
+
 GOptionGroup *
 weft_filter_options_new (WeftFilter *filter)
 {
@@ -78,8 +85,9 @@ weft_filter_options_new (WeftFilter *filter)
     { "threads", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, parse_threads,
       "Only threads with these names or ids", "GLOB|TID[,...]" },
     { "process", 0, 0, G_OPTION_ARG_CALLBACK, parse_process, "Only the threads of this process", "PID" },
-    { "redact", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_redact,
-      "Replace the host, the command and all names with placeholders", NULL },
+    { "redact", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_redact, WEFT_REDACT_HELP, NULL },
+    { "full-command", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_full_command,
+      WEFT_FULL_COMMAND_HELP, NULL },
     { NULL },
   };
   GOptionGroup *group = g_option_group_new ("filters", "Filters:", "Show the filters", filter, NULL);

@@ -1,7 +1,11 @@
-/* --from, --to, --threads, --process and --redact, for every command that reads a recording. */
+/* --from, --to, --threads, --process, --redact and --full-command, for every command that reads a recording.
+ */
 #pragma once
 
 #include "analyze/filter.h"
+
+#define WEFT_REDACT_HELP "Replace the host, the command and all names with placeholders"
+#define WEFT_FULL_COMMAND_HELP "Show all of the command line that the recording holds"
 
 /* Returns: (transfer full): a group to set as the main one, so that plain --help lists it; add the command's
  * own options afterwards with g_option_context_add_main_entries(). Parsing fills @filter, which starts as

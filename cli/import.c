@@ -147,7 +147,7 @@ run (int argc, char **argv, GError **error)
   if (no_report)
     return WEFT_EXIT_OK;
   fputc ('\n', stderr);
-  return weft_present (name, error) ? WEFT_EXIT_OK : WEFT_EXIT_FAILURE;
+  return weft_present (name, FALSE, error) ? WEFT_EXIT_OK : WEFT_EXIT_FAILURE;
 }
 
 const WeftCommand weft_import_command = { "import",

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collect/session/launch.h"
+#include "trace/command-line.h"
 #include "trace/error.h"
 #include "trace/spelling.h"
 #include "trace/text.h"

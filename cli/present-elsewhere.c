@@ -17,7 +17,7 @@ shown_part (const char *name, WeftPart part)
 }
 
 gboolean
-weft_present (const char *name, GError **error)
+weft_present (const char *name, gboolean redact, GError **error)
 {
   g_autofree char *base = g_path_get_basename (name);
   g_autofree char *copy = shown_part (base, WEFT_PART_MAIN);

@@ -10,22 +10,33 @@
 const gboolean weft_can_draw = TRUE;
 const char weft_no_report_help[] = "Write no pictures and no summary";
 
-gboolean
-weft_present (const char *name, GError **error)
+static char *
+name_pictures (const char *name)
 {
-  const WeftFilter filter = WEFT_FILTER_ALL;
+  g_autofree char *png = weft_name_picture (name, ".png");
+  g_autofree char *svg = weft_name_picture (name, ".svg");
+  g_autofree char *both = g_strdup_printf ("%s (and %s)", png, strlen (png) == strlen (svg) ? ".svg" : svg);
+
+  return weft_text_printable (both);
+}
+
+gboolean
+weft_present (const char *name, gboolean redact, GError **error)
+{
+  const WeftFilter filter = { .to_ns = G_MAXINT64, .redact = redact };
   g_autofree char *path = weft_name_part_path (name, WEFT_PART_MAIN);
   g_autoptr (WeftReading) reading = weft_reading_new (path, &filter, error);
   const WeftDiagnosis *diagnosis = reading != NULL ? reading->diagnosis : NULL;
   g_autofree char *shown_path = weft_word_as_typed (path);
-  g_autofree char *picture = weft_name_with_suffix (name, ".png");
-  g_autofree char *shown_picture = weft_text_printable (picture);
+  g_autofree char *shown_pictures = name_pictures (name);
 
   if (diagnosis == NULL)
     return FALSE;
   weft_report_brief (diagnosis, &(WeftDocument){ &weft_text_form, stderr, weft_report_width (stderr) });
   if (!weft_view_save_defaults (diagnosis, name, error))
     return FALSE;
-  fprintf (stderr, "\nPicture: %s (and .svg)   Details: weft report %s\n", shown_picture, shown_path);
+  fprintf (stderr, "\nPicture: %s   Details: weft report %s\n", shown_pictures, shown_path);
+  if (redact)
+    fputs ("The pictures and this summary are redacted; the recording keeps its names.\n", stderr);
   return TRUE;
 }

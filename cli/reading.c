@@ -2,17 +2,36 @@
 
 #include <stdio.h>
 
+WeftRecording *
+weft_reading_open (const char *path, const WeftFilter *filter, GError **error)
+{
+  WeftRecording *recording = weft_recording_open (path, error);
+
+  if (recording != NULL && filter->full_command)
+    weft_recording_reveal_command (recording);
+  if (recording != NULL && filter->redact)
+    weft_recording_redact (recording);
+  return recording;
+}
+
 WeftReading *
 weft_reading_new (const char *path, const WeftFilter *filter, GError **error)
+{
+  return weft_reading_new_beside (path, filter, NULL, error);
+}
+
+WeftReading *
+weft_reading_new_beside (const char *path, const WeftFilter *filter, const WeftReading *other, GError **error)
 {
   g_autoptr (WeftReading) self = g_new0 (WeftReading, 1);
   const WeftWatcher watcher = weft_progress_bar_start (&self->bar, "Analysing");
 
-  self->recording = weft_recording_open (path, error);
+  self->recording = weft_reading_open (path, filter, error);
   if (self->recording == NULL)
     return NULL;
-  if (filter->redact)
-    weft_recording_redact (self->recording);
+  if (filter->redact && other != NULL)
+    weft_dictionary_share_aliases (weft_recording_dictionary (self->recording),
+                                   weft_recording_dictionary (other->recording));
   self->timeline = weft_timeline_new (self->recording, filter, error);
   if (self->timeline == NULL)
     return NULL;

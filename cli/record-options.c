@@ -83,6 +83,10 @@ parse_words (WeftRecordOptions *self, Words *words, GOptionContext *context, int
     { "duration", 'd', 0, G_OPTION_ARG_STRING, &words->duration, "Stop recording after this long, as in 5s",
       "TIME" },
     { "no-report", 0, 0, G_OPTION_ARG_NONE, &self->no_report, weft_no_report_help, NULL },
+    { "redact", 0, weft_can_draw ? 0 : G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &self->redact,
+      "Put placeholders for all names in the pictures and the summary", NULL },
+    { "full-command", 0, 0, G_OPTION_ARG_NONE, &self->settings.full_command,
+      "Keep whole command lines, with any secrets in them", NULL },
     { "engine", 0, 0, G_OPTION_ARG_STRING, &self->engine, "How to watch the scheduler (default auto)",
       "auto|bpf|perf" },
     { "mode", 0, 0, G_OPTION_ARG_STRING, &words->mode, "What to record (default concurrency)",
@@ -243,7 +247,7 @@ parse_stall (WeftRecordOptions *self, const char *text, GError **error)
   if (stalls->length_ns < MIN_STALL_NS || stalls->length_ns > MAX_DURATION_NS)
     return weft_fail (error, WEFT_ERROR_USAGE,
                       "--snapshot-on-wait takes a time from 20ms to a year, not \"%s\"; try 500ms", text);
-  self->stalls = weft_stalls_new (stalls, weft_can_draw && !self->no_report, error);
+  self->stalls = weft_stalls_new (stalls, weft_can_draw && !self->no_report, self->redact, error);
   return self->stalls != NULL;
 }
 

@@ -13,6 +13,7 @@ typedef struct
   GArray *pids;       /* to attach to, or NULL */
   WeftStalls *stalls; /* or NULL */
   gboolean no_report;
+  gboolean redact;
 } WeftRecordOptions;
 
 /* @context has the command's help text, and any options of its own. */

@@ -108,7 +108,7 @@ static gboolean
 record_and_present (const WeftRecordOptions *options, WeftLaunch *launch, Signals *signals, GError **error)
 {
   return record (options, launch, signals, error)
-         && (options->no_report || weft_present (options->name, error));
+         && (options->no_report || weft_present (options->name, options->redact, error));
 }
 
 static int

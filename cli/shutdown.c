@@ -54,17 +54,18 @@ await_end (WeftClient *client, gboolean now, gint64 timeout_ns, GError **error)
 
 /* A name from another ordinary account's collector is no place for the caller to write to. */
 static gboolean
-may_draw_beside (const WeftClient *client, const char *name)
+may_draw_beside (const WeftClient *client, const char *path)
 {
-  g_autofree char *folder = g_path_get_dirname (name);
+  g_autofree char *folder = g_path_get_dirname (path);
 
-  return client->collector.uid == geteuid () || (client->collector.uid == 0 && access (folder, W_OK) == 0);
+  return client->collector.uid == geteuid ()
+         || (client->collector.uid == 0 && access (folder, W_OK) == 0 && access (path, R_OK) == 0);
 }
 
 static gboolean
 conclude (const WeftClient *client, GVariant *reply, gboolean no_report, GError **error)
 {
-  gboolean had_target = FALSE, started_without_report = FALSE;
+  gboolean had_target = FALSE, started_without_report = FALSE, redact = FALSE;
   const char *name = "", *notice;
   g_autofree char *path = NULL;
   g_autofree char *shown = NULL;
@@ -72,6 +73,7 @@ conclude (const WeftClient *client, GVariant *reply, gboolean no_report, GError 
   g_variant_lookup (reply, "name", "^&ay", &name);
   g_variant_lookup (reply, "had_target", "b", &had_target);
   g_variant_lookup (reply, "no_report", "b", &started_without_report);
+  g_variant_lookup (reply, "redact", "b", &redact);
   path = weft_name_part_path (name, WEFT_PART_MAIN);
   shown = weft_text_printable (path);
   if (g_variant_lookup (reply, "size_notice", "&s", &notice))
@@ -83,10 +85,10 @@ conclude (const WeftClient *client, GVariant *reply, gboolean no_report, GError 
   if (!had_target)
     fprintf (stderr, "Session \"%s\" has ended. Nothing was recorded: no process was launched or attached.\n",
              client->name);
-  else if (no_report || started_without_report || !may_draw_beside (client, name))
+  else if (no_report || started_without_report || !may_draw_beside (client, path))
     fprintf (stderr, "Session \"%s\" has ended. Its recording is %s.\n", client->name, shown);
   else
-    return weft_present (name, error);
+    return weft_present (name, redact, error);
   return TRUE;
 }
 

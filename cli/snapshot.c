@@ -11,7 +11,7 @@
 
 /* Putting the open recording aside as NAME.old would leave the session with a name that is not its own. */
 static gboolean
-check_name (WeftClient *client, const char *name, GError **error)
+ask_session (WeftClient *client, const char *name, gboolean *redact, GError **error)
 {
   g_autofree char *path = weft_name_part_path (name, WEFT_PART_APP);
   g_autofree char *open_path = NULL;
@@ -23,6 +23,7 @@ check_name (WeftClient *client, const char *name, GError **error)
   if (status == NULL)
     return FALSE;
   g_variant_lookup (status, "name", "^&ay", &open_name);
+  g_variant_lookup (status, "redact", "b", redact);
   open_path = weft_name_part_path (open_name, WEFT_PART_APP);
   if (stat (path, &ours) == 0 && stat (open_path, &theirs) == 0 && ours.st_dev == theirs.st_dev
       && ours.st_ino == theirs.st_ino)
@@ -42,7 +43,7 @@ save (WeftClient *client, const char *name, GError **error)
   for (WeftPart part = 0; part < WEFT_MAX_PARTS; part++)
     {
       g_autofree char *path = weft_name_part_path (name, part);
-      WeftOutput *output = weft_output_new (path, error);
+      WeftOutput *output = weft_output_new_private (path, error);
 
       if (output == NULL)
         return FALSE;
@@ -63,7 +64,7 @@ static int
 run (int argc, char **argv, GError **error)
 {
   g_autofree char *output = NULL;
-  gboolean no_report = FALSE;
+  gboolean no_report = FALSE, redact = FALSE;
   const GOptionEntry entries[] = {
     { "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
       "The snapshot's name, which may include a folder (default: snapshot)", "NAME" },
@@ -83,9 +84,10 @@ run (int argc, char **argv, GError **error)
   if (weft_session_parse (&usage, argc, argv, &client, error) == NULL)
     return WEFT_EXIT_FAILURE;
   name = weft_name_from_path (output != NULL ? output : "snapshot");
-  return weft_exit_status (weft_options_check_name (name, error) && check_name (&client, name, error)
-                           && weft_name_check (name, error) && save (&client, name, error)
-                           && (no_report || weft_present (name, error)));
+  return weft_exit_status (weft_options_check_name (name, error)
+                           && ask_session (&client, name, &redact, error) && weft_name_check (name, error)
+                           && save (&client, name, error)
+                           && (no_report || weft_present (name, redact, error)));
 }
 
 const WeftCommand weft_snapshot_command = { "snapshot", "Save and draw what the session has so far", run,

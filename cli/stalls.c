@@ -15,6 +15,7 @@ struct WeftStalls
 {
   WeftWaitRules *rules;
   gboolean draws;
+  gboolean redacts;
 };
 
 /* Reading a pipe and accepting are how a thread waits for work. Reading a socket can be that too, but is also
@@ -80,12 +81,15 @@ prepare_child (gpointer data)
 }
 
 static gboolean
-draw (const char *name, const char *suffix, GError **error)
+draw (const WeftStalls *self, const char *name, const char *suffix, GError **error)
 {
   g_autofree char *path = weft_name_part_path (name, WEFT_PART_MAIN);
-  g_autofree char *output = g_strconcat ("--output=", name, suffix, NULL);
+  g_autofree char *picture = weft_name_picture (name, suffix);
+  g_autofree char *output = g_strconcat ("--output=", picture, NULL);
   g_autofree char *input = g_strconcat (path[0] == '-' ? "./" : "", path, NULL);
-  const char *argv[] = { "/proc/self/exe", "weft", "render", output, input, NULL };
+  const char *argv[] = {
+    "/proc/self/exe", "weft", "render", output, input, self->redacts ? "--redact" : NULL, NULL
+  };
 
   return g_spawn_async (NULL, (char **) argv, NULL, G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL,
                         prepare_child, NULL, NULL, error);
@@ -96,21 +100,23 @@ saved (gpointer data, const char *name, const char *reason, const GError *error)
 {
   const WeftStalls *self = data;
   g_autoptr (GError) failure = NULL;
+  g_autofree char *cause =
+      self->redacts && error == NULL ? weft_aliases_strip_quotes (reason) : g_strdup (reason);
   g_autofree char *line = NULL;
   g_autofree char *shown = NULL;
 
   if (error != NULL)
     line = g_strdup_printf ("Could not save %s: %s", name, error->message);
-  else if (self->draws && (!draw (name, ".png", &failure) || !draw (name, ".svg", &failure)))
+  else if (self->draws && (!draw (self, name, ".png", &failure) || !draw (self, name, ".svg", &failure)))
     line = g_strdup_printf ("Saved %s.weft, but could not draw it: %s", name, failure->message);
   else
-    line = g_strdup_printf ("Saved %s.weft, because %s.", name, reason);
+    line = g_strdup_printf ("Saved %s.weft, because %s.", name, cause);
   shown = weft_text_printable (line);
   fprintf (stderr, "%s%s\n", isatty (STDERR_FILENO) ? "\r\033[K" : "", shown);
 }
 
 WeftStalls *
-weft_stalls_new (WeftStallSettings *settings, gboolean draws, GError **error)
+weft_stalls_new (WeftStallSettings *settings, gboolean draws, gboolean redacts, GError **error)
 {
   WeftWaitRules *rules = weft_wait_rules_new (weft_data_wait_rules, error);
   WeftStalls *self;
@@ -118,7 +124,7 @@ weft_stalls_new (WeftStallSettings *settings, gboolean draws, GError **error)
   if (rules == NULL)
     return NULL;
   self = g_new (WeftStalls, 1);
-  *self = (WeftStalls){ rules, draws };
+  *self = (WeftStalls){ rules, draws, redacts };
   settings->describe = describe;
   settings->saved = saved;
   settings->data = self;

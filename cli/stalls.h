@@ -7,5 +7,5 @@ typedef struct WeftStalls WeftStalls;
 
 /* Fills in the functions of @settings, which the result must outlive. With @draws, this program's own
  * `render` command draws each snapshot. */
-WeftStalls *weft_stalls_new (WeftStallSettings *settings, gboolean draws, GError **error);
+WeftStalls *weft_stalls_new (WeftStallSettings *settings, gboolean draws, gboolean redacts, GError **error);
 void weft_stalls_free (WeftStalls *self);

@@ -77,6 +77,7 @@ parse (Options *self, int argc, char **argv, GError **error)
   self->client.owner = geteuid ();
   self->session.name = self->client.name;
   self->session.no_report = self->record.no_report;
+  self->session.redact = self->record.redact;
   make_name_absolute (&self->record, self->client.name);
   return TRUE;
 }

@@ -7,6 +7,7 @@
 #include "render/svg.h"
 #include "trace/error.h"
 #include "trace/output.h"
+#include "trace/signature.h"
 #include "trace/text.h"
 
 #define MAX_TITLE_BYTES 1000
@@ -188,5 +189,8 @@ weft_page_save (const WeftPage *self, const char *path, GError **error)
   g_autoptr (GString) bytes =
       weft_format_of_path (path, &format, error) ? weft_page_encode (self, format, error) : NULL;
 
-  return bytes != NULL && weft_output_save (path, bytes->str, bytes->len, error);
+  if (bytes == NULL)
+    return FALSE;
+  weft_signature_add (bytes);
+  return weft_output_save (path, bytes->str, bytes->len, error);
 }

@@ -46,8 +46,8 @@ weft_view_save_defaults (const WeftDiagnosis *diagnosis, const char *name, GErro
 {
   g_autoptr (WeftCanvas) canvas = weft_canvas_new (WEFT_DEFAULT_WIDTH, WEFT_DEFAULT_THEME, error);
   g_autoptr (WeftPage) page = canvas != NULL ? weft_views[0]->lay_out (diagnosis, canvas, error) : NULL;
-  g_autofree char *png = weft_name_with_suffix (name, ".png");
-  g_autofree char *svg = weft_name_with_suffix (name, ".svg");
+  g_autofree char *png = weft_name_picture (name, ".png");
+  g_autofree char *svg = weft_name_picture (name, ".svg");
 
   return page != NULL && weft_page_save (page, png, error) && weft_page_save (page, svg, error);
 }

@@ -13,7 +13,7 @@ typedef struct
 struct WeftAliases
 {
   GHashTable *aliases[WEFT_N_NAME_KINDS]; /* name -> placeholder */
-  GHashTable *originals;                  /* placeholder, by its address -> name */
+  GHashTable *originals;                  /* placeholder -> name */
   GHashTable *roles;                      /* the start of a thread's name -> Role */
 };
 
@@ -26,25 +26,37 @@ static const char *const words[WEFT_N_NAME_KINDS] = {
 WeftAliases *
 weft_aliases_new (void)
 {
-  WeftAliases *self = g_new0 (WeftAliases, 1);
+  WeftAliases *self = g_rc_box_new0 (WeftAliases);
 
   for (WeftNameKind kind = 0; kind < WEFT_N_NAME_KINDS; kind++)
     self->aliases[kind] = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  self->originals = g_hash_table_new (NULL, NULL);
+  self->originals = g_hash_table_new (g_str_hash, g_str_equal);
   self->roles = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   return self;
 }
 
-void
-weft_aliases_free (WeftAliases *self)
+WeftAliases *
+weft_aliases_ref (WeftAliases *self)
 {
-  if (self == NULL)
-    return;
+  return g_rc_box_acquire (self);
+}
+
+static void
+clear (gpointer data)
+{
+  WeftAliases *self = data;
+
   for (WeftNameKind kind = 0; kind < WEFT_N_NAME_KINDS; kind++)
     g_hash_table_unref (self->aliases[kind]);
   g_hash_table_unref (self->originals);
   g_hash_table_unref (self->roles);
-  g_free (self);
+}
+
+void
+weft_aliases_unref (WeftAliases *self)
+{
+  if (self != NULL)
+    g_rc_box_release_full (self, clear);
 }
 
 /* "threadA", "threadB-0", "threadB-1", and after Z as a spreadsheet names its columns. */
@@ -91,7 +103,7 @@ weft_aliases_get (WeftAliases *self, WeftNameKind kind, guint64 id, const char *
 const char *
 weft_aliases_original (const WeftAliases *self, const char *text)
 {
-  const char *name = g_hash_table_lookup (self->originals, text);
+  const char *name = text != NULL ? g_hash_table_lookup (self->originals, text) : NULL;
 
   return name != NULL ? name : text;
 }

@@ -21,7 +21,8 @@ typedef enum
 } WeftNameKind;
 
 WeftAliases *weft_aliases_new (void);
-void weft_aliases_free (WeftAliases *self);
+WeftAliases *weft_aliases_ref (WeftAliases *self);
+void weft_aliases_unref (WeftAliases *self);
 
 /* Returns: (transfer none): the placeholder for @name, the string with that @id. It says nothing about the
  * name, except that threads whose names differ only from their first digit on get placeholders that do so

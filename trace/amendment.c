@@ -267,7 +267,7 @@ weft_amendment_commit (WeftAmendment *self, GError **error)
 
   if (self->additions->len == 0)
     return TRUE;
-  output = weft_output_new (self->path, NULL);
+  output = weft_output_new_private (self->path, NULL);
   if (output == NULL)
     return weft_fail (error, WEFT_ERROR_FAILED, "cannot write beside %s; symbolize a copy of its files",
                       self->path);

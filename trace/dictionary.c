@@ -43,6 +43,7 @@ struct WeftDictionary
   guint64 n_frames; /* by weight, in all stacks so far */
   guint64 max_frames;
   WeftAliases *aliases;    /* NULL unless redacted */
+  guint64 alias_offset;    /* keeps its numbers apart from those of a dictionary that shares the aliases */
   RecentStack recent[256]; /* by id: every wake-up looks one up */
 };
 
@@ -98,7 +99,7 @@ weft_dictionary_free (WeftDictionary *self)
   g_hash_table_unref (self->symbols);
   g_hash_table_unref (self->labels);
   g_hash_table_unref (self->paths);
-  weft_aliases_free (self->aliases);
+  weft_aliases_unref (self->aliases);
   g_free (self->no_stack);
   g_free (self->cut_stack);
   g_free (self);
@@ -190,6 +191,19 @@ weft_dictionary_redact (WeftDictionary *self)
   self->aliases = weft_aliases_new ();
 }
 
+void
+weft_dictionary_share_aliases (WeftDictionary *self, const WeftDictionary *other)
+{
+  GHashTableIter iter;
+  gpointer id;
+
+  weft_aliases_unref (self->aliases);
+  self->aliases = weft_aliases_ref (other->aliases);
+  g_hash_table_iter_init (&iter, other->strings);
+  while (g_hash_table_iter_next (&iter, &id, NULL))
+    self->alias_offset = MAX (self->alias_offset, GPOINTER_TO_SIZE (id));
+}
+
 gboolean
 weft_dictionary_is_redacted (const WeftDictionary *self)
 {
@@ -217,7 +231,7 @@ weft_dictionary_name (WeftDictionary *self, WeftNameKind kind, guint64 id)
     name = shorten (self->labels, name, MAX_LABEL_BYTES);
   else if (kind == WEFT_NAME_PATH || kind == WEFT_NAME_PEER || kind == WEFT_NAME_CGROUP)
     name = shorten (self->paths, name, MAX_PATH_BYTES);
-  return self->aliases != NULL ? weft_aliases_get (self->aliases, kind, id, name) : name;
+  return self->aliases != NULL ? weft_aliases_get (self->aliases, kind, self->alias_offset + id, name) : name;
 }
 
 const char *

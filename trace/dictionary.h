@@ -53,6 +53,9 @@ void weft_dictionary_add (WeftDictionary *self, const WeftRecord *record);
 
 /* From now on, gives placeholders for all names. Call it before the first look-up. */
 void weft_dictionary_redact (WeftDictionary *self);
+/* Gives a name the same placeholder as @other does. Both are redacted, and neither is used once the other is
+ * freed. */
+void weft_dictionary_share_aliases (WeftDictionary *self, const WeftDictionary *other);
 /* For whoever shows text that a record holds itself, as a mark does. */
 gboolean weft_dictionary_is_redacted (const WeftDictionary *self);
 

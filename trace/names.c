@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "trace/error.h"
 #include "trace/output.h"
+#include "trace/signature.h"
 
 #define VSP ".vsp"
 
@@ -40,6 +42,20 @@ weft_name_part_path (const char *name, WeftPart part)
 {
   return weft_name_with_suffix (
       name, part == WEFT_PART_MAIN && g_str_has_suffix (name, VSP) ? VSP : suffixes[part]);
+}
+
+char *
+weft_name_picture (const char *name, const char *suffix)
+{
+  char *path = weft_name_with_suffix (name, suffix);
+
+  while (weft_file_is_foreign (AT_FDCWD, path))
+    {
+      g_autofree char *taken = path;
+
+      path = g_strdup_printf ("%.*s.weft%s", (int) (strlen (taken) - strlen (suffix)), taken, suffix);
+    }
+  return path;
 }
 
 static gboolean
@@ -79,20 +95,36 @@ files_clear (Files *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Files, files_clear)
 
+/* Returns: (transfer full): the name in @folder of that file of @name, or NULL if it cannot be had. */
+static char *
+claim (int folder, const char *name, gsize index, GError **error)
+{
+  g_autofree char *path = index >= FIRST_PICTURE_INDEX ? weft_name_picture (name, suffixes[index])
+                                                       : weft_name_with_suffix (name, suffixes[index]);
+  g_autofree char *base = g_path_get_basename (path);
+
+  if (!weft_output_check_place (folder, path, error))
+    return NULL;
+  if (!weft_file_is_foreign (folder, base))
+    return g_steal_pointer (&base);
+  weft_fail (
+      error, WEFT_ERROR_FAILED,
+      "%s is in the way, and is no recording that Weft can read; move it, or choose another name with -o",
+      path);
+  return NULL;
+}
+
 static gboolean
 files_open (Files *self, const char *name, GError **error)
 {
+  g_autofree char *old_name = weft_name_with_suffix (name, ".old");
+
   self->folder = weft_path_open_parent (name, error);
   for (gsize i = 0; i < G_N_ELEMENTS (suffixes) && self->folder >= 0; i++)
     {
-      g_autofree char *path = weft_name_with_suffix (name, suffixes[i]);
-      g_autofree char *old_suffix = g_strconcat (".old", suffixes[i], NULL);
-      g_autofree char *old = weft_name_with_suffix (name, old_suffix);
-
-      self->current[i] = g_path_get_basename (path);
-      self->old[i] = g_path_get_basename (old);
-      if (!weft_output_check_place (self->folder, path, error)
-          || !weft_output_check_place (self->folder, old, error))
+      self->current[i] = claim (self->folder, name, i, error);
+      self->old[i] = self->current[i] != NULL ? claim (self->folder, old_name, i, error) : NULL;
+      if (self->old[i] == NULL)
         return FALSE;
     }
   return self->folder >= 0;
@@ -128,6 +160,15 @@ remove_parts (const Files *self, char *const *names)
   return TRUE;
 }
 
+static void
+make_private (int folder, const char *name)
+{
+  struct stat info;
+
+  if (fstatat (folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && info.st_nlink == 1)
+    fchmodat (folder, name, info.st_mode & S_IRWXU, AT_SYMLINK_NOFOLLOW);
+}
+
 /* The parts get their second names before they lose their first, and a main part never stands without the
  * others. So wherever this is killed, the recording opens under one name or the other. */
 static gboolean
@@ -142,6 +183,7 @@ keep_recording (const Files *self)
     {
       const gsize i = main_first[n];
 
+      make_private (self->folder, self->current[i]);
       /* Not every file system has hard links. */
       if (linkat (self->folder, self->current[i], self->folder, self->old[i], 0) != 0 && !move (self, i))
         return FALSE;

@@ -60,22 +60,22 @@ weft_output_check_place (int folder, const char *path, GError **error)
 /* A file without a name vanishes with its process, however that ends. Naming it takes /proc, and NFS and FAT
  * have no such files. */
 static gboolean
-create_file (WeftOutput *self)
+create_file (WeftOutput *self, mode_t mode)
 {
   g_autofree char *handle = NULL;
 
-  self->fd = openat (self->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+  self->fd = openat (self->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
   handle = path_of_fd (self->fd);
   if (self->fd >= 0 && access (handle, F_OK) == 0)
     return TRUE;
   weft_fd_close (self->fd);
   self->temporary = temporary_name ();
-  self->fd = openat (self->folder, self->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+  self->fd = openat (self->folder, self->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
   return self->fd >= 0;
 }
 
-WeftOutput *
-weft_output_new (const char *path, GError **error)
+static WeftOutput *
+create (const char *path, mode_t mode, GError **error)
 {
   g_autoptr (WeftOutput) self = g_new (WeftOutput, 1);
   g_autofree char *folder = g_path_get_dirname (path);
@@ -90,7 +90,7 @@ weft_output_new (const char *path, GError **error)
     }
   if (!weft_output_check_place (self->folder, path, error))
     return NULL;
-  if (!create_file (self))
+  if (!create_file (self, mode))
     {
       weft_fail (error, WEFT_ERROR_FAILED, "cannot write to the folder %s (%s); choose another place with -o",
                  folder, g_strerror (errno));
@@ -98,6 +98,18 @@ weft_output_new (const char *path, GError **error)
     }
   weft_path_hand_over (self->fd);
   return g_steal_pointer (&self);
+}
+
+WeftOutput *
+weft_output_new (const char *path, GError **error)
+{
+  return create (path, 0666, error);
+}
+
+WeftOutput *
+weft_output_new_private (const char *path, GError **error)
+{
+  return create (path, 0600, error);
 }
 
 gboolean

@@ -15,6 +15,8 @@ gboolean weft_output_open_stream (const char *path, FILE **stream);
 
 /* Returns: (transfer full): a new empty file beside @path, or NULL with @error set. */
 WeftOutput *weft_output_new (const char *path, GError **error);
+/* The same for its owner alone, as every part of a recording is. */
+WeftOutput *weft_output_new_private (const char *path, GError **error);
 /* Returns: (transfer full): an output into a copy of @fd, which errors call @label. It counts as published.
  */
 WeftOutput *weft_output_new_for_fd (int fd, const char *label, GError **error);

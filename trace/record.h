@@ -309,6 +309,9 @@ typedef void (*WeftRecordFunc) (gpointer data, const WeftRecord *record);
 #define WEFT_PROPERTY_ARCH "arch"
 #define WEFT_PROPERTY_CPUS "cpus"
 #define WEFT_PROPERTY_COMMAND "command"
+/* 1: the command is whole because the user asked for that; 0: it is elided. Readers elide one without this.
+ */
+#define WEFT_PROPERTY_FULL_COMMAND "full_command"
 #define WEFT_PROPERTY_ATTACHED "attached" /* 0 or 1 */
 #define WEFT_PROPERTY_MODE "mode"
 #define WEFT_PROPERTY_ENGINE "engine"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "trace/command-line.h"
 #include "trace/error.h"
 #include "trace/names.h"
 
@@ -15,6 +16,7 @@ struct WeftRecording
   GHashTable *formats;                   /* id -> WeftEventFormat */
   WeftDictionary *dictionary;
   GHashTable *properties;
+  char *stored_command; /* NULL unless the property was elided on reading */
   GPtrArray *limits;
   GArray *gaps;
   guint64 n_lost;
@@ -269,6 +271,22 @@ check_cpus (const WeftRecording *self, GError **error)
   return TRUE;
 }
 
+/* The folder that the command ran in is not recorded, and is most often that of the recording. An import has
+ * its trace's name for a command. */
+static void
+elide_command (WeftRecording *self, const char *name)
+{
+  g_autofree char *folder = g_path_get_dirname (name);
+
+  if (g_hash_table_contains (self->properties, WEFT_PROPERTY_FULL_COMMAND)
+      || strcmp (weft_recording_text (self, WEFT_PROPERTY_ENGINE), WEFT_ENGINE_IMPORT) == 0)
+    return;
+  self->stored_command = g_strdup (weft_recording_text (self, WEFT_PROPERTY_COMMAND));
+  g_hash_table_insert (
+      self->properties, g_strdup (WEFT_PROPERTY_COMMAND),
+      weft_command_elide_list (self->stored_command, &(WeftCommandPlace){ "/", folder, TRUE }));
+}
+
 WeftRecording *
 weft_recording_open (const char *path, GError **error)
 {
@@ -308,6 +326,7 @@ weft_recording_open (const char *path, GError **error)
     load_coverage (self, self->parts[part]);
   normalize_gaps (self);
   judge_completeness (self);
+  elide_command (self, name);
   weft_dictionary_set_max_frames (self->dictionary, weft_allowance (WEFT_DEMAND_FRAMES, self->file_bytes));
   return g_steal_pointer (&self);
 }
@@ -322,9 +341,18 @@ weft_recording_free (WeftRecording *self)
   g_hash_table_unref (self->formats);
   weft_dictionary_free (self->dictionary);
   g_hash_table_unref (self->properties);
+  g_free (self->stored_command);
   g_ptr_array_unref (self->limits);
   g_array_unref (self->gaps);
   g_free (self);
+}
+
+void
+weft_recording_reveal_command (WeftRecording *self)
+{
+  if (self->stored_command != NULL)
+    g_hash_table_insert (self->properties, g_strdup (WEFT_PROPERTY_COMMAND),
+                         g_steal_pointer (&self->stored_command));
 }
 
 void

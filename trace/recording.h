@@ -28,6 +28,8 @@ WeftRecording *weft_recording_open (const char *path, GError **error);
 void weft_recording_free (WeftRecording *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftRecording, weft_recording_free)
 
+/* Undoes the eliding of a command that was stored whole, though nobody had asked for that. */
+void weft_recording_reveal_command (WeftRecording *self);
 /* Replaces the host, the command and every name with placeholders. Call it before anything else. */
 void weft_recording_redact (WeftRecording *self);
 

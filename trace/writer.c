@@ -9,8 +9,8 @@ add_part (WeftWriter *self, const int *fds, GError **error)
 {
   const WeftPart part = self->n_parts;
   g_autofree char *path = weft_name_part_path (self->name, part);
-  WeftOutput *output =
-      fds != NULL ? weft_output_new_for_fd (fds[part], self->name, error) : weft_output_new (path, error);
+  WeftOutput *output = fds != NULL ? weft_output_new_for_fd (fds[part], self->name, error)
+                                   : weft_output_new_private (path, error);
 
   if (output == NULL)
     return FALSE;

@@ -51,7 +51,7 @@ key_of_site (const char *what, const WeftStack *stack)
   for (guint i = 0; i < stack->n_frames; i++)
     if (!weft_frame_is_runtime (stack->frames[i]))
       {
-        function = weft_role_of_frame (stack->frames[i]);
+        function = weft_role_of_frame (weft_frame_original (stack->frames[i]));
         break;
       }
   return g_strconcat (what, " in ", function, NULL);
@@ -59,12 +59,13 @@ key_of_site (const char *what, const WeftStack *stack)
 
 /* A member's offset moves when its struct changes, and a path often holds a pid. */
 static char *
-key_of_symbol (const WeftLock *lock)
+key_of_symbol (const WeftRun *run, const WeftLock *lock)
 {
+  const WeftDictionary *dictionary = weft_recording_dictionary (weft_run_recording (run));
   const char *offset = g_strrstr (lock->name, "+0x");
   g_autofree char *name =
       lock->kind == WEFT_KIND_FILE_LOCK
-          ? weft_role_of_name (lock->name)
+          ? weft_role_of_name (weft_dictionary_original (dictionary, lock->name))
           : g_strndup (lock->name, offset != NULL ? (gsize) (offset - lock->name) : strlen (lock->name));
 
   return g_strconcat ("lock named ", name, NULL);
@@ -115,7 +116,7 @@ static WeftWaitChange *
 match_named_lock (Matcher *self, const WeftLock *lock, WeftSide side)
 {
   const WeftSide other = side == WEFT_BEFORE ? WEFT_AFTER : WEFT_BEFORE;
-  g_autofree char *key = key_of_symbol (lock);
+  g_autofree char *key = key_of_symbol (&self->diff->run[side], lock);
   g_autoptr (GPtrArray) sites = keys_of_sites (lock);
   WeftWaitChange *change = g_hash_table_lookup (self->by_key, key);
 
@@ -154,7 +155,7 @@ list_symbols (const WeftRun *run)
 
   for (guint i = 0; i < locks->len; i++)
     if (((const WeftLock *) locks->pdata[i])->has_symbol)
-      g_hash_table_add (keys, key_of_symbol (locks->pdata[i]));
+      g_hash_table_add (keys, key_of_symbol (run, locks->pdata[i]));
   return keys;
 }
 

@@ -66,7 +66,7 @@ weft_input_open_scratch (const WeftImportRequest *request, GError **error)
 {
   g_autofree char *path = weft_name_part_path (request->name, WEFT_PART_MAIN);
   /* It is never published, so only the copy of its descriptor keeps it. */
-  g_autoptr (WeftOutput) output = weft_output_new (path, error);
+  g_autoptr (WeftOutput) output = weft_output_new_private (path, error);
   const int fd = output != NULL ? fcntl (weft_output_fd (output), F_DUPFD_CLOEXEC, 0) : -1;
   FILE *file = fd >= 0 ? fdopen (fd, "w+") : NULL;
 

@@ -11,6 +11,7 @@ typedef struct
   gboolean is_paused;
   gboolean cross_session;
   gboolean no_report; /* for the client that shuts it down */
+  gboolean redact;    /* for clients that draw */
   uid_t guest;        /* the account of --user, or WEFT_NO_ACCOUNT */
 } WeftSessionSettings;
 

@@ -11,10 +11,9 @@
 
 #include "collect/api/area.h"
 #include "collect/session/preload.h"
+#include "trace/command-line.h"
 #include "trace/error.h"
 #include "trace/output.h"
-
-#define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_"
 
 struct WeftLaunch
 {
@@ -26,21 +25,6 @@ struct WeftLaunch
   gboolean ended;
   int wait_status;
 };
-
-char *
-weft_command_line (char *const *argv)
-{
-  GString *line = g_string_new (NULL);
-
-  for (char *const *word = argv; *word != NULL; word++)
-    {
-      const gboolean plain = **word != '\0' && (*word)[strspn (*word, PLAIN_CHARACTERS)] == '\0';
-      g_autofree char *text = plain ? g_strdup (*word) : g_shell_quote (*word);
-
-      g_string_append_printf (line, "%s%s", word != argv ? " " : "", text);
-    }
-  return g_string_free (line, FALSE);
-}
 
 static int
 become_sudo_caller (void)

@@ -21,7 +21,7 @@ void weft_launch_free (WeftLaunch *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftLaunch, weft_launch_free)
 
 pid_t weft_launch_pid (const WeftLaunch *self);
-/* Returns: (transfer none): the command as it could be typed. */
+/* Returns: (transfer none): the command as it could be typed, secrets and all. */
 const char *weft_launch_command (const WeftLaunch *self);
 
 /* For a collector that is not the caller: under Yama, lets it read the stacks as a parent could. */
@@ -31,6 +31,3 @@ gboolean weft_launch_release (WeftLaunch *self, GError **error);
 gboolean weft_launch_has_started (const WeftLaunch *self);
 /* Never blocks. TRUE once the command has ended, with its status as waitpid() gives it. */
 gboolean weft_launch_has_ended (WeftLaunch *self, int *wait_status);
-
-/* Returns: (transfer full): @argv as one line for a shell. */
-char *weft_command_line (char *const *argv);

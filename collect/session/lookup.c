@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collect/session/launch.h"
 #include "collect/target/procfs.h"
+#include "trace/command-line.h"
 #include "trace/error.h"
 
 #define MAX_LISTED_PIDS 10

@@ -25,6 +25,7 @@ struct WeftRecorder
   WeftTrigger *trigger; /* or NULL */
   gboolean is_polling;
   GPtrArray *commands; /* of the targets so far, without repeats */
+  gboolean full_command;
   /* May refuse an attach once its processes are watched, before anything of them is written. May be NULL. */
   gboolean (*confirm) (gpointer data, GError **error);
   gpointer confirm_data;

@@ -70,6 +70,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   WeftSourceContext *context = &self->context;
 
   self->commands = g_ptr_array_new_with_free_func (g_free);
+  self->full_command = settings->full_command;
   context->perf_rings = g_ptr_array_new ();
   context->cpus = weft_proc_online_cpus ();
   if (context->cpus->len == 0 || !weft_proc_is_ours ())

@@ -36,6 +36,7 @@ typedef struct
   guint64 window_bytes;
   WeftStallSettings stalls;
   char *const *providers; /* to switch on, or NULL */
+  gboolean full_command;
 } WeftSettings;
 
 typedef struct

@@ -240,6 +240,7 @@ shut_down (WeftCollector *self, const WeftCall *call, GVariantDict *reply, GErro
   g_variant_dict_insert (reply, "name", "^ay", self->settings->name);
   g_variant_dict_insert (reply, "had_target", "b", self->had_target);
   g_variant_dict_insert (reply, "no_report", "b", self->session->no_report);
+  g_variant_dict_insert (reply, "redact", "b", self->session->redact);
   if (self->size_notice != NULL)
     g_variant_dict_insert (reply, "size_notice", "s", self->size_notice);
   return TRUE;

@@ -90,6 +90,7 @@ weft_collector_status (WeftCollector *self, const WeftCall *call, GVariantDict *
   g_variant_dict_insert (reply, "name", "^ay", self->settings->name);
   g_variant_dict_insert (reply, "mode", "s", weft_mode_name (self->settings->mode));
   g_variant_dict_insert (reply, "runtime", "u", self->settings->runtime);
+  g_variant_dict_insert (reply, "redact", "b", self->session->redact);
   g_variant_dict_insert (reply, "engine", "s", self->engine);
   g_variant_dict_insert (reply, "open", "b", is_open);
   g_variant_dict_insert (reply, "access", "(bu)", self->session->cross_session, self->session->guest);

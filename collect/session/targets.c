@@ -4,6 +4,8 @@
 #include "collect/session/recorder-private.h"
 #include "collect/sources/perf-rings.h"
 #include "collect/target/clock.h"
+#include "collect/target/procfs.h"
+#include "trace/command-line.h"
 #include "trace/error.h"
 
 /* The rings are drained between slices, for the sake of the other targets. */
@@ -13,17 +15,33 @@
 #define INSPECT_NEW_WAITS_NS (100 * WEFT_NS_PER_MS)
 #define MAX_COMMANDS 8
 
+static char *
+elide_command (pid_t pid, const char *line, gboolean attached)
+{
+  g_autofree char *root = g_strdup_printf ("/proc/%d/root", pid);
+  g_autofree char *folder = g_strdup_printf ("/proc/%d/cwd", pid);
+  WeftProcStat stat = { 0 };
+
+  weft_proc_stat (pid, pid, &stat);
+  return weft_command_elide (line,
+                             &(WeftCommandPlace){ root, folder, !attached, attached ? stat.name : NULL });
+}
+
 /* The first target says whether the recording counts as attached. */
 static void
-add_command (WeftRecorder *self, const char *command, gboolean attached)
+add_command (WeftRecorder *self, pid_t pid, const char *line, gboolean attached)
 {
+  g_autofree char *command = self->full_command ? g_strdup (line) : elide_command (pid, line, attached);
   g_autoptr (GString) all = g_string_new (NULL);
 
   if (self->commands->len > MAX_COMMANDS
       || g_ptr_array_find_with_equal_func (self->commands, command, g_str_equal, NULL))
     return;
   if (self->commands->len == 0)
-    weft_writer_set_number (self->context.writer, WEFT_PROPERTY_ATTACHED, attached);
+    {
+      weft_writer_set_number (self->context.writer, WEFT_PROPERTY_ATTACHED, attached);
+      weft_writer_set_number (self->context.writer, WEFT_PROPERTY_FULL_COMMAND, self->full_command);
+    }
   g_ptr_array_add (self->commands, g_strdup (self->commands->len < MAX_COMMANDS ? command : "…"));
   for (guint i = 0; i < self->commands->len; i++)
     g_string_append_printf (all, "%s%s", i > 0 ? "; " : "", (const char *) self->commands->pdata[i]);
@@ -169,7 +187,7 @@ weft_recorder_adopt (WeftRecorder *self, pid_t pid, const char *command, GError 
   weft_tasks_found (self->context.tasks, 0, NULL, pid, pid, NULL)->process->presence =
       WEFT_PRESENCE_UNTIL_EXEC;
   weft_markers_listen (self->markers, pid);
-  add_command (self, command, FALSE);
+  add_command (self, pid, command, FALSE);
   begin_polling (self);
   return TRUE;
 }
@@ -206,7 +224,7 @@ name_targets (WeftRecorder *self, const GArray *pids)
       g_autofree char *missed = g_strdup_printf ("Process %d ended before it could be recorded.", pid);
 
       if (weft_tasks_find_process (self->context.tasks, pid) != NULL)
-        add_command (self, command, TRUE);
+        add_command (self, pid, command, TRUE);
       else
         weft_writer_add_limit (self->context.writer, missed);
     }
@@ -266,7 +284,7 @@ weft_recorder_recall (WeftRecorder *self, pid_t pid, const char *name)
   gint64 end_ns;
 
   weft_tasks_found (self->context.tasks, start_ns, NULL, pid, pid, name);
-  add_command (self, name, TRUE);
+  add_command (self, pid, name, TRUE);
   weft_tasks_reveal (self->context.tasks, start_ns);
   end_ns = weft_recorder_catch_up (self);
   task = weft_tasks_find (self->context.tasks, pid);

@@ -151,16 +151,22 @@ judge_once (WeftTrigger *self, const Candidate *candidate, gboolean has_names)
   return reason;
 }
 
-/* Snapshots of an earlier run are left alone. */
+/* Snapshots of an earlier run, and any other file, are left alone. */
 static char *
 next_name (WeftTrigger *self)
 {
   for (;;)
     {
       g_autofree char *name = g_strdup_printf ("%s-%u", self->base_name, ++self->last_number);
-      g_autofree char *path = weft_name_part_path (name, WEFT_PART_MAIN);
+      gboolean is_taken = FALSE;
 
-      if (!g_file_test (path, G_FILE_TEST_EXISTS))
+      for (WeftPart part = 0; part < WEFT_MAX_PARTS; part++)
+        {
+          g_autofree char *path = weft_name_part_path (name, part);
+
+          is_taken |= g_file_test (path, G_FILE_TEST_EXISTS);
+        }
+      if (!is_taken)
         return g_steal_pointer (&name);
     }
 }
@@ -176,7 +182,7 @@ begin_snapshot (WeftTrigger *self, const Candidate *candidate, GError **error)
     {
       g_autofree char *path = weft_name_part_path (self->name, part);
 
-      self->outputs[part] = weft_output_new (path, error);
+      self->outputs[part] = weft_output_new_private (path, error);
       if (self->outputs[part] == NULL)
         return FALSE;
       fds[part] = weft_output_fd (self->outputs[part]);

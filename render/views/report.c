@@ -7,11 +7,8 @@
 static WeftPage *
 begin_page (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
 {
-  const char *command =
-      weft_recording_text (weft_timeline_recording (diagnosis->timeline), WEFT_PROPERTY_COMMAND);
   WeftVerdict *verdict = weft_verdict_new (diagnosis);
-  g_autofree char *title = g_strconcat (verdict->title, *command != '\0' ? " · " : "", command, NULL);
-  WeftPage *page = weft_page_new (canvas, title);
+  WeftPage *page = weft_page_new (canvas, verdict->title);
 
   weft_page_add (page, weft_header_new (diagnosis));
   if (weft_summary_is_of_samples (diagnosis->summary))

@@ -155,6 +155,33 @@ START_TEST (earlier_recording_is_kept)
 }
 END_TEST
 
+START_TEST (default_names_spare_the_files_of_others)
+{
+  const char *edited;
+
+  require_recording ();
+  ck_assert (g_file_set_contents ("true.svg", "<svg>logo</svg>", -1, NULL));
+  ck_assert (g_file_set_contents ("true.old.png", "photo", -1, NULL));
+  for (int i = 0; i < 3; i++)
+    assert_contains (expect_status (finish (start_record ("-- /bin/true")), 0)->err,
+                     "true.png (and true.weft.svg)");
+  ck_assert_str_eq (read_text ("true.svg"), "<svg>logo</svg>");
+  ck_assert_str_eq (read_text ("true.old.png"), "photo");
+  ck_assert_str_eq (run ("/bin/sh -c 'LC_ALL=C; echo *.png *.svg'")->out,
+                    "true.old.png true.old.weft.png true.png true.old.svg true.svg true.weft.svg\n");
+
+  edited = g_strconcat (read_text ("true.old.svg"), "<!-- my notes -->", NULL);
+  ck_assert (g_file_set_contents ("true.old.svg", edited, -1, NULL));
+  expect_status (finish (start_record ("--no-report -- /bin/true")), 0);
+  ck_assert (g_str_equal (read_text ("true.old.svg"), edited));
+
+  ck_assert (g_file_set_contents ("true_ThreadSummary.csv", "mine", -1, NULL));
+  expect_refusal (run ("weft report true --summary thread"), 1, "true_ThreadSummary.csv is no summary");
+  ck_assert (g_file_set_contents ("true.old.app.trace", "mine", -1, NULL));
+  expect_refusal (finish (start_record ("-- /bin/true")), 125, "true.old.app.trace is in the way");
+}
+END_TEST
+
 START_TEST (moved_recording_needs_no_binary)
 {
   const char *before;
@@ -188,5 +215,6 @@ add_live_tests (TCase *tests)
   add_test (tests, pictures_and_a_summary_are_written);
   add_test (tests, no_report_writes_no_picture);
   add_test (tests, earlier_recording_is_kept);
+  add_test (tests, default_names_spare_the_files_of_others);
   add_test (tests, moved_recording_needs_no_binary);
 }

@@ -22,6 +22,7 @@ builder_new (const char *name)
 
   weft_writer_begin (self->writer, BUILDER_ORIGIN_NS);
   weft_writer_set_text (self->writer, WEFT_PROPERTY_COMMAND, "app");
+  weft_writer_set_number (self->writer, WEFT_PROPERTY_FULL_COMMAND, 1);
   weft_writer_set_text (self->writer, WEFT_PROPERTY_HOST, "testhost");
   weft_writer_set_text (self->writer, WEFT_PROPERTY_MODE, "concurrency");
   weft_writer_set_text (self->writer, WEFT_PROPERTY_ENGINE, "perf");

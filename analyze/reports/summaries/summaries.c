@@ -8,6 +8,7 @@
 #include "trace/names.h"
 #include "trace/output.h"
 #include "trace/sampling.h"
+#include "trace/signature.h"
 
 static const struct
 {
@@ -146,6 +147,9 @@ save_type (const WeftDiagnosis *diagnosis, WeftLedger **profile, guint type, gbo
   written = write_type (diagnosis, profile, type, xml, out, error)
             && ((fflush (out) == 0 && !ferror (out)) || weft_fail_errno (error, "cannot write %s", path));
   fclose (out);
+  if (written && weft_summary_file_is_foreign (path, weft_output_fd (output)))
+    return weft_fail (error, WEFT_ERROR_FAILED,
+                      "%s is no summary of Weft's; move it, or choose another --output", path);
   return written && weft_output_publish (output, error);
 }
 

@@ -94,7 +94,7 @@ START_TEST (a_contended_lock_leads_the_page)
   g_autoptr (Picture) picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
 
   assert_contains (picture->svg,
-                   "<title>Lock contention: 2 workers wait 50% of their time for ledger_lock · ledgerd");
+                   "<title>Lock contention: 2 workers wait 50% of their time for ledger_lock</title>");
   assert_contains (picture->svg,
                    "worker-1 (101): run 50%, lock 50%, idle 0%. 16 idle: pool-*: run &lt;1%, lock 0%");
   assert_contains (picture->svg, "Costliest waits: mutex ledger_lock; Total: 999 ms; Count: 100; "

@@ -1,4 +1,5 @@
 #include "render/label.h"
+#include "render/svg.h"
 #include "tests/unit/render/picture.h"
 
 static const struct
@@ -51,7 +52,8 @@ START_TEST (a_hostile_name_changes_only_its_own_label)
   g_autoptr (Picture) plain = picture_new (plain_recording, NULL, 800, "light");
   g_autoptr (WeftRecording) recording = record_name (hostile[_i].name);
   g_autoptr (Picture) picture = picture_new (recording, NULL, 800, "light");
-  g_autofree char *title = g_strconcat ("<title>No contention found · ", hostile[_i].in_svg, NULL);
+  g_autofree char *title = g_strconcat ("<title>", hostile[_i].in_svg, NULL);
+  g_autoptr (GString) titled = g_string_new ("<svg></svg>");
   const int height = cairo_image_surface_get_height (plain->image);
   int n_changed = 0;
 
@@ -61,7 +63,10 @@ START_TEST (a_hostile_name_changes_only_its_own_label)
       n_changed += image_pixel (picture->image, x, y) != image_pixel (plain->image, x, y);
   ck_assert_int_eq (n_changed, 0);
   assert_well_formed (picture->svg);
-  assert_contains (picture->svg, title);
+  assert_contains (picture->svg, "<title>No contention found</title>");
+  weft_svg_finish (titled, hostile[_i].name, hostile[_i].name);
+  assert_well_formed (titled->str);
+  assert_contains (titled->str, title);
 }
 END_TEST
 
