@@ -48,6 +48,36 @@ rename_thread (Census *self, guint64 tid, guint64 name_id)
     first->process = name;
 }
 
+/* Until settle_labels(), the first thread of a process holds its label and role, or NULL. */
+static void
+label_process (Census *self, guint64 pid, guint64 text_id, guint64 role_id)
+{
+  WeftThread *first = g_hash_table_lookup (self->processes, KEY (pid));
+
+  if (first == NULL)
+    return;
+  first->process_label = weft_dictionary_name (self->dictionary, WEFT_NAME_THREAD, text_id);
+  first->role = weft_dictionary_name (self->dictionary, WEFT_NAME_THREAD, role_id != 0 ? role_id : text_id);
+}
+
+/* Goes backwards, so that the first thread of each process is the last to change. */
+static void
+settle_labels (Census *self)
+{
+  for (guint i = self->threads->len; i-- > 0;)
+    {
+      WeftThread *thread = self->threads->pdata[i];
+      const WeftThread *first = self->firsts->pdata[i];
+      const gboolean has_label = first->process_label != NULL && first->role != NULL;
+      const gboolean takes_label = has_label && g_str_equal (thread->name, first->process);
+
+      thread->process = first->process;
+      thread->label = takes_label ? first->process_label : thread->name;
+      thread->role = takes_label ? first->role : thread->name;
+      thread->process_label = has_label ? first->process_label : first->process;
+    }
+}
+
 static void
 end_thread (Census *self, guint64 tid, gint64 time_ns)
 {
@@ -105,6 +135,10 @@ count_event (Census *self, const WeftRecord *record)
       break;
     case WEFT_RECORD_EXEC:
       rename_thread (self, record->exec.pid, record->exec.name);
+      label_process (self, record->exec.pid, 0, 0);
+      break;
+    case WEFT_RECORD_LABEL:
+      label_process (self, record->label.pid, record->label.text, record->label.role);
       break;
     default:
       break;
@@ -178,7 +212,6 @@ weft_census_take (WeftRecording *recording, GError **error)
       g_propagate_error (error, failure);
       return NULL;
     }
-  for (guint i = 0; i < threads->len; i++)
-    ((WeftThread *) threads->pdata[i])->process = ((const WeftThread *) firsts->pdata[i])->process;
+  settle_labels (&census);
   return check_total_time (recording, threads, error) ? g_steal_pointer (&threads) : NULL;
 }

@@ -190,7 +190,7 @@ char *
 weft_phrase_threads (const WeftThread *first, guint n_threads)
 {
   return n_threads > 1 ? weft_phrase_count (n_threads, "thread", "threads")
-                       : weft_phrase_task (first->name, first->tid);
+                       : weft_phrase_task (first->label, first->tid);
 }
 
 char *
@@ -202,7 +202,7 @@ weft_phrase_waiters (const WeftWaitGroup *group)
 char *
 weft_phrase_waker (const WeftWaker *waker)
 {
-  const char *name = waker->thread != NULL ? waker->thread->name : waker->name;
+  const char *name = waker->thread != NULL ? waker->thread->label : waker->name;
   g_autofree char *task = weft_phrase_task (name != NULL ? name : "another process", waker->tid);
   g_autofree char *site = weft_call_site (waker->stack, 2);
 

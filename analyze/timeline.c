@@ -63,8 +63,8 @@ fail_with_threads (const WeftTimeline *self, GError **error)
 
       if (!lived_in_range (self, thread))
         continue;
-      if (g_hash_table_size (named) < MAX_THREADS_NAMED && g_hash_table_add (named, (gpointer) thread->name))
-        g_string_append_printf (list, "%s%s (tid %d, pid %d)", list->len > 0 ? ", " : "", thread->name,
+      if (g_hash_table_size (named) < MAX_THREADS_NAMED && g_hash_table_add (named, (gpointer) thread->label))
+        g_string_append_printf (list, "%s%s (tid %d, pid %d)", list->len > 0 ? ", " : "", thread->label,
                                 thread->tid, thread->pid);
       else
         n_others++;
@@ -89,8 +89,10 @@ select_threads (WeftTimeline *self, const WeftFilter *filter, GError **error)
       WeftThread *thread = self->threads->pdata[i];
 
       thread->selected = lived_in_range (self, thread)
-                         && weft_filter_accepts (filter, thread->pid, thread->tid,
-                                                 weft_dictionary_original (dictionary, thread->name));
+                         && (weft_filter_accepts (filter, thread->pid, thread->tid,
+                                                  weft_dictionary_original (dictionary, thread->name))
+                             || weft_filter_accepts (filter, thread->pid, thread->tid,
+                                                     weft_dictionary_original (dictionary, thread->label)));
       any |= thread->selected;
     }
   return any || fail_with_threads (self, error);

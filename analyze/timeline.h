@@ -17,7 +17,12 @@ typedef struct WeftThread
   int tid;
   const char *name;    /* the last that it had */
   const char *process; /* the last name of its process */
-  gint64 start_ns;     /* its whole life, whatever the filter */
+  /* What people read. Each is the name above unless the process has a label, as in "cc1 m3.c", which also
+   * stands for those of its threads that have no name of their own. */
+  const char *label;
+  const char *process_label;
+  const char *role; /* `label` without the file that it works on, as in "cc1": peers share it */
+  gint64 start_ns;  /* its whole life, whatever the filter */
   gint64 end_ns;
   gboolean selected;               /* it passes the filter and lived inside its time range */
   const struct WeftThread *parent; /* the recorded thread that created it, or NULL */

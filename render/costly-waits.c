@@ -95,7 +95,7 @@ name_releaser (const WeftDiagnosis *diagnosis, const WeftWaitGroup *group, const
     {
       if (last->owner == NULL)
         return g_strdup ("never released");
-      who = weft_phrase_task (last->owner->name, last->owner->tid);
+      who = weft_phrase_task (last->owner->label, last->owner->tid);
       return g_strconcat (group->kind == WEFT_KIND_JOIN ? "never; waits for " : "never; held by ", who, NULL);
     }
   if (unblockers->len == 0)

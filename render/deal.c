@@ -84,7 +84,7 @@ write_cards (Dealer *dealer, const WeftDiagnosis *diagnosis)
         .life_ns = total->end_ns - total->start_ns,
         .working_ns = weft_locks_working_ns (diagnosis->locks, thread),
         .process = first_index (processes, g_strdup_printf ("%d", thread->pid), thread),
-        .role = first_index (roles, weft_role_of_name (thread->name), thread),
+        .role = first_index (roles, weft_role_of_name (thread->role), thread),
         .claim = CLAIM_NONE,
       };
       g_ptr_array_add (dealer->selected, &dealer->cards[thread->index]);

@@ -64,11 +64,11 @@ name_thread_lane (Lane *lane, const WeftRows *rows, guint index)
 
   lane->indented = has_groups && !is_alone;
   if (lane->indented && is_first)
-    lane->heading = g_strdup_printf ("%.64s, pid %d", thread->process, thread->pid);
-  if (has_groups && is_alone && strcmp (thread->name, thread->process) != 0)
-    lane->name = g_strdup_printf ("%s: %s", thread->process, thread->name);
+    lane->heading = g_strdup_printf ("%.64s, pid %d", thread->process_label, thread->pid);
+  if (has_groups && is_alone && strcmp (thread->label, thread->process_label) != 0)
+    lane->name = g_strdup_printf ("%s: %s", thread->process_label, thread->label);
   else
-    lane->name = g_strdup (*thread->name != '\0' ? thread->name : "(no name)");
+    lane->name = g_strdup (*thread->label != '\0' ? thread->label : "(no name)");
 }
 
 static void

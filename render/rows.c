@@ -113,18 +113,18 @@ weft_row_roles (const WeftRow *row)
   for (guint i = 0; i < row->threads->len; i++)
     {
       const WeftThread *thread = row->threads->pdata[i];
-      g_autofree char *own_pattern = weft_role_of_name (thread->name);
+      g_autofree char *own_pattern = weft_role_of_name (thread->role);
       char *pattern = g_string_chunk_insert_const (patterns, own_pattern);
       Role *role = g_hash_table_lookup (by_pattern, pattern);
 
       if (role == NULL)
         {
-          role = g_memdup2 (&(Role){ thread->name }, sizeof (Role));
+          role = g_memdup2 (&(Role){ thread->label }, sizeof (Role));
           g_ptr_array_add (roles, role);
           g_hash_table_insert (by_pattern, pattern, role);
         }
       role->n_threads++;
-      if (strcmp (role->name, thread->name) != 0)
+      if (strcmp (role->name, thread->label) != 0)
         role->name = pattern;
     }
   g_ptr_array_sort (roles, compare_roles);

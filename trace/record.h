@@ -47,6 +47,7 @@ typedef enum
   WEFT_RECORD_MAPPING = 36,
   WEFT_RECORD_SAMPLE = 37,
   WEFT_RECORD_MARK = 38,
+  WEFT_RECORD_LABEL = 39,
   WEFT_RECORD_PLACEMENT = 48,
   WEFT_RECORD_CPU_TIMES = 49,
   WEFT_RECORD_QUOTA = 50,
@@ -213,6 +214,11 @@ typedef struct
     {
       guint64 pid, name;
     } exec;
+    /* Both are strings. `role` is 0 unless the text also names the file that the process works on. */
+    struct
+    {
+      guint64 pid, text, role;
+    } label;
     struct
     {
       guint64 pid, start, size, offset, module;

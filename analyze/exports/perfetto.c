@@ -94,9 +94,10 @@ write_tracks (Writer *self)
           track->pid = thread->tid == thread->pid ? track->tid : thread->pid;
           g_hash_table_insert (pids, GINT_TO_POINTER (thread->pid), GINT_TO_POINTER (track->pid));
           write_name (self, "process", track->pid, track->tid,
-                      name_track (thread->process, thread->pid, track->pid));
+                      name_track (thread->process_label, thread->pid, track->pid));
         }
-      write_name (self, "thread", track->pid, track->tid, name_track (thread->name, thread->tid, track->tid));
+      write_name (self, "thread", track->pid, track->tid,
+                  name_track (thread->label, thread->tid, track->tid));
     }
 }
 
@@ -247,7 +248,7 @@ find_mark_track (Writer *self, const WeftThread *thread, const char *series)
       track.tid = self->next_id++;
       g_hash_table_insert (self->mark_tracks, g_steal_pointer (&key), GINT_TO_POINTER (track.tid));
       write_name (self, "thread", track.pid, track.tid,
-                  g_strdup_printf ("%s (%d): %s", thread->name, thread->tid, kind));
+                  g_strdup_printf ("%s (%d): %s", thread->label, thread->tid, kind));
     }
   return track;
 }

@@ -53,8 +53,8 @@ weft_deadlock_name_lock (const WeftLock *lock)
 char *
 weft_deadlock_phrase_link (const WeftCycleLink *link, gboolean with_site)
 {
-  g_autofree char *who = weft_phrase_task (link->thread->name, link->thread->tid);
-  g_autofree char *owner = weft_phrase_task (link->owner->name, link->owner->tid);
+  g_autofree char *who = weft_phrase_task (link->thread->label, link->thread->tid);
+  g_autofree char *owner = weft_phrase_task (link->owner->label, link->owner->tid);
   g_autofree char *site = with_site ? weft_phrase_in_site (link->cause->stack) : g_strdup ("");
   g_autofree char *lock = link->lock != NULL ? weft_deadlock_name_lock (link->lock) : NULL;
 

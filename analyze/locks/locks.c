@@ -169,7 +169,7 @@ name_lock (const WeftLock *lock, const WeftCause *cause)
   if (lock->address != 0)
     return g_strdup_printf ("%s at 0x%" G_GINT64_MODIFIER "x", kind, lock->address);
   /* An address in generated code tells a reader less than a thread's name does. */
-  user = weft_text_printable (g_array_index (lock->waiters, WeftLockWaiter, 0).thread->name);
+  user = weft_text_printable (g_array_index (lock->waiters, WeftLockWaiter, 0).thread->label);
   return g_strdup_printf ("%s used by %s", kind, user);
 }
 

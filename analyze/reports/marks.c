@@ -46,7 +46,7 @@ add_cut_spans (const WeftDocument *document, const WeftMark *longest, guint n_cu
 {
   g_autofree char *count = weft_phrase_count (n_cut, "span is", "spans are");
   g_autofree char *name = weft_phrase_mark (longest->text, longest->family->series);
-  g_autofree char *thread = weft_phrase_task (longest->thread->name, longest->thread->tid);
+  g_autofree char *thread = weft_phrase_task (longest->thread->label, longest->thread->tid);
   g_autofree char *length = weft_text_duration (weft_mark_length_ns (longest));
 
   weft_document_add (document, WEFT_PROSE_PARAGRAPH,
@@ -88,7 +88,7 @@ static void
 add_instant (WeftTable *table, const WeftMark *mark)
 {
   weft_table_take (table, weft_text_duration (mark->start_ns));
-  weft_table_take (table, mark->thread != NULL ? weft_phrase_task (mark->thread->name, mark->thread->tid)
+  weft_table_take (table, mark->thread != NULL ? weft_phrase_task (mark->thread->label, mark->thread->tid)
                                                : g_strdup ("weft mark"));
   weft_table_take (table, mark->kind == WEFT_MARK_INSTANT ? g_strdup_printf ("%d", mark->id)
                                                           : g_strdup (weft_mark_kind_name (mark->kind)));

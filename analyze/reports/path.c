@@ -19,7 +19,7 @@ weft_report_add_path_row (WeftTable *table, gconstpointer path_thread, gconstpoi
   weft_table_take (table,
                    weft_phrase_percent ((double) share->total_ns, (double) (path->to_ns - path->from_ns)));
   weft_table_take (table, weft_text_duration (share->total_ns));
-  weft_table_take (table, weft_phrase_task (share->thread->name, share->thread->tid));
+  weft_table_take (table, weft_phrase_task (share->thread->label, share->thread->tid));
   weft_table_take (table, weft_phrase_states (share->state_ns));
 }
 

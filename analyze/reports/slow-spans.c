@@ -33,7 +33,7 @@ add_comparison (const WeftDocument *document, const WeftSpanGroup *group)
   const WeftMark *mark = group->slowest.mark;
   g_autofree char *name = weft_phrase_mark (mark->text, mark->family->series);
   g_autofree char *kind = weft_phrase_mark (group->name, NULL);
-  g_autofree char *thread = weft_phrase_task (mark->thread->name, mark->thread->tid);
+  g_autofree char *thread = weft_phrase_task (mark->thread->label, mark->thread->tid);
   g_autofree char *start = weft_text_duration (mark->start_ns);
   g_autofree char *length = weft_text_duration (weft_mark_length_ns (mark));
   g_autofree char *median = weft_text_duration (weft_mark_length_ns (group->median.mark));
@@ -129,7 +129,7 @@ add_path_threads (const WeftDocument *document, const WeftSpanGroup *group)
   for (; n_shown < MIN (threads->len, MAX_PATH_THREADS); n_shown++)
     {
       const WeftPathThread *share = threads->pdata[n_shown];
-      g_autofree char *name = weft_phrase_task (share->thread->name, share->thread->tid);
+      g_autofree char *name = weft_phrase_task (share->thread->label, share->thread->tid);
       g_autofree char *total = weft_text_duration (share->total_ns);
       g_autofree char *states = weft_phrase_states (share->state_ns);
 
@@ -163,7 +163,7 @@ add_path (const WeftDocument *document, const WeftSpanGroup *group)
     {
       g_autofree char *cause = phrase_cause (wait->cause);
       g_autofree char *total = weft_text_duration (wait->total_ns);
-      g_autofree char *thread = weft_phrase_task (wait->thread->name, wait->thread->tid);
+      g_autofree char *thread = weft_phrase_task (wait->thread->label, wait->thread->tid);
 
       weft_document_add (document, WEFT_PROSE_ITEM, "On that path, %s went on waiting for %s%s %s.", total,
                          cause, wait->count > 1 ? ", longest in" : ", in", thread);

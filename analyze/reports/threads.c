@@ -83,7 +83,7 @@ static void
 add_thread (const Columns *columns, const WeftThreadTotal *total)
 {
   weft_table_take (columns->table, g_strdup_printf ("%d", total->thread->tid));
-  weft_table_take (columns->table, weft_text_printable (total->thread->name));
+  weft_table_take (columns->table, weft_text_printable (total->thread->label));
   weft_table_take (columns->table, weft_text_duration (total->end_ns - total->start_ns));
   add_figures (columns, total);
 }

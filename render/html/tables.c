@@ -52,8 +52,8 @@ add_thread (WeftTable *table, gconstpointer item, gconstpointer data G_GNUC_UNUS
 {
   const WeftThreadTotal *total = item;
 
-  weft_table_take (table, weft_phrase_task (total->thread->name, total->thread->tid));
-  weft_table_take (table, weft_phrase_task (total->thread->process, total->thread->pid));
+  weft_table_take (table, weft_phrase_task (total->thread->label, total->thread->tid));
+  weft_table_take (table, weft_phrase_task (total->thread->process_label, total->thread->pid));
   weft_table_take (table, weft_text_duration (total->end_ns - total->start_ns));
   weft_table_take (table, weft_text_duration (total->state_ns[WEFT_STATE_RUNNING]));
   weft_table_take (table, weft_text_count (total->n_switches));

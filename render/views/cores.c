@@ -69,12 +69,12 @@ draw_bar_name (const Cores *self, const WeftStint *bar, const WeftCanvas *canvas
   const WeftThread *thread = bar->occupant->total->thread;
   const int left = weft_axis_x (&self->axis, canvas, bar->start_ns);
   const int room = weft_axis_x (&self->axis, canvas, bar->end_ns) - left - 2 * PADDING;
-  g_autofree char *task = weft_phrase_task (thread->name, thread->tid);
+  g_autofree char *task = weft_phrase_task (thread->label, thread->tid);
   WeftLabel label = { task, WEFT_FONT_SMALL, weft_color_on (self->bands[bar->occupant->band].color),
                       .keep_end = TRUE };
 
   if (weft_label_width (&label, canvas) > room)
-    label.text = thread->name;
+    label.text = thread->label;
   /* A colour of its own says more than a few letters. */
   if (bar->occupant->band != WEFT_BAND_OTHER_THREADS && weft_label_width (&label, canvas) > room)
     return;
@@ -148,7 +148,7 @@ add_row (WeftTable *table, const WeftOccupant *occupants, guint n_occupants)
       n_crossings += occupants[i].n_crossings;
     }
   weft_table_take (table, n_occupants == 1
-                              ? weft_phrase_task (thread->name, thread->tid)
+                              ? weft_phrase_task (thread->label, thread->tid)
                               : weft_phrase_count (n_occupants, "other thread", "other threads"));
   weft_table_take (table, weft_text_duration (running_ns));
   weft_table_take (table, weft_text_count (n_switches));

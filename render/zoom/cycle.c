@@ -65,7 +65,7 @@ add_thread (Cycle *self, const WeftDiagnosis *diagnosis, const WeftCycleLink *li
   g_autofree char *length = weft_text_duration (wait->until_ns - link->since_ns);
 
   self->nodes[self->n_nodes++] = (Node){
-    .lines = { weft_phrase_task (link->thread->name, link->thread->tid),
+    .lines = { weft_phrase_task (link->thread->label, link->thread->tid),
                phrase_site (link->cause->stack, canvas),
                g_strconcat (link->since_ns > 0 ? "has waited " : "has waited at least ", length, NULL) },
     .verb = "waits for",
@@ -75,7 +75,7 @@ add_thread (Cycle *self, const WeftDiagnosis *diagnosis, const WeftCycleLink *li
 static void
 add_lock (Cycle *self, const WeftCycleLink *link)
 {
-  g_autofree char *owner = weft_text_printable (link->owner->name);
+  g_autofree char *owner = weft_text_printable (link->owner->label);
 
   self->nodes[self->n_nodes++] =
       link->lock != NULL ? (Node){ TRUE, { weft_deadlock_name_lock (link->lock) }, "held by" }
@@ -88,7 +88,7 @@ add_exited_owner (Cycle *self, const WeftThread *owner)
   g_autofree char *end = weft_text_duration (owner->end_ns);
 
   self->nodes[self->n_nodes++] = (Node){
-    .lines = { weft_phrase_task (owner->name, owner->tid), g_strconcat ("exited at ", end, NULL),
+    .lines = { weft_phrase_task (owner->label, owner->tid), g_strconcat ("exited at ", end, NULL),
                g_strdup ("without unlocking it") },
   };
 }

@@ -109,7 +109,7 @@ draw_name (const WeftThread *thread, const WeftCanvas *canvas, cairo_t *cr, int 
   const WeftLabel tid = { number, WEFT_FONT_SMALL, canvas->theme.muted, .align_right = TRUE };
   const int right = canvas->plot_left - GAP - 2;
   const int width = right - weft_label_draw (&tid, canvas, cr, right, middle) - GAP / 2 - canvas->left;
-  WeftLabel name = { *thread->name != '\0' ? thread->name : "(no name)", WEFT_FONT_BODY, canvas->theme.text,
+  WeftLabel name = { *thread->label != '\0' ? thread->label : "(no name)", WEFT_FONT_BODY, canvas->theme.text,
                      .keep_end = TRUE };
 
   if (weft_label_width (&name, canvas) > width)
@@ -155,7 +155,7 @@ describe (const WeftSection *section, GString *description)
       gboolean told[WEFT_N_SHADES] = { FALSE };
       const char *joint = ": ";
 
-      g_string_append_printf (description, "Zoom on %.200s", self->cast.threads[lane]->name);
+      g_string_append_printf (description, "Zoom on %.200s", self->cast.threads[lane]->label);
       for (guint i = 0; i < bars->len; i++)
         {
           const WeftBar *bar = &g_array_index (bars, WeftBar, i);

@@ -159,6 +159,13 @@ builder_rename (Builder *self, gint64 time_ns, int tid, const char *name)
 }
 
 void
+builder_label (Builder *self, gint64 time_ns, int pid, const char *text, const char *role)
+{
+  builder_put (self, time_ns,
+               (WeftRecord){ WEFT_RECORD_LABEL, .label = { pid, string (self, text), string (self, role) } });
+}
+
+void
 builder_exit (Builder *self, gint64 time_ns, int tid)
 {
   builder_put (self, time_ns, (WeftRecord){ WEFT_RECORD_THREAD_END, .thread_end = { tid, WEFT_END_EXITED } });

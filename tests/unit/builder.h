@@ -50,6 +50,8 @@ void builder_put (Builder *self, gint64 time_ns, WeftRecord record);
 
 void builder_born (Builder *self, gint64 time_ns, int tid, const char *name);
 void builder_found (Builder *self, gint64 time_ns, int tid, const char *name);
+/* @role may be NULL. */
+void builder_label (Builder *self, gint64 time_ns, int pid, const char *text, const char *role);
 void builder_rename (Builder *self, gint64 time_ns, int tid, const char *name);
 void builder_exit (Builder *self, gint64 time_ns, int tid);
 void builder_sample (Builder *self, gint64 time_ns, int tid, const char *stack);

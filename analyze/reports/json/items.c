@@ -14,6 +14,7 @@ weft_json_write_thread (WeftJson *self, gconstpointer item)
 
   fprintf (self->out, "{\"pid\":%d,\"tid\":%d,\"name\":%s,", total->thread->pid, total->thread->tid,
            weft_json_text (self, total->thread->name));
+  fprintf (self->out, "\"label\":%s,", weft_json_text (self, total->thread->label));
   fprintf (self->out, "\"start_ns\":%" PRId64 ",\"end_ns\":%" PRId64 ",", total->start_ns, total->end_ns);
   fprintf (self->out, "\"switches\":%" PRIu64 ",\"samples\":%" PRIu64 ",", total->n_switches,
            total->n_samples);

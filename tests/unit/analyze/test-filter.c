@@ -12,6 +12,7 @@ two_processes (void)
   builder_found (b, 0, 102, "connection-hand");
   b->pid = 200;
   builder_found (b, 0, 200, "worker-[2]");
+  builder_label (b, 0, 100, "shop.py", NULL);
   builder_block (b, 10, 100, &(BuilderWait){ "nanosleep" });
   builder_exit (b, 20, 102);
   builder_wake (b, 30, 100, 101, NULL);
@@ -42,10 +43,15 @@ analyze_with (const char *line)
 }
 
 static const char *const selections[][2] = {
-  { "--threads 'worker*'", "101 200 " },          { "--threads ' MAIN , 102,'", "100 102 " },
-  { "--threads main --threads 200", "100 200 " }, { "--threads 'worker-[2]'", "200 " },
-  { "--threads connection-handler", "102 " },     { "--process ' 200'", "200 " },
-  { "--process 100 --threads 'w*'", "101 " },     { "--from 20ns", "100 101 200 " },
+  { "--threads 'worker*'", "101 200 " },
+  { "--threads ' MAIN , 102,'", "100 102 " },
+  { "--threads main --threads 200", "100 200 " },
+  { "--threads 'worker-[2]'", "200 " },
+  { "--threads connection-handler", "102 " },
+  { "--process ' 200'", "200 " },
+  { "--process 100 --threads 'w*'", "101 " },
+  { "--from 20ns", "100 101 200 " },
+  { "--threads '*.py'", "100 " },
 };
 
 START_TEST (options_select_threads)
@@ -81,7 +87,7 @@ static const char *const refusals[][2] = {
   { "--threads ,", "--threads needs names or tids" },
   { "--from 50ns", "the recording lasts 50 ns" },
   { "--from 30ns --to 30ns", "--to 30 ns is not after --from 30 ns" },
-  { "--threads nobody", "main (tid 100, pid 100), Worker-1 (tid 101, pid 100)" },
+  { "--threads nobody", "shop.py (tid 100, pid 100), Worker-1 (tid 101, pid 100)" },
   { "--process 7", "no thread matches" },
 };
 
@@ -99,9 +105,37 @@ START_TEST (impossible_filter_is_a_usage_error_that_says_what_there_is)
 }
 END_TEST
 
+START_TEST (label_stands_for_unnamed_threads_until_an_exec)
+{
+  static const char *const expected[] = { "cc1|cc1 m3.c|cc1|cc1 m3.c", "cc1|cc1 m3.c|cc1|cc1 m3.c",
+                                          "helper|helper|helper|cc1 m3.c", "sh|sh|sh|sh" };
+  g_autoptr (Builder) b = builder_new ("labels");
+  g_auto (Analysis) analysis = { 0 };
+
+  builder_found (b, 0, 100, "cc1");
+  builder_found (b, 0, 101, "cc1");
+  builder_found (b, 0, 102, "helper");
+  b->pid = 200;
+  builder_found (b, 0, 200, "sh");
+  builder_label (b, 1, 100, "cc1 m3.c", "cc1");
+  builder_label (b, 1, 200, "build.sh", NULL);
+  builder_put (b, 2, (WeftRecord){ WEFT_RECORD_EXEC, .exec = { 200 } });
+  analysis = analyze (b, 50, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (expected); i++)
+    {
+      const WeftThread *thread = weft_timeline_threads (analysis.timeline)->pdata[i];
+      g_autofree char *names =
+          g_strjoin ("|", thread->name, thread->label, thread->role, thread->process_label, NULL);
+
+      ck_assert_str_eq (names, expected[i]);
+    }
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_test (tests, label_stands_for_unnamed_threads_until_an_exec);
   tcase_add_loop_test (tests, options_select_threads, 0, G_N_ELEMENTS (selections));
   tcase_add_loop_test (tests, spans_are_cut_to_the_range, 0, G_N_ELEMENTS (ranges));
   tcase_add_loop_test (tests, impossible_filter_is_a_usage_error_that_says_what_there_is, 0,
