@@ -32,8 +32,8 @@ static const char *const machine_modules[] = {
   "libnet.so", "libjli.so",  "libcoreclr.so", "libSystem.", "libhostfxr.so", "libhostpolicy.so", NULL,
 };
 
-static gboolean
-has_any_prefix (const char *text, const char *const *prefixes)
+gboolean
+weft_has_any_prefix (const char *text, const char *const *prefixes)
 {
   for (; text != NULL && *prefixes != NULL; prefixes++)
     if (g_str_has_prefix (text, *prefixes))
@@ -44,14 +44,14 @@ has_any_prefix (const char *text, const char *const *prefixes)
 static gboolean
 is_generated (const WeftFrame *frame)
 {
-  return has_any_prefix (weft_base_name (weft_frame_original (frame)->module), jit_modules);
+  return weft_has_any_prefix (weft_base_name (weft_frame_original (frame)->module), jit_modules);
 }
 
 static gboolean
 is_jit_runtime (const WeftFrame *frame)
 {
-  return has_any_prefix (frame->function, jit_runtime_functions)
-         || has_any_prefix (frame->file, jit_runtime_files)
+  return weft_has_any_prefix (frame->function, jit_runtime_functions)
+         || weft_has_any_prefix (frame->file, jit_runtime_files)
          || (frame->function != NULL && strstr (frame->function, "$$Lambda") != NULL)
          || (frame->file != NULL && strstr (frame->file, "/lib/python3") != NULL
              && strstr (frame->file, "-packages/") == NULL);
@@ -63,8 +63,8 @@ weft_frame_is_runtime (const WeftFrame *frame)
   frame = weft_frame_original (frame);
   if (is_generated (frame))
     return is_jit_runtime (frame);
-  return has_any_prefix (weft_base_name (frame->module), runtime_modules)
-         || has_any_prefix (frame->function, runtime_functions)
+  return weft_has_any_prefix (weft_base_name (frame->module), runtime_modules)
+         || weft_has_any_prefix (frame->function, runtime_functions)
          || (frame->file != NULL && strstr (frame->file, "/include/c++/") != NULL);
 }
 
@@ -122,7 +122,7 @@ weft_stack_scan_is_own (WeftStackScan *scan, guint index)
 
   if (weft_frame_is_runtime (frame))
     return FALSE;
-  if (!has_any_prefix (weft_base_name (frame->module), machine_modules)
+  if (!weft_has_any_prefix (weft_base_name (frame->module), machine_modules)
       && (frame->module == NULL || strstr (frame->module, "/lib-dynload/") == NULL))
     return TRUE;
   for (; scan->n_native < stack->n_frames; scan->n_native++)
@@ -201,8 +201,8 @@ weft_call_site (const WeftStack *stack, guint n_functions)
   return g_strconcat (functions, " ", line, NULL);
 }
 
-gboolean
-weft_stack_sends_signal (const WeftStack *stack)
+static gboolean
+stack_sends_signal (const WeftStack *stack)
 {
   static const char *const senders[] = { "_exit", "_Exit",   "kill",  "tgkill", "pthread_kill",
                                          "raise", "gsignal", "abort", "execve", NULL };
@@ -213,10 +213,21 @@ weft_stack_sends_signal (const WeftStack *stack)
 
       if (function != NULL && g_str_has_prefix (function, "__GI_"))
         function += strlen ("__GI_");
-      if (has_any_prefix (function, senders))
+      if (weft_has_any_prefix (function, senders))
         return TRUE;
     }
   return FALSE;
+}
+
+gboolean
+weft_waker_sends_signal (const WeftWaker *waker)
+{
+  static const char *const calls[] = {
+    "exit_group",        "kill",   "tkill",    "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo",
+    "pidfd_send_signal", "execve", "execveat", NULL
+  };
+
+  return waker->syscall != NULL ? g_strv_contains (calls, waker->syscall) : stack_sends_signal (waker->stack);
 }
 
 guint

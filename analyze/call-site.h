@@ -1,7 +1,7 @@
 /* Short names for frames and stacks. All text that is returned as new has been made printable. */
 #pragma once
 
-#include "trace/dictionary.h"
+#include "analyze/timeline.h"
 
 /* For asking about many frames of one stack. Start with `{ stack }`. */
 typedef struct
@@ -12,6 +12,8 @@ typedef struct
 
 /* Returns: (transfer none): what follows the last slash of @path; NULL for NULL. */
 const char *weft_base_name (const char *path);
+/* @text may be NULL. @prefixes ends in NULL. */
+gboolean weft_has_any_prefix (const char *text, const char *const *prefixes);
 
 /* Returns: (transfer full): the function without its parameters, or else as in "libz.so.1+0x4a10"; never "".
  */
@@ -37,8 +39,8 @@ gboolean weft_frame_is_runtime (const WeftFrame *frame);
 gboolean weft_stack_scan_is_own (WeftStackScan *scan, guint index);
 /* The innermost such frame, or the number of frames if there is none. */
 guint weft_stack_first_own (const WeftStack *stack);
-/* Whether a wake-up from @stack is a signal or the end of the process, and so no release of anything. */
-gboolean weft_stack_sends_signal (const WeftStack *stack);
+/* Whether a wake-up is a signal or the end of the process, and so no release of anything. */
+gboolean weft_waker_sends_signal (const WeftWaker *waker);
 
 /* For hash tables of WeftStacks in which those with the same functions and lines are one. */
 guint weft_stack_hash (gconstpointer key);

@@ -54,6 +54,15 @@ cause_hash (gconstpointer key)
   return weft_hash_words (words, sizeof words);
 }
 
+/* A client may connect to one peer a million times. Only a lock is on a particular inode. */
+static gboolean
+same_file (WeftKind kind, const WeftFile *a, const WeftFile *b)
+{
+  return a == b
+         || (kind != WEFT_KIND_FILE_LOCK && a != NULL && b != NULL && a->type == b->type
+             && a->role == b->role);
+}
+
 static gboolean
 cause_equal (gconstpointer left, gconstpointer right)
 {
@@ -61,8 +70,8 @@ cause_equal (gconstpointer left, gconstpointer right)
   const WeftCause *b = right;
 
   return a->kind == b->kind && a->object == b->object && a->stack == b->stack && a->address == b->address
-         && a->program == b->program && a->file == b->file && a->timed == b->timed
-         && a->receives == b->receives;
+         && a->program == b->program && same_file (a->kind, a->file, b->file) && a->timed == b->timed
+         && a->untimed == b->untimed && a->receives == b->receives;
 }
 
 WeftCauses *
@@ -114,7 +123,7 @@ intern (WeftCauses *self, WeftCause wanted)
 }
 
 /* How far the futex word lies into its object. A symbol that starts later than the rule expects shows another
- * layout, as that of glibc 2.41's shorter condition variable. */
+ * layout, as where glibc 2.41's shorter condition variable was backported. */
 static guint64
 find_word_offset (const WeftWaitClass *class, guint64 address, const WeftFrame *symbol)
 {
@@ -149,7 +158,7 @@ classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, gu
   const WeftWaitFacts facts = {
     .state = state,
     .syscall = weft_dictionary_string (self->dictionary, wait->syscall),
-    .operation = wait->operation & ~WEFT_OPERATION_TIMED,
+    .operation = wait->operation,
     .has_owner = wait->owner != 0,
     .file = file,
     .stack = weft_dictionary_stack (self->dictionary, wait->stack),
@@ -161,18 +170,24 @@ classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, gu
   const guint64 word_offset = find_word_offset (&class, wait->address, symbol);
   WeftCause cause = { .kind = class.kind, .stack = facts.stack };
   g_autofree char *object = NULL;
+  WeftKnownCause *known;
 
+  cause.frozen = class.kind == WEFT_KIND_STOPPED && g_strcmp0 (facts.syscall, WEFT_SYSCALL_FROZEN) == 0;
+  cause.object = cause.frozen ? "in a frozen cgroup" : NULL;
   /* A thread that is preempted or stopped inside a call does not wait for that call's object. */
   if (weft_kind_state (class.kind) == WEFT_STATE_READY || class.kind == WEFT_KIND_STOPPED)
     return intern (self, cause);
   cause.address = wait->address != 0 ? wait->address - word_offset : 0;
   cause.program = program;
-  cause.file = class.kind == WEFT_KIND_FILE_LOCK ? facts.file : NULL;
-  cause.timed = class.timed || (wait->operation & WEFT_OPERATION_TIMED) != 0;
+  cause.file = facts.file;
+  cause.untimed = (wait->operation & WEFT_OPERATION_UNTIMED) != 0;
+  cause.timed = !cause.untimed && (class.timed || (wait->operation & WEFT_OPERATION_TIMED) != 0);
   cause.receives = class.receives;
   cause.object = object = describe_object (&cause, symbol, word_offset, facts.file);
   cause.has_symbol = object != NULL && (symbol != NULL || cause.address == 0 || class.kind == WEFT_KIND_GIL);
-  return intern (self, cause);
+  known = intern (self, cause);
+  known->owned |= class.owned;
+  return known;
 }
 
 static inline Key
@@ -182,7 +197,7 @@ make_key (WeftSchedState state, const WeftWaitFields *wait, guint program)
     .context = (guint64) (wait->address != 0 ? program : 0) << 32 | (guint64) state << 1 | (wait->owner != 0),
     .stack = wait->stack,
     .syscall = wait->syscall,
-    .operation = wait->operation,
+    .operation = wait->operation & ~WEFT_OPERATION_CONTINUES,
     .address = wait->address,
     .data = wait->data,
     .file = wait->file,

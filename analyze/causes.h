@@ -11,12 +11,19 @@ typedef struct
   WeftCause public;
   WeftState state;
   const WeftCause *after_wake; /* NULL until it is asked for */
+  gboolean owned;              /* see WeftWaitClass */
 } WeftKnownCause;
 
 static inline WeftState
 weft_cause_state (const WeftCause *cause)
 {
   return ((const WeftKnownCause *) cause)->state;
+}
+
+static inline gboolean
+weft_cause_is_owned (const WeftCause *cause)
+{
+  return ((const WeftKnownCause *) cause)->owned;
 }
 
 /* @dictionary must outlive the result, which owns every cause. */

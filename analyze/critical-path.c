@@ -30,6 +30,8 @@ typedef struct
   ShapeTotal *shapes;
   SampleCursor *samples; /* by thread index */
   WeftProfile *profile;
+  const WeftTurnShape *later; /* of the last wait that the walk met */
+  gint64 later_ns;            /* the time in that wait's call */
 } Tally;
 
 typedef struct
@@ -40,18 +42,33 @@ typedef struct
   gpointer data;
 } Visitor;
 
+/* @later_ns has been counted already for the same call. */
 static inline void
-count_wait (WeftPathWait *total, gint64 from_ns, gint64 to_ns)
+count_wait (WeftPathWait *total, gint64 from_ns, gint64 to_ns, gint64 later_ns)
 {
   if (to_ns <= from_ns)
     return;
-  total->count++;
+  total->count += later_ns == 0;
   total->total_ns += to_ns - from_ns;
-  if (to_ns - from_ns >= total->max_ns)
+  if (to_ns - from_ns + later_ns >= total->max_ns)
     {
-      total->max_ns = to_ns - from_ns;
+      total->max_ns = to_ns - from_ns + later_ns;
       total->max_start_ns = from_ns;
     }
+}
+
+static inline void
+count_call (Tally *self, WeftPathWait *total, const WeftTurnShape *shape, gint64 from_ns, gint64 to_ns)
+{
+  const WeftTurnShape *later = self->later;
+
+  if (to_ns <= from_ns)
+    return;
+  if (later == NULL || !later->continues || later->thread != shape->thread || later->wait != shape->wait)
+    self->later_ns = 0;
+  count_wait (total, from_ns, to_ns, self->later_ns);
+  self->later = shape;
+  self->later_ns += to_ns - from_ns;
 }
 
 static void
@@ -85,8 +102,8 @@ count_step (gpointer data, const WeftTurn *turn, gint64 from_ns, gint64 to_ns)
   const gint64 sample_ns = self->samples[turn->shape->thread->index].latest_ns;
 
   total->running_ns += MAX (MIN (to_ns, turn->wait_ns) - from_ns, 0);
-  count_wait (&total->wait, MAX (from_ns, turn->wait_ns), MIN (to_ns, turn->ready_ns));
-  count_wait (&total->ready, MAX (from_ns, turn->ready_ns), to_ns);
+  count_call (self, &total->wait, turn->shape, MAX (from_ns, turn->wait_ns), MIN (to_ns, turn->ready_ns));
+  count_wait (&total->ready, MAX (from_ns, turn->ready_ns), to_ns, 0);
   if (sample_ns == 0 || sample_ns > from_ns)
     count_samples (self, turn->shape->thread, from_ns, to_ns);
 }
@@ -127,7 +144,7 @@ add_wait (WeftCriticalPath *self, GHashTable *places, const WeftThread *thread, 
 {
   WeftPathWait *total;
 
-  if (cause == NULL || part->count == 0)
+  if (cause == NULL || part->total_ns == 0)
     return;
   total = find_or_add (places, self->waits, cause, sizeof *total);
   total->cause = cause;

@@ -30,6 +30,8 @@ typedef struct
   gint64 gap_end_ns;  /* of the last of them */
   gint64 next_gap_ns; /* when the next one begins */
   WeftWaker nobody;
+  guint64 syscall_id; /* of the last waker */
+  const char *syscall;
   GHashTable *programs; /* pid -> the number of what it runs now */
   guint n_programs;
 } Replay;
@@ -239,6 +241,12 @@ find_waker (Replay *self, const WeftRecord *record)
   waker.source = waker.thread != NULL ? WEFT_WAKER_THREAD : WEFT_WAKER_PROCESS;
   if (waker.thread == NULL)
     waker.name = weft_dictionary_name (self->dictionary, WEFT_NAME_TASK, record->wake.waker_name);
+  if (record->wake.waker_syscall != self->syscall_id)
+    {
+      self->syscall_id = record->wake.waker_syscall;
+      self->syscall = weft_dictionary_string (self->dictionary, self->syscall_id);
+    }
+  waker.syscall = self->syscall;
   return waker;
 }
 

@@ -111,6 +111,7 @@ static void
 count_wait (const Watch *watch, const WeftSpan *span, gint64 length_ns)
 {
   WeftSpanWait *wait = g_hash_table_lookup (watch->waits, span->cause);
+  const gboolean continues = span->continues && wait != NULL;
 
   if (wait == NULL)
     {
@@ -118,11 +119,12 @@ count_wait (const Watch *watch, const WeftSpan *span, gint64 length_ns)
       wait->cause = span->cause;
       g_hash_table_insert (watch->waits, (gpointer) span->cause, wait);
     }
-  wait->count++;
+  wait->count += !continues;
+  wait->last_ns = continues ? wait->last_ns + length_ns : length_ns;
   wait->total_ns += length_ns;
-  if (length_ns > wait->max_ns)
+  if (wait->last_ns > wait->max_ns)
     {
-      wait->max_ns = length_ns;
+      wait->max_ns = wait->last_ns;
       wait->waker = span->waker != NULL ? *span->waker : (WeftWaker){ 0 };
     }
 }

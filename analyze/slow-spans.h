@@ -21,6 +21,7 @@ typedef struct
   gint64 total_ns;
   gint64 median_ns; /* the median span's time in that cause */
   gint64 max_ns;
+  gint64 last_ns;  /* of the latest, which a call that sleeps again adds to */
   WeftWaker waker; /* of the longest; its source is unknown if nobody was seen to end it */
 } WeftSpanWait;
 

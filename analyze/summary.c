@@ -83,7 +83,7 @@ static inline gboolean
 same_waker (const WeftWaker *a, const WeftWaker *b)
 {
   return a->source == b->source && a->tid == b->tid && a->thread == b->thread && a->name == b->name
-         && a->stack == b->stack;
+         && a->stack == b->stack && a->syscall == b->syscall;
 }
 
 static gboolean
@@ -168,7 +168,7 @@ add_span (Wait *wait, const WeftSpan *span)
 {
   const gint64 length_ns = span->end_ns - span->start_ns;
 
-  wait->total.count++;
+  wait->total.count += !span->continues;
   wait->total.total_ns += length_ns;
   if (span->waker == NULL)
     return;
@@ -189,7 +189,7 @@ count_unusual_wait (Tally *self, const WeftSpan *span)
   if (!has_last_waker (wait, span))
     wait->last_waker = find_waker (self, &wait->total, span);
   add_span (wait, span);
-  wait->total.max_ns = MAX (wait->total.max_ns, length_ns);
+  wait->total.max_ns = MAX (wait->total.max_ns, span->earlier_ns + length_ns);
   if (length_ns > total->longest.end_ns - total->longest.start_ns && span->state != WEFT_STATE_READY)
     {
       total->longest.cause = span->cause;
@@ -222,7 +222,7 @@ count_span (gpointer data, const WeftSpan *span)
       return;
     }
   wait = *find_habit (self, span);
-  if (wait != NULL && wait->total.cause == span->cause && length_ns <= wait->total.max_ns
+  if (wait != NULL && wait->total.cause == span->cause && length_ns <= wait->total.max_ns && !span->continues
       && has_last_waker (wait, span))
     add_span (wait, span);
   else

@@ -31,7 +31,8 @@ typedef struct
   gint64 total_ns;
 } WeftWakerTotal;
 
-/* One thread's waits for one cause. Ready time is among them. */
+/* One thread's waits for one cause. Ready time is among them. A call that sleeps several times is one wait,
+ * but each of its wake-ups counts for its waker. */
 typedef struct
 {
   const WeftThread *thread;

@@ -37,10 +37,12 @@ typedef struct
   guint index;          /* causes are numbered from 0 as they are met, for tables that are arrays */
   guint64 address;      /* of the object that a futex word belongs to, else 0 */
   guint program;        /* with an address: which process and which of its execs it is an address in */
-  const WeftFile *file; /* a file lock's, else NULL */
+  const WeftFile *file; /* or NULL. But for a file lock, it stands for all of its name, type and role. */
   gboolean has_symbol;  /* `object` is a symbol or path, not a bare address */
-  gboolean timed;       /* a lock or join that gives up by itself */
+  gboolean timed;       /* it has a timeout */
+  gboolean untimed;     /* it is known to have none; with neither, that is not known */
   gboolean receives;    /* a read from a socket or pipe, or an accept */
+  gboolean frozen;      /* stopped by a cgroup's freezer, and not by a signal or a debugger */
 } WeftCause;
 
 typedef struct
@@ -51,6 +53,7 @@ typedef struct
   const char *name;         /* only for WEFT_WAKER_PROCESS; may be NULL */
   const WeftStack *stack;   /* never NULL, often empty */
   gint64 lead_ns;           /* it acted this long before the wake-up was recorded */
+  const char *syscall;      /* that a recorded thread was in, or NULL. A fatal signal counts as exit_group. */
 } WeftWaker;
 
 /* A stretch of one state, cut to the filter's range. A thread's spans come in order and tile its life
@@ -67,6 +70,8 @@ typedef struct
   gboolean switched_out;  /* a running or unknown span that ends in a switch-out inside the range */
   const WeftCause *cause; /* NULL when running, paused or unknown */
   const WeftWaker *waker; /* who ended a wait inside the range, or NULL; lasts only for the call */
+  gboolean continues;     /* the same system call or page fault, and cause, as the thread's previous wait */
+  gint64 earlier_ns;      /* if so, how long the call's earlier spans have waited; else 0 */
 } WeftSpan;
 
 /* A wait that is still open. It may be told again with newer facts, or never; only its span is final. */

@@ -46,6 +46,7 @@ cut (WeftTrack *self, gint64 end_ns, WeftSpan *span)
 static void
 cut_unknown (WeftTrack *self, gint64 end_ns, gboolean switched_out)
 {
+  self->call = NULL;
   cut (self, end_ns,
        &(WeftSpan){ .state = self->paused ? WEFT_STATE_PAUSED : WEFT_STATE_UNKNOWN,
                     .switched_out = switched_out });
@@ -61,19 +62,49 @@ cut_running (WeftTrack *self, gint64 end_ns, gboolean switched_out)
 static inline void
 cut_wait (WeftTrack *self, gint64 end_ns, const WeftCause *cause, const WeftWaker *waker)
 {
-  cut (self, end_ns,
-       &(WeftSpan){ .state = weft_cause_state (cause), .cpu = self->cpu, .cause = cause, .waker = waker });
+  WeftSpan span = { .state = weft_cause_state (cause), .cpu = self->cpu, .cause = cause, .waker = waker };
+
+  if (span.state == WEFT_STATE_READY)
+    {
+      cut (self, end_ns, &span);
+      return;
+    }
+  span.continues = (self->wait.operation & WEFT_OPERATION_CONTINUES) != 0 && cause == self->call;
+  span.earlier_ns = span.continues ? self->call_ns : 0;
+  cut (self, end_ns, &span);
+  self->call_ns = span.earlier_ns + span.end_ns - span.start_ns;
+  self->call = span.start_ns < span.end_ns || span.waker != NULL ? cause : NULL;
+}
+
+/* The collector reads an owner from whatever lies by a futex word, and only the cause tells if it is one. */
+static inline const WeftThread *
+find_owner (const WeftTrack *self, const WeftCause *cause)
+{
+  if (!weft_cause_is_owned (cause))
+    return NULL;
+  /* Format 1.0 has a thread's state where it could pass for an id. */
+  if (cause->kind == WEFT_KIND_JOIN && weft_join_word_is_state (self->wait.address)
+      && (self->wait.operation & WEFT_OPERATION_THREAD_STATE) == 0)
+    return NULL;
+  return self->owner;
+}
+
+/* The kernel wakes a joiner from the exit of the joined thread. */
+G_GNUC_NO_INLINE static const WeftCause *
+name_join (const WeftTrack *self, const WeftCause *join)
+{
+  const WeftThread *joined = find_owner (self, join);
+
+  if (joined == NULL && self->wake == WEFT_WAKE_SURE && self->waker.thread != NULL
+      && self->waker.thread->pid == self->thread->pid && g_strcmp0 (self->waker.syscall, "exit") == 0)
+    joined = self->waker.thread;
+  return joined != NULL ? weft_causes_name_join (self->context->causes, join, joined) : join;
 }
 
 static inline const WeftCause *
 find_cause (const WeftTrack *self)
 {
-  WeftCauses *causes = self->context->causes;
-  const WeftCause *cause = weft_causes_find (causes, self->state, &self->wait, self->program);
-
-  if (cause->kind == WEFT_KIND_JOIN && self->owner != NULL)
-    return weft_causes_name_join (causes, cause, self->owner);
-  return cause;
+  return weft_causes_find (self->context->causes, self->state, &self->wait, self->program);
 }
 
 /* A wait record can come even after the wake, so the wait and the ready time are cut together. */
@@ -83,6 +114,8 @@ cut_off_cpu (WeftTrack *self, gint64 end_ns)
   WeftCauses *causes = self->context->causes;
   const WeftCause *cause = self->cause != NULL ? self->cause : find_cause (self);
 
+  if (cause->kind == WEFT_KIND_JOIN)
+    cause = name_join (self, cause);
   if (self->wake == WEFT_WAKE_SURE)
     {
       cut_wait (self, self->wake_ns, cause, &self->waker);
@@ -118,6 +151,7 @@ set_wake (WeftTrack *self, WeftWakeStatus status, gint64 time_ns, const WeftWake
   self->waker.name = waker->name;
   self->waker.stack = waker->stack;
   self->waker.lead_ns = waker->lead_ns;
+  self->waker.syscall = waker->syscall;
 }
 
 void
@@ -190,9 +224,11 @@ weft_track_switch_out (WeftTrack *self, gint64 time_ns, WeftSchedState state, gu
 G_GNUC_NO_INLINE static void
 open_wait (WeftTrack *self, gint64 time_ns)
 {
-  const WeftOpenWait open = { self->thread, find_cause (self), self->owner, self->since_ns, time_ns };
+  const WeftCause *cause = find_cause (self);
+  const WeftOpenWait open = { self->thread, cause->kind == WEFT_KIND_JOIN ? name_join (self, cause) : cause,
+                              find_owner (self, cause), self->since_ns, time_ns };
 
-  self->cause = open.cause;
+  self->cause = cause;
   for (const WeftConsumer *taker = self->context->block_takers; taker->blocked != NULL; taker++)
     taker->blocked (taker->data, &open);
 }
@@ -234,6 +270,7 @@ void
 weft_track_lose (WeftTrack *self, gint64 begin_ns, gint64 end_ns)
 {
   weft_track_leave (self, begin_ns);
+  self->call = NULL;
   enter (self, WEFT_SCHED_UNKNOWN);
   self->heard_ns = end_ns;
 }

@@ -45,6 +45,8 @@ typedef struct
   WeftWakeStatus wake;
   gint64 wake_ns;
   WeftWaker waker;
+  const WeftCause *call; /* of the last wait that was handed out; NULL after unknown time */
+  gint64 call_ns;        /* what that wait's call has waited so far */
 } WeftTrack;
 
 /* Starts in the unknown state. Every later call has a time at or after that of the one before. */

@@ -215,6 +215,33 @@ find_standstill (const Evidence *evidence)
   return any ? still : (WeftGap){ 0 };
 }
 
+/* The costliest wait in which a thread was stopped for @min_ns, or NULL. */
+static const WeftCause *
+find_stop (const Evidence *evidence, gint64 min_ns)
+{
+  const GPtrArray *waits = weft_summary_waits (evidence->summary);
+
+  for (guint i = 0; i < waits->len; i++)
+    {
+      const WeftWaitTotal *wait = waits->pdata[i];
+
+      if (wait->cause->kind == WEFT_KIND_STOPPED && wait->max_ns >= min_ns)
+        return wait->cause;
+    }
+  return NULL;
+}
+
+static void
+describe_stop (WeftVerdict *self, const WeftCause *stop)
+{
+  add_sentence (self, "%s",
+                stop->frozen ? "The program's cgroup is frozen, as by `docker pause` or `systemctl freeze`."
+                             : "The program is stopped by a signal or a debugger.");
+  self->advice =
+      g_strdup (stop->frozen ? "Thaw the cgroup, and record again."
+                             : "Continue it with `kill -CONT` or from its debugger, and record again.");
+}
+
 static gboolean
 doubt_standstill (WeftVerdict *self, const Evidence *evidence)
 {
@@ -225,12 +252,18 @@ doubt_standstill (WeftVerdict *self, const Evidence *evidence)
   g_autofree char *elapsed = weft_text_duration (evidence->elapsed_ns);
   const gboolean is_stuck = workload->harmful_waits->len > 0
                             && ((WeftWaitTotal *) workload->harmful_waits->pdata[0])->max_ns >= still_ns;
+  const WeftCause *stop = find_stop (evidence, still_ns);
 
   if (still_ns <= evidence->elapsed_ns / 2)
     return FALSE;
   self->title = g_str_equal (length, elapsed)
                     ? g_strdup_printf ("Standstill: no thread ran for the whole %s", elapsed)
                     : g_strdup_printf ("Standstill: no thread ran for %s of the %s", length, elapsed);
+  if (stop != NULL)
+    {
+      describe_stop (self, stop);
+      return TRUE;
+    }
   describe_wait (self, "The main wait", is_stuck ? workload->harmful_waits : workload->idle_waits, 0);
   add_sentence (self, "No cycle of locks shows, so the program is %s.",
                 is_stuck ? "held up by something that was not recorded"

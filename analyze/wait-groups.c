@@ -144,10 +144,13 @@ compare_unblockers (gconstpointer left, gconstpointer right)
                           (*(WeftUnblocker *const *) right)->total_ns);
 }
 
-/* Waiters for the GIL, and one for each monitor, wake by the clock to try again. */
+/* Waiters for the GIL, and one for each monitor, wake by the clock to try again. A poll's interrupt
+ * may be the network's as well as the clock's. */
 static gboolean
 can_time_out (const WeftCause *cause)
 {
+  if (cause->untimed || cause->kind == WEFT_KIND_POLL)
+    return FALSE;
   return cause->timed || cause->kind == WEFT_KIND_GIL || cause->kind == WEFT_KIND_MONITOR
          || cause->kind == WEFT_KIND_CONDVAR;
 }

@@ -7,6 +7,7 @@
 
 /* The most calls that glibc puts between an exported function and its system call, with one to spare. */
 #define NEAR_DEPTH 6
+#define GLIBC_JOIN_OPERATION 0x109
 
 #define BIT(n) (1u << (n))
 #define BLOCKED_STATES (BIT (WEFT_SCHED_SLEEPING) | BIT (WEFT_SCHED_UNINTERRUPTIBLE))
@@ -18,7 +19,9 @@ typedef struct
   guint states; /* bits of WeftSchedState */
   guint files;  /* bits of WeftFileType */
   gboolean owner;
+  gboolean thread_state;
   guint depth;
+  guint beneath;
   GArray *operations;  /* of guint64 */
   GPtrArray *syscalls; /* these five hold GPatternSpecs */
   GPtrArray *names;
@@ -136,6 +139,12 @@ add_item (Rule *rule, const char *key, const char *item)
     return add_pattern (&rule->unnamed, item);
   if (strcmp (key, "depth") == 0)
     return set_number (&rule->depth, item);
+  if (strcmp (key, "beneath") == 0)
+    return set_number (&rule->beneath, item);
+  if (strcmp (key, "thread_state") == 0)
+    return set_flag (&rule->thread_state, item);
+  if (strcmp (key, "owned") == 0)
+    return set_flag (&rule->class.owned, item);
   if (strcmp (key, "symbol") == 0)
     return add_pattern (&rule->symbols, item);
   if (strcmp (key, "offset") == 0)
@@ -219,10 +228,12 @@ text_fits (const GPtrArray *patterns, const char *text)
 static gboolean
 operation_fits (const Rule *rule, guint64 operation)
 {
+  if (rule->thread_state && (operation & WEFT_OPERATION_THREAD_STATE) == 0)
+    return FALSE;
   if (rule->operations == NULL)
     return TRUE;
   for (guint i = 0; i < rule->operations->len; i++)
-    if (g_array_index (rule->operations, guint64, i) == operation)
+    if (g_array_index (rule->operations, guint64, i) == (guint32) operation)
       return TRUE;
   return FALSE;
 }
@@ -237,17 +248,18 @@ in_calling_module (const WeftStack *stack, guint i)
 static gboolean
 function_fits (const Rule *rule, const WeftStack *stack)
 {
-  guint n_calls_left = rule->depth > 0 ? rule->depth : NEAR_DEPTH;
+  const guint depth = rule->depth > 0 ? rule->depth : NEAR_DEPTH;
+  guint n_calls = 0;
 
   if (rule->functions == NULL)
     return TRUE;
-  for (guint i = 0; i < stack->n_frames && n_calls_left > 0; i++)
+  for (guint i = 0; i < stack->n_frames && n_calls < depth; i++)
     {
       if (rule->depth == 0 && !in_calling_module (stack, i))
         return FALSE;
       if (text_fits (rule->functions, weft_frame_original (stack->frames[i])->function))
-        return TRUE;
-      n_calls_left -= !stack->frames[i]->inlined;
+        return n_calls >= rule->beneath;
+      n_calls += !stack->frames[i]->inlined;
     }
   return FALSE;
 }
@@ -267,6 +279,39 @@ unnamed_fits (const Rule *rule, const WeftStack *stack)
   return FALSE;
 }
 
+/* Whether glibc made the call on its own behalf. In a static program only its inner names tell. */
+static gboolean
+is_glibc_call (const WeftStack *stack)
+{
+  static const char *const modules[] = { "libc.so.6", "libc-2.", "libpthread.so.0", "libpthread-2.", NULL };
+  static const char *const functions[] = { "__lll_",
+                                           "__GI___lll_",
+                                           "__futex_",
+                                           "__pthread_mutex_lock_full",
+                                           "__pthread_clockjoin_ex",
+                                           "__syscall_cancel",
+                                           "__internal_syscall_cancel",
+                                           NULL };
+  const WeftFrame *frame = NULL;
+
+  for (guint i = 0; i < stack->n_frames && (frame == NULL || frame->inlined); i++)
+    frame = weft_frame_original (stack->frames[i]);
+  return frame != NULL && g_strcmp0 (frame->function, "syscall") != 0
+         && (weft_has_any_prefix (weft_base_name (frame->module), modules)
+             || weft_has_any_prefix (frame->function, functions));
+}
+
+/* No other library joins as glibc does, so that holds even in a static program without symbols. */
+static gboolean
+may_trust_owner (const WeftWaitFacts *facts)
+{
+  const WeftStack *stack = facts->stack;
+
+  return is_glibc_call (stack)
+         || ((guint32) facts->operation == GLIBC_JOIN_OPERATION
+             && (stack->n_frames == 0 || stack->frames[0]->function == NULL));
+}
+
 static gboolean
 rule_fits (const Rule *rule, const WeftWaitFacts *facts)
 {
@@ -282,8 +327,17 @@ rule_fits (const Rule *rule, const WeftWaitFacts *facts)
 WeftWaitClass
 weft_wait_rules_classify (const WeftWaitRules *self, const WeftWaitFacts *facts)
 {
+  const gboolean is_trusted = may_trust_owner (facts);
+  WeftWaitClass class = { .kind = WEFT_KIND_OTHER };
+  WeftWaitFacts sure = *facts;
+
+  sure.has_owner = facts->has_owner && is_trusted;
   for (guint i = 0; i < self->rules->len; i++)
-    if (rule_fits (&g_array_index (self->rules, Rule, i), facts))
-      return g_array_index (self->rules, Rule, i).class;
-  return (WeftWaitClass){ .kind = WEFT_KIND_OTHER };
+    if (rule_fits (&g_array_index (self->rules, Rule, i), &sure))
+      {
+        class = g_array_index (self->rules, Rule, i).class;
+        break;
+      }
+  class.owned = class.owned && is_trusted;
+  return class;
 }

@@ -11,7 +11,7 @@ typedef struct
 {
   WeftSchedState state;
   const char *syscall; /* or NULL */
-  guint64 operation;
+  guint64 operation;   /* with its WEFT_OPERATION bits */
   gboolean has_owner;
   const WeftFile *file; /* or NULL */
   const WeftStack *stack;
@@ -28,6 +28,7 @@ typedef struct
   gboolean pooled; /* the word is one of a library's own, so its symbol does not name the object */
   gboolean timed;  /* see WeftCause, for this and the next */
   gboolean receives;
+  gboolean owned; /* the object is one of glibc's, so the owner that was read from it is one */
 } WeftWaitClass;
 
 /* The text of data/wait-rules.ini. */

@@ -75,7 +75,7 @@ static inline gboolean
 same_but_for_sizes (const WeftTurnShape *a, const WeftTurnShape *b)
 {
   return a->wait == b->wait && a->ready == b->ready && a->waker == b->waker && a->wait_state == b->wait_state
-         && a->passing == b->passing;
+         && a->passing == b->passing && a->continues == b->continues;
 }
 
 static gboolean
@@ -206,6 +206,7 @@ take_wait (const WeftWakeIndex *self, History *history, const WeftSpan *span)
 
   history->open.wait = span->cause;
   history->open.wait_state = span->state;
+  history->open.continues = (guint8) span->continues;
   if (span->cause == NULL || span->waker == NULL || span->waker->thread == NULL)
     {
       const gboolean is_work = span->state == WEFT_STATE_IO || span->state == WEFT_STATE_MEMORY;
@@ -220,7 +221,7 @@ take_wait (const WeftWakeIndex *self, History *history, const WeftSpan *span)
       ratio > 0 && !__builtin_mul_overflow (length_ns, ratio, &price_ns) && price_ns < history->worked_ns;
   history->worked_ns = history->open.passing ? history->worked_ns - price_ns : 0;
   if (span->cause->kind == WEFT_KIND_JOIN)
-    history->open.passing |= (guint16) is_shutdown (self, span);
+    history->open.passing |= (guint8) is_shutdown (self, span);
 }
 
 static inline void

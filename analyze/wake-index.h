@@ -14,8 +14,9 @@ typedef struct
   const WeftCause *ready;  /* NULL when it was not ready */
   const WeftThread *waker; /* the recorded thread that ended the wait, or NULL */
   WeftState wait_state;
-  guint16 passing; /* the wait was a short break in a long stretch of work */
-  guint16 sizes;   /* private: the bytes of each stored time */
+  guint8 passing;   /* the wait was a short break in a long stretch of work */
+  guint8 continues; /* see WeftSpan */
+  guint16 sizes;    /* private: the bytes of each stored time */
 } WeftTurnShape;
 
 /* A thread runs, then waits, then is ready. Any of the three may take no time. */

@@ -53,7 +53,7 @@ describe (gpointer data, WeftDictionary *dictionary, WeftSchedState state, const
   const WeftWaitFacts facts = {
     .state = state,
     .syscall = weft_dictionary_string (dictionary, wait->syscall),
-    .operation = wait->operation & ~WEFT_OPERATION_TIMED,
+    .operation = wait->operation,
     .has_owner = wait->owner != 0,
     .file = file,
     .stack = weft_dictionary_stack (dictionary, wait->stack),

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define N_KEY_FIELDS 4
+#define N_KEY_FIELDS 5
 
 /* A definition is identified by its type and the fields after its id. */
 typedef struct
@@ -238,4 +238,13 @@ weft_definitions_file (WeftDefinitions *self, WeftFileType type, const char *nam
 {
   return intern (self, &(Entry){ WEFT_RECORD_FILE,
                                  .fields = { type, weft_definitions_string (self, name), device, inode } });
+}
+
+guint32
+weft_definitions_socket (WeftDefinitions *self, WeftSocketRole role, const char *name, guint64 device,
+                         guint64 inode)
+{
+  return intern (
+      self, &(Entry){ WEFT_RECORD_FILE, .fields = { WEFT_FILE_SOCKET, weft_definitions_string (self, name),
+                                                    device, inode, role } });
 }

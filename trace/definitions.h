@@ -27,6 +27,8 @@ guint32 weft_definitions_jit_location (WeftDefinitions *self, guint32 module, gu
 guint32 weft_definitions_stack (WeftDefinitions *self, guint32 caller, guint32 location);
 guint32 weft_definitions_file (WeftDefinitions *self, WeftFileType type, const char *name, guint64 device,
                                guint64 inode);
+guint32 weft_definitions_socket (WeftDefinitions *self, WeftSocketRole role, const char *name, guint64 device,
+                                 guint64 inode);
 
 /* With a window, an id lasts until the second sweep after it was last asked for, put or kept. Whoever caches
  * ids must keep or forget them after every sweep. Returns what weft_writer_sweep() does. */

@@ -256,6 +256,8 @@ weft_dictionary_file (WeftDictionary *self, guint64 id)
             self, record.file.type == WEFT_FILE_SOCKET ? WEFT_NAME_PEER : WEFT_NAME_PATH, record.file.name),
         .device = record.file.device,
         .inode = record.file.inode,
+        .role = record.file.role <= WEFT_SOCKET_CONNECTED ? (WeftSocketRole) record.file.role
+                                                          : WEFT_SOCKET_UNKNOWN,
       };
 
       definition->resolved = g_memdup2 (&file, sizeof file);

@@ -43,6 +43,7 @@ typedef struct
   const char *name; /* a path, a socket's peer, or NULL */
   guint64 device;
   guint64 inode;
+  WeftSocketRole role;
 } WeftFile;
 
 WeftDictionary *weft_dictionary_new (void);

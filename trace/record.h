@@ -7,7 +7,7 @@
 #include <glib.h>
 
 #define WEFT_FORMAT_MAJOR 1
-#define WEFT_FORMAT_MINOR 0
+#define WEFT_FORMAT_MINOR 1
 
 #define WEFT_RECORD_MAX_FIELDS 8
 #define WEFT_MAX_STRING_BYTES 65536
@@ -117,6 +117,14 @@ typedef enum
 
 typedef enum
 {
+  WEFT_SOCKET_UNKNOWN = 0, /* also for a socketpair, for UDP, and for what is no socket */
+  WEFT_SOCKET_LISTENING = 1,
+  WEFT_SOCKET_ACCEPTED = 2,  /* the program is the server on it */
+  WEFT_SOCKET_CONNECTED = 3, /* the program is the client */
+} WeftSocketRole;
+
+typedef enum
+{
   WEFT_MARK_INSTANT = 0,
   WEFT_MARK_SPAN_BEGIN = 1,
   WEFT_MARK_SPAN_END = 2, /* of the thread's innermost open span in that series */
@@ -130,9 +138,23 @@ typedef enum
 #define WEFT_SYSCALL_PAGE_FAULT "page_fault"
 /* And of one in which the thread is stopped, which not every engine can say at the switch. */
 #define WEFT_SYSCALL_STOPPED "stopped"
+/* And of one in which a cgroup's freezer has stopped it. */
+#define WEFT_SYSCALL_FROZEN "frozen"
 
-/* In the operation of a futex wait that has an owner: the call has a timeout. */
+/* The bits of a wait's operation above the low 32. The call has a timeout, or it is known to have none. */
 #define WEFT_OPERATION_TIMED (G_GUINT64_CONSTANT (1) << 32)
+#define WEFT_OPERATION_UNTIMED (G_GUINT64_CONSTANT (1) << 33)
+/* The thread has not left the system call or page fault of its previous wait. */
+#define WEFT_OPERATION_CONTINUES (G_GUINT64_CONSTANT (1) << 34)
+/* The futex word holds a thread's state, as in a join from glibc 2.43. The owner was not taken from it. */
+#define WEFT_OPERATION_THREAD_STATE (G_GUINT64_CONSTANT (1) << 35)
+
+/* Whether the word of a glibc join lies where a thread keeps its state, and not where it keeps its id. */
+static inline gboolean
+weft_join_word_is_state (guint64 address)
+{
+  return address % 16 == 8;
+}
 
 /* A wait's stack and cause. It holds for the whole of the thread's present time off the CPU. */
 typedef struct
@@ -140,7 +162,7 @@ typedef struct
   guint64 tid;
   guint64 stack;
   guint64 syscall;   /* string: the system call's name, as on x86-64 */
-  guint64 operation; /* futex: its operation; fcntl: its command */
+  guint64 operation; /* futex: its operation; fcntl: its command; and WEFT_OPERATION bits */
   guint64 address;   /* futex: the word's address */
   guint64 data;      /* futex: a data location, when the word lies inside a module */
   guint64 file;      /* the file that the call's descriptor referred to */
@@ -191,7 +213,7 @@ typedef struct
     } stack;
     struct
     {
-      guint64 id, type, name, device, inode;
+      guint64 id, type, name, device, inode, role;
     } file;
     struct
     {
@@ -275,7 +297,7 @@ typedef struct
     WeftWaitFields wait;
     struct
     {
-      guint64 tid, source, waker_tid, waker_stack, waker_name, lead_us;
+      guint64 tid, source, waker_tid, waker_stack, waker_name, lead_us, waker_syscall;
     } wake;
     struct
     {

@@ -58,11 +58,11 @@ is_from_last_wait (const Proof *self, const WeftWaker *waker)
 }
 
 static gboolean
-sends_signal (const Proof *self, const WeftStack *stack)
+sends_signal (const Proof *self, const WeftWaker *waker)
 {
-  if (!g_hash_table_contains (self->signals, stack) && !weft_stack_sends_signal (stack))
+  if (!g_hash_table_contains (self->signals, waker->stack) && !weft_waker_sends_signal (waker))
     return FALSE;
-  g_hash_table_add (self->signals, (gpointer) stack);
+  g_hash_table_add (self->signals, (gpointer) waker->stack);
   return TRUE;
 }
 
@@ -73,7 +73,7 @@ is_release (const Proof *self, const WeftThread *thread, const WeftWaker *waker)
 {
   return waker->thread != NULL && waker->thread->pid == thread->pid && waker->stack->n_frames > 0
          && weft_frame_is_runtime (waker->stack->frames[0]) && !is_from_last_wait (self, waker)
-         && !sends_signal (self, waker->stack);
+         && !sends_signal (self, waker);
 }
 
 static void

@@ -78,8 +78,7 @@ join_wakers (GHashTable *sites, GHashTable *users, const WeftWaitTotal *wait)
       Node *site = find_site (sites, wait->cause->program, wait->cause->stack);
       Node *user;
 
-      if (waker->thread == NULL || waker->thread->pid != wait->thread->pid
-          || weft_stack_sends_signal (waker->stack))
+      if (waker->thread == NULL || waker->thread->pid != wait->thread->pid || weft_waker_sends_signal (waker))
         continue;
       if (users != NULL)
         {

@@ -120,8 +120,9 @@ dequeue (const WeftWaiters *self, Waiter *waiter, gint64 time_ns)
 }
 
 static Holder *
-find_holder (WeftWaiters *self, WeftQueue *queue, const WeftStack *stack)
+find_holder (WeftWaiters *self, WeftQueue *queue, const WeftWaker *waker)
 {
+  const WeftStack *stack = waker->stack;
   const Holder wanted = { { stack }, queue };
   Holder *holder = weft_hot_set_lookup (
       &self->holders, &wanted, GPOINTER_TO_SIZE (queue) + (GPOINTER_TO_SIZE (stack) << 8), holder_equal);
@@ -130,7 +131,7 @@ find_holder (WeftWaiters *self, WeftQueue *queue, const WeftStack *stack)
     return holder;
   holder = g_memdup2 (&wanted, sizeof wanted);
   /* A file lock is released by its holder's exit; any other is not. */
-  holder->is_killer = queue->cause->kind != WEFT_KIND_FILE_LOCK && weft_stack_sends_signal (stack);
+  holder->is_killer = queue->cause->kind != WEFT_KIND_FILE_LOCK && weft_waker_sends_signal (waker);
   g_hash_table_add (self->holders.set, holder);
   if (queue->holders == NULL)
     queue->holders = g_ptr_array_new_full (1, g_free);
@@ -184,7 +185,7 @@ wake (WeftWaiters *self, const WeftThread *thread, gint64 time_ns, const WeftWak
   if (queue->cause->kind == WEFT_KIND_FILE_LOCK ? waker->tid == 0
                                                 : waker->thread == NULL || waker->thread->pid != thread->pid)
     return;
-  holder = find_holder (self, queue, waker->stack);
+  holder = find_holder (self, queue, waker);
   if (holder->is_killer)
     return;
   settle_handoff (waker->thread != NULL ? &self->waiters[waker->thread->index] : NULL, queue);

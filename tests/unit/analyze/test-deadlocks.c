@@ -143,6 +143,34 @@ START_TEST (join_with_a_timeout_makes_no_cycle)
 }
 END_TEST
 
+static const struct
+{
+  const char *stack;
+  guint64 operation;
+  gboolean has_owner;
+} lock_kinds[] = {
+  { "libc.so.6! < libc.so.6!pthread_mutex_lock < f", 0x80, TRUE },
+  { "__lll_lock_wait < __pthread_mutex_lock < f", 0x80, TRUE },
+  { "libc.so.6!syscall < std::sys::Mutex::lock_contended < f", 0x89 },
+  { "ld-musl-x86_64.so.1! < ld-musl-x86_64.so.1!pthread_mutex_lock < f", 0x80 },
+  { "__timedwait < pthread_mutex_lock < f", 0x80 },
+  { "libc.so.6!syscall < take", 0x86 },
+  { "libc.so.6! < libc.so.6!malloc < f", 0x80 },
+  { "libc.so.6!__lll_lock_wait_private < libc.so.6!malloc < f", 0x80 },
+  { "libc.so.6! < libc.so.6!pthread_rwlock_wrlock < f", 0x109 },
+};
+
+START_TEST (only_glibcs_own_locks_name_an_owner)
+{
+  g_autoptr (Builder) b = start (1);
+
+  builder_block (
+      b, 200 * MS, 100,
+      &(BuilderWait){ "futex", lock_kinds[_i].stack, lock_kinds[_i].operation, 0x40, .owner = 100 });
+  expect (b, WEFT_FINDING_DEADLOCK, lock_kinds[_i].has_owner ? 800 : 0, "which it holds itself");
+}
+END_TEST
+
 START_TEST (abandoned_lock_is_one_finding)
 {
   g_autoptr (Builder) b = start (3);
@@ -257,6 +285,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, cycle_is_told_with_those_behind_it);
   tcase_add_loop_test (tests, cycle_must_last, 0, 2);
   tcase_add_loop_test (tests, stale_owner_makes_no_cycle, 0, 2);
+  tcase_add_loop_test (tests, only_glibcs_own_locks_name_an_owner, 0, G_N_ELEMENTS (lock_kinds));
   tcase_add_loop_test (tests, cycle_ends_with_an_unlock_but_not_with_an_exit, 0, 2);
   tcase_add_loop_test (tests, join_with_a_timeout_makes_no_cycle, 0, 2);
   tcase_add_loop_test (tests, last_turn_at_a_lock_is_no_cycle, 0, 2);

@@ -1,3 +1,4 @@
+#include "analyze/critical-path.h"
 #include "analyze/wait-groups.h"
 #include "tests/unit/analyze/analysis.h"
 
@@ -121,10 +122,40 @@ START_TEST (function_counts_once_per_sample_and_unnamed_code_per_module)
 }
 END_TEST
 
+/* Two calls sleep three times each, for 10, 20 and 30 ns. The second range begins in the last sleep. */
+START_TEST (call_that_sleeps_thrice_is_one_wait)
+{
+  g_autoptr (Builder) b = builder_new ("calls");
+  WeftFilter filter = WEFT_FILTER_ALL;
+  g_auto (Analysis) analysis = { 0 };
+  const WeftWaitTotal *wait;
+  const WeftPathWait *on_path;
+
+  builder_crew (b, 1, "writer");
+  for (gint64 i = 0; i < 6; i++)
+    {
+      builder_block (b, 100 * (i + 1), 100,
+                     &(BuilderWait){ "fdatasync", "commit", i % 3 > 0 ? WEFT_OPERATION_CONTINUES : 0 });
+      builder_resume (b, 100 * (i + 1) + 10 * (i % 3 + 1), 100, 0, NULL);
+    }
+  filter.from_ns = _i == 0 ? 0 : 605;
+  analysis = diagnose (b, 1000, &filter);
+  wait = weft_summary_waits (analysis.diagnosis->summary)->pdata[0];
+  on_path = analysis.diagnosis->path->waits->pdata[0];
+  ck_assert_uint_eq (wait->count, _i == 0 ? 2 : 1);
+  ck_assert_int_eq (wait->total_ns, _i == 0 ? 120 : 25);
+  ck_assert_int_eq (wait->max_ns, _i == 0 ? 60 : 25);
+  ck_assert_uint_eq (on_path->count, wait->count);
+  ck_assert_int_eq (on_path->total_ns, wait->total_ns);
+  ck_assert_int_eq (on_path->max_ns, wait->max_ns);
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, waits_group_by_thread_and_cause_with_their_wakers);
+  tcase_add_loop_test (tests, call_that_sleeps_thrice_is_one_wait, 0, 2);
   tcase_add_test (tests, thread_totals_count_states_and_switch_outs);
   tcase_add_test (tests, threads_at_one_lock_are_one_group_within_a_process);
   tcase_add_test (tests, function_counts_once_per_sample_and_unnamed_code_per_module);

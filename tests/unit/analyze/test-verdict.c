@@ -166,6 +166,20 @@ START_TEST (user_samples_are_no_shares_of_kernel_time)
 }
 END_TEST
 
+START_TEST (stopped_or_frozen_program_is_called_so)
+{
+  g_autoptr (Builder) b = main_and_pool (0);
+  g_autofree char *verdict = NULL;
+
+  builder_out (b, 10 * MS, 100, WEFT_SCHED_STOPPED);
+  builder_wait (b, 10 * MS, 100,
+                &(BuilderWait){ _i == 0 ? WEFT_SYSCALL_STOPPED : WEFT_SYSCALL_FROZEN, "main" });
+  verdict = judge (b);
+  assert_contains (verdict, _i == 0 ? "stopped by a signal or a debugger" : "cgroup is frozen");
+  assert_contains (verdict, _i == 0 ? "kill -CONT" : "Thaw");
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
@@ -177,4 +191,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, unexplained_waits_ask_for_privilege);
   tcase_add_test (tests, wholly_blocked_program_is_a_standstill);
   tcase_add_test (tests, sleep_that_ends_is_no_standstill);
+  tcase_add_loop_test (tests, stopped_or_frozen_program_is_called_so, 0, 2);
 }
