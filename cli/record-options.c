@@ -4,8 +4,8 @@
 
 #include "cli/options.h"
 #include "cli/present.h"
+#include "cli/selection-options.h"
 #include "collect/session/engines.h"
-#include "collect/session/lookup.h"
 #include "collect/sources/counters.h"
 #include "collect/sources/sampler.h"
 #include "collect/target/procfs.h"
@@ -29,6 +29,7 @@ typedef struct
 {
   char *output;
   char **targets;
+  WeftSelectionWords selection;
   char *duration;
   char *mode;
   char **triggers;
@@ -47,6 +48,7 @@ words_clear (Words *self)
 {
   g_free (self->output);
   g_strfreev (self->targets);
+  weft_selection_words_clear (&self->selection);
   g_free (self->duration);
   g_free (self->mode);
   g_strfreev (self->triggers);
@@ -68,7 +70,7 @@ weft_record_options_clear (WeftRecordOptions *self)
   g_free (self->engine);
   g_strfreev (self->providers);
   weft_stalls_free (self->stalls);
-  g_clear_pointer (&self->pids, g_array_unref);
+  weft_selection_clear (&self->selection);
 }
 
 static gboolean
@@ -78,8 +80,9 @@ parse_words (WeftRecordOptions *self, Words *words, GOptionContext *context, int
   const GOptionEntry entries[] = {
     { "output", 'o', 0, G_OPTION_ARG_FILENAME, &words->output,
       "The recording's name, which may include a folder (default: the program's)", "NAME" },
-    { "pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &words->targets, "Attach to running processes",
-      "PID|PROGRAM[,...]" },
+    { "pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &words->targets,
+      "Attach to running processes and their descendants", "PID|PROGRAM[,...]" },
+    WEFT_SELECTION_ENTRIES (&words->selection),
     { "duration", 'd', 0, G_OPTION_ARG_STRING, &words->duration, "Stop recording after this long, as in 5s",
       "TIME" },
     { "no-report", 0, 0, G_OPTION_ARG_NONE, &self->no_report, weft_no_report_help, NULL },
@@ -124,6 +127,9 @@ parse_words (WeftRecordOptions *self, Words *words, GOptionContext *context, int
     return weft_fail (error, WEFT_ERROR_USAGE,
                       "give either -p or a command (\"%s\"), not both; put commas between several processes",
                       *argv);
+  if (self->command != NULL && (words->selection.cgroups != NULL || words->selection.units != NULL))
+    return weft_fail (error, WEFT_ERROR_USAGE,
+                      "give either --cgroup or --unit, or a command (\"%s\"), not both", *argv);
   return TRUE;
 }
 
@@ -285,12 +291,16 @@ parse_settings (WeftRecordOptions *self, const Words *words, GError **error)
 static char *
 default_name (const WeftRecordOptions *self)
 {
+  const char *path = self->command != NULL ? self->command[0] : self->selection.cgroup;
+  const GArray *pids = self->selection.pids;
   WeftProcStat stat = { 0 };
   char *name;
 
-  if (self->pids != NULL)
-    weft_proc_stat (g_array_index (self->pids, pid_t, 0), g_array_index (self->pids, pid_t, 0), &stat);
-  name = self->command != NULL ? g_path_get_basename (self->command[0]) : g_strdup (stat.name);
+  if (pids != NULL)
+    weft_proc_stat (g_array_index (pids, pid_t, 0), g_array_index (pids, pid_t, 0), &stat);
+  name = path != NULL ? g_path_get_basename (path) : g_strdup (stat.name);
+  if (self->selection.cgroup != NULL && strrchr (name, '.') != NULL)
+    *strrchr (name, '.') = '\0';
   g_strcanon (name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._", '_');
   if (g_ascii_isalnum (name[0]))
     return name;
@@ -314,14 +324,8 @@ weft_record_options_parse (WeftRecordOptions *self, GOptionContext *context, int
 
   if (!parse_words (self, &words, context, argc, argv, error) || !parse_settings (self, &words, error))
     return FALSE;
-  if (words.targets != NULL)
-    {
-      g_autofree char *targets = g_strjoinv (",", words.targets);
-
-      self->pids = weft_lookup_processes (targets, error);
-      if (self->pids == NULL)
-        return FALSE;
-    }
-  return (words.output == NULL && self->command == NULL && self->pids == NULL)
+  if (!weft_selection_parse (&self->selection, &words.selection, words.targets, error))
+    return FALSE;
+  return (words.output == NULL && self->command == NULL && weft_selection_is_empty (&self->selection))
          || choose_name (self, words.output, error);
 }

@@ -9,9 +9,9 @@ typedef struct
   char *name;            /* NULL when there is neither -o nor a target */
   char *engine;
   char **providers;
-  char **command;     /* to launch, or NULL; part of the caller's argv */
-  GArray *pids;       /* to attach to, or NULL */
-  WeftStalls *stalls; /* or NULL */
+  char **command;          /* to launch, or NULL; part of the caller's argv */
+  WeftSelection selection; /* to attach to; may be empty */
+  WeftStalls *stalls;      /* or NULL */
   gboolean no_report;
   gboolean redact;
 } WeftRecordOptions;

@@ -60,7 +60,7 @@ static gboolean
 take_targets (WeftRecorder *recorder, const WeftRecordOptions *options, WeftLaunch *launch, GError **error)
 {
   if (launch == NULL)
-    return weft_recorder_attach (recorder, options->pids, NULL, error);
+    return weft_recorder_attach (recorder, &options->selection, NULL, NULL, error);
   return weft_recorder_adopt (recorder, weft_launch_pid (launch), weft_launch_command (launch), error)
          && weft_launch_release (launch, error);
 }
@@ -148,7 +148,8 @@ run_command (const WeftRecordOptions *options, Signals *signals, GError **error)
 static gboolean
 parse (WeftRecordOptions *options, int argc, char **argv, GError **error)
 {
-  g_autoptr (GOptionContext) context = g_option_context_new ("-- COMMAND [ARG...]  |  -p PID|PROGRAM");
+  g_autoptr (GOptionContext) context =
+      g_option_context_new ("-- COMMAND [ARG...]  |  -p PID|PROGRAM  |  --cgroup CGROUP  |  --unit UNIT");
 
   g_option_context_set_summary (
       context, weft_can_draw
@@ -156,10 +157,11 @@ parse (WeftRecordOptions *options, int argc, char **argv, GError **error)
                    : "Record a program's threads, for weft to explain on another machine.\n" ENDING);
   g_option_context_set_description (context, "Examples:\n"
                                              "  weft record -- pigz -p 4 big.file\n"
-                                             "  sudo weft record -o stall -p memcached -d 5s\n");
+                                             "  sudo weft record -o stall -p memcached -d 5s\n"
+                                             "  sudo weft record --unit nginx -d 5s\n");
   if (!weft_record_options_parse (options, context, argc, argv, error))
     return FALSE;
-  return options->command != NULL || options->pids != NULL
+  return options->command != NULL || !weft_selection_is_empty (&options->selection)
          || weft_fail (error, WEFT_ERROR_USAGE,
                        "say what to record: `weft record -- COMMAND` or `weft record -p PID`");
 }

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "collect/runtimes/runtime.h"
 #include "collect/session/client.h"
+#include "collect/session/selection.h"
 
 typedef struct
 {
@@ -24,6 +25,9 @@ char **weft_session_parse (const WeftSessionUsage *usage, int argc, char **argv,
 gboolean weft_session_add_controls (WeftRequest *request, const char *option, char *const *values,
                                     WeftScope scope, WeftAction action, GError **error);
 
+/* Sends @request, an attach or a detach, for @selection, and says what was left out. */
+gboolean weft_session_select (WeftClient *client, WeftRequest request, const WeftSelection *selection,
+                              GError **error);
 /* Starts @command under the session's collector, and says so. Returns the exit status. */
 int weft_session_launch (WeftClient *client, char *const *command, WeftRuntime runtime, GError **error);
 

@@ -138,15 +138,15 @@ await_collector (WeftClient *client, int channel, GError **error)
 static int
 take_targets (Options *options, GError **error)
 {
-  const WeftRequest request = { WEFT_REQUEST_ATTACH, .cross_session = options->session.cross_session,
-                                .pids = options->record.pids };
+  const WeftRequest request = { WEFT_REQUEST_ATTACH, .cross_session = options->session.cross_session };
   int status = WEFT_EXIT_OK;
 
   if (options->record.command != NULL)
     status = weft_session_launch (&options->client, options->record.command, options->record.settings.runtime,
                                   error);
-  else if (options->record.pids != NULL)
-    status = weft_exit_status (weft_client_tell (&options->client, &request, error));
+  else if (!weft_selection_is_empty (&options->record.selection))
+    status =
+        weft_exit_status (weft_session_select (&options->client, request, &options->record.selection, error));
   if (status != WEFT_EXIT_OK)
     weft_client_tell (&options->client, &(WeftRequest){ WEFT_REQUEST_SHUTDOWN, .now = TRUE }, NULL);
   return status;

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "cli/record-options.h"
+#include "cli/selection-options.h"
 #include "cli/session.h"
 #include "collect/session/launch.h"
-#include "collect/session/lookup.h"
 #include "trace/error.h"
 
 /* Of a command line, for the recording's title. */
@@ -117,13 +117,19 @@ run_launch (int argc, char **argv, GError **error)
   return weft_session_launch (&client, command, runtime, error);
 }
 
-static gboolean
-find_processes (WeftRequest *request, char **words, GError **error)
+gboolean
+weft_session_select (WeftClient *client, WeftRequest request, const WeftSelection *selection, GError **error)
 {
-  g_autofree char *text = g_strjoinv (",", words);
+  g_autoptr (GVariant) reply = NULL;
+  const char *notice;
 
-  request->pids = weft_lookup_processes (text, error);
-  return request->pids != NULL;
+  request.pids = selection->pids;
+  request.number = selection->reach;
+  request.text = selection->cgroup;
+  reply = weft_client_call (client, &request, NULL, error);
+  if (reply != NULL && g_variant_lookup (reply, "notice", "&s", &notice))
+    fprintf (stderr, "%s\n", notice);
+  return reply != NULL;
 }
 
 static int
@@ -133,7 +139,10 @@ run_attach (int argc, char **argv, GError **error)
   g_auto (GStrv) processes = NULL;
   g_auto (GStrv) threads = NULL;
   g_auto (GStrv) triggers = NULL;
+  g_auto (WeftSelectionWords) chosen = { 0 };
+  g_auto (WeftSelection) selection = { 0 };
   const GOptionEntry entries[] = {
+    WEFT_SELECTION_ENTRIES (&chosen),
     { "cross-session", 0, 0, G_OPTION_ARG_NONE, &request.cross_session, CROSS_SESSION_HELP, NULL },
     { "sample", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &triggers, SAMPLE_HELP, "TRIGGER" },
     { "off-process", 0, 0, G_OPTION_ARG_STRING_ARRAY, &processes,
@@ -144,43 +153,50 @@ run_attach (int argc, char **argv, GError **error)
   };
   const WeftSessionUsage usage = {
     "PID|PROGRAM[,...]",
-    "Add running processes to the session, with the children that they have from now on.",
-    "  weft attach 4120\n  sudo weft attach --cross-session memcached\n",
+    "Add running processes to the session, with their descendants, old and new.",
+    "  weft attach 4120\n  sudo weft attach --cross-session memcached\n  sudo weft attach --cross-session "
+    "--unit nginx\n",
     entries,
   };
   g_auto (WeftClient) client = { 0 };
   char **words = weft_session_parse (&usage, argc, argv, &client, error);
 
-  return weft_exit_status (words != NULL
-                           && weft_session_add_controls (&request, "--off-process", processes,
-                                                         WEFT_SCOPE_PROCESS, WEFT_ACTION_STOP, error)
-                           && weft_session_add_controls (&request, "--off-thread", threads, WEFT_SCOPE_THREAD,
-                                                         WEFT_ACTION_STOP, error)
-                           && find_processes (&request, words, error)
-                           && set_trigger (&client, triggers, error)
-                           && weft_client_tell (&client, &request, error));
+  return weft_exit_status (
+      words != NULL
+      && weft_session_add_controls (&request, "--off-process", processes, WEFT_SCOPE_PROCESS,
+                                    WEFT_ACTION_STOP, error)
+      && weft_session_add_controls (&request, "--off-thread", threads, WEFT_SCOPE_THREAD, WEFT_ACTION_STOP,
+                                    error)
+      && weft_selection_parse (&selection, &chosen, words, error)
+      && (!weft_selection_is_empty (&selection)
+          || weft_fail (error, WEFT_ERROR_USAGE, "no process was named; give a pid or a program's name"))
+      && set_trigger (&client, triggers, error) && weft_session_select (&client, request, &selection, error));
 }
 
 static int
 run_detach (int argc, char **argv, GError **error)
 {
   g_auto (WeftRequest) request = { WEFT_REQUEST_DETACH };
+  g_auto (WeftSelectionWords) chosen = { 0 };
+  g_auto (WeftSelection) selection = { 0 };
   const GOptionEntry entries[] = {
+    WEFT_SELECTION_ENTRIES (&chosen),
     { "cross-session", 0, 0, G_OPTION_ARG_NONE, &request.cross_session, "Needed if `weft start` had it",
       NULL },
     { NULL },
   };
   const WeftSessionUsage usage = {
     "[PID|PROGRAM[,...]]",
-    "Stop recording those processes, or all. They run on, and the recording stays open.",
+    "Stop recording those processes and their descendants, or all.\nThey run on, and the recording stays "
+    "open.",
     "  weft detach 4120\n  weft detach\n",
     entries,
   };
   g_auto (WeftClient) client = { 0 };
   char **words = weft_session_parse (&usage, argc, argv, &client, error);
 
-  return weft_exit_status (words != NULL && (*words == NULL || find_processes (&request, words, error))
-                           && weft_client_tell (&client, &request, error));
+  return weft_exit_status (words != NULL && weft_selection_parse (&selection, &chosen, words, error)
+                           && weft_session_select (&client, request, &selection, error));
 }
 
 const WeftCommand weft_session_launch_command = { "launch", "Start a command in the session", run_launch };

@@ -16,6 +16,9 @@ typedef enum
   ARGS,
   ATTACH,
   DETACH,
+  NO_CHILDREN,
+  CGROUP,
+  UNIT,
   SHUTDOWN,
   STATUS,
   TRIGGER,
@@ -48,6 +51,9 @@ static const WeftSlashOption options[] = {
   { "Args", WEFT_SLASH_VERBATIM, ARGS },
   { "Attach", WEFT_SLASH_LIST, ATTACH, "4120" },
   { "Detach", WEFT_SLASH_OPTIONAL_LIST, DETACH },
+  { "NoChildren", WEFT_SLASH_FLAG, NO_CHILDREN },
+  { "Cgroup", WEFT_SLASH_WORD, CGROUP, "/system.slice/nginx.service" },
+  { "Unit", WEFT_SLASH_WORD, UNIT, "nginx" },
   { "Shutdown", WEFT_SLASH_OPTIONAL_LIST, SHUTDOWN },
   { "Status", WEFT_SLASH_FLAG, STATUS },
   { "Mark", WEFT_SLASH_TEXT, MARK, "1,warm" },
@@ -84,6 +90,13 @@ typedef struct
 } Line;
 
 static gboolean
+attaches (const Line *self)
+{
+  return self->given[ATTACH] != NULL
+         || (self->given[DETACH] == NULL && (self->given[CGROUP] != NULL || self->given[UNIT] != NULL));
+}
+
+static gboolean
 check_needs (const Line *self, Id id, Id needed, const char *example, GError **error)
 {
   return self->given[id] == NULL || self->given[needed] != NULL
@@ -108,7 +121,9 @@ read_line (Line *self, GError **error)
                           slash->option->name);
       self->given[slash->option->id] = slash;
     }
-  if (self->given[START] == NULL && self->given[ATTACH] == NULL
+  if (self->given[DETACH] == NULL && !check_needs (self, NO_CHILDREN, ATTACH, "/Attach or /Detach", error))
+    return FALSE;
+  if (self->given[START] == NULL && !attaches (self)
       && (!check_needs (self, TRIGGER, LAUNCH, "/Start, /Launch or /Attach", error)
           || !check_needs (self, RUNTIME, LAUNCH, "/Start, /Launch or /Attach", error)))
     return FALSE;
@@ -185,12 +200,26 @@ add_launch (Line *self, GError **error)
   return TRUE;
 }
 
+/* @named is the line's /Attach or /Detach, or NULL. */
+static void
+add_selection (const Line *self, const WeftSlash *named)
+{
+  g_autofree char *targets = named != NULL ? g_strjoinv (",", named->items) : NULL;
+
+  if (self->given[NO_CHILDREN] != NULL && targets != NULL && *targets != '\0')
+    weft_plan_extend (self->plan, "--no-children", NULL);
+  if (self->given[CGROUP] != NULL)
+    weft_plan_extend (self->plan, "--cgroup", self->given[CGROUP]->items[0], NULL);
+  if (self->given[UNIT] != NULL)
+    weft_plan_extend (self->plan, "--unit", self->given[UNIT]->items[0], NULL);
+  if (targets != NULL && *targets != '\0')
+    weft_plan_extend (self->plan, "--", targets, NULL);
+}
+
 /* What is to be off on this line is off before anything of it is recorded. */
 static void
 add_attach (Line *self)
 {
-  g_autofree char *targets = g_strjoinv (",", self->given[ATTACH]->items);
-
   weft_plan_add (self->plan, "attach", NULL);
   add_cross_session (self);
   add_sampling (self);
@@ -202,7 +231,7 @@ add_attach (Line *self)
       for (char **item = slash->items; (id == PROCESS_OFF || id == THREAD_OFF) && *item != NULL; item++)
         weft_plan_extend (self->plan, id == PROCESS_OFF ? "--off-process" : "--off-thread", *item, NULL);
     }
-  weft_plan_extend (self->plan, "--", targets, NULL);
+  add_selection (self, self->given[ATTACH]);
 }
 
 static void
@@ -276,15 +305,9 @@ add_marks (const Line *self)
 static void
 add_detach (const Line *self)
 {
-  char *const *item = self->given[DETACH]->items;
-
-  do
-    {
-      weft_plan_add (self->plan, "detach", NULL);
-      add_cross_session (self);
-      weft_plan_extend (self->plan, *item, NULL);
-    }
-  while (*item != NULL && *++item != NULL);
+  weft_plan_add (self->plan, "detach", NULL);
+  add_cross_session (self);
+  add_selection (self, self->given[DETACH]);
 }
 
 static gboolean
@@ -307,7 +330,7 @@ translate (const GArray *slashes, WeftPlan *plan, GError **error)
       || !add_providers (&line, error))
     return FALSE;
   add_switches (&line, GLOBAL_ON, GLOBAL_OFF);
-  if (line.given[ATTACH] != NULL)
+  if (attaches (&line))
     add_attach (&line);
   add_switches (&line, PROCESS_ON, THREAD_OFF);
   if (line.given[LAUNCH] != NULL && !add_launch (&line, error))
@@ -328,6 +351,7 @@ const WeftTool weft_vsperfcmd = {
   "Controls Weft's background collector with the options of Visual Studio's VSPerfCmd.\n\n"
   "  /Start:Concurrency|Sample|Trace [/Output:NAME] [/CrossSession] [/User:NAME]\n"
   "  /Launch:PROGRAM [/Args:\"ARGUMENTS\"]   /Attach:PID|PROGRAM[,...]   /Detach[:PID,...]\n"
+  "  /NoChildren   /Cgroup:PATH or /Unit:NAME, which attach, or with /Detach detach\n"
   "  /Timer[:CYCLES]   /PF[:N]   /Sys[:N]   /Counter:NAME,N[,LABEL]   /QueryCounters\n"
   "  /Events On|Off PROVIDER[,FLAGS[,LEVEL]]   /TargetCLR:jvm|node|dotnet|python\n"
   "  /GlobalOn   /ProcessOn:PID   /ThreadOn:TID, and the same with Off\n"

@@ -105,8 +105,9 @@ weft_tap_notice (WeftProvider *provider, const WeftChange *change)
   if (change->kind != WEFT_CHANGE_FOUND || find_thread (self, task->tid)->has_own)
     return;
   find_thread (self, task->tid)->has_own = TRUE;
-  if (weft_thread_events_open (&provider->budget, provider->context, &self->event, 1, task->process->family,
-                               task->tid, NULL)
+  if (weft_thread_events_open (
+          &provider->budget, provider->context, &self->event, 1,
+          &(WeftWatch){ task->process->pid, task->tid, task->process->family, task->process->is_alone }, NULL)
       == WEFT_WATCH_FAILED)
     provider->limit =
         "The kernel refused a provider's events for some threads, so its counts are too low. Use sudo.";

@@ -114,6 +114,23 @@ weft_identity_is_across (const WeftIdentity *self, const WeftIdentity *caller, u
          && self->shell != caller->shell;
 }
 
+WeftRefusal
+weft_permit_check (const WeftPermit *self, pid_t pid)
+{
+  WeftIdentity identity;
+  gboolean is_known;
+
+  if (self == NULL || (self->guest == WEFT_NO_ACCOUNT && !self->keeps_session))
+    return WEFT_REFUSAL_NONE;
+  is_known = weft_identity_read (&identity, pid);
+  if (self->guest != WEFT_NO_ACCOUNT && !(is_known && weft_identity_belongs_to (&identity, self->guest)))
+    return WEFT_REFUSAL_GUEST;
+  if (self->keeps_session
+      && (!is_known || weft_identity_is_across (&identity, &self->caller, self->sudo_caller)))
+    return WEFT_REFUSAL_SESSION;
+  return WEFT_REFUSAL_NONE;
+}
+
 gboolean
 weft_access_file_raises_privilege (const char *path)
 {

@@ -34,6 +34,27 @@ gboolean weft_identity_belongs_to (const WeftIdentity *self, uid_t uid);
 /* Whether @caller needs --cross-session for it. @sudo_caller is 0 without sudo. */
 gboolean weft_identity_is_across (const WeftIdentity *self, const WeftIdentity *caller, uid_t sudo_caller);
 
+/* Which processes a request may bring into a recording, or take out. */
+typedef struct
+{
+  uid_t guest;            /* the account of --user if it asks, else WEFT_NO_ACCOUNT */
+  gboolean keeps_session; /* it lacks --cross-session; the next two are for that */
+  WeftIdentity caller;
+  uid_t sudo_caller;
+} WeftPermit;
+
+typedef enum
+{
+  WEFT_REFUSAL_NONE,
+  WEFT_REFUSAL_KERNEL, /* the collector itself may not trace it */
+  WEFT_REFUSAL_GUEST,
+  WEFT_REFUSAL_SESSION,
+  WEFT_N_REFUSALS,
+} WeftRefusal;
+
+/* A NULL @self permits all. */
+WeftRefusal weft_permit_check (const WeftPermit *self, pid_t pid);
+
 /* Whether running the file gives a process other ids or capabilities. */
 gboolean weft_access_file_raises_privilege (const char *path);
 /* Whether writing to @fd with the collector's privileges does no more than @uid could do itself. */

@@ -2,20 +2,20 @@
 
 #include "collect/sources/sampler.h"
 #include "collect/target/clock.h"
-#include "collect/target/procfs.h"
+#include "collect/target/tree.h"
 
 /* A thread is missed only if every ancestor was born just before its creator came to be watched. */
 #define MAX_ROUNDS 8
+/* A fork passes perf events on, or not, before it copies the page tables. */
+#define MAX_FORK_NS WEFT_NS_PER_S
 
 static WeftTask *
-add_thread (WeftSourceContext *context, const WeftProcess *parent, pid_t pid, pid_t tid)
+add_thread (WeftSourceContext *context, const WeftProcess *parent, pid_t pid, pid_t tid, WeftProcStat *stat)
 {
-  WeftProcStat stat;
-
-  if (!weft_proc_stat (pid, tid, &stat))
+  if (!weft_proc_stat (pid, tid, stat))
     return NULL;
   return weft_tasks_found (context->tasks, weft_orderer_time_ns (context->orderer), parent, pid, tid,
-                           stat.name);
+                           stat->name);
 }
 
 static void
@@ -33,14 +33,36 @@ load_mappings (WeftSourceContext *context, pid_t pid)
     weft_process_notice_libweft (process, &g_array_index (regions, WeftRegion, i));
 }
 
+static gboolean
+watch_thread (WeftSourceContext *context, const WeftSourceOps *ops, gpointer source, const WeftWatch *thread,
+              const WeftProcess *model, gboolean may_echo, GError **error)
+{
+  const guint64 n_descriptors = context->n_thread_descriptors;
+  const WeftWatchResult result = weft_sampler_watch (context->sampler, thread, error)
+                                     ? ops->watch (source, thread, error)
+                                     : WEFT_WATCH_FAILED;
+  WeftTask *task = weft_tasks_find (context->tasks, thread->tid);
+  WeftProcStat stat;
+
+  /* Nothing would tell of its end. */
+  if (result == WEFT_WATCH_SKIPPED && task != NULL)
+    weft_tasks_conceal_process (context->tasks, weft_orderer_time_ns (context->orderer), task->process);
+  task = result == WEFT_WATCH_OK ? add_thread (context, model, thread->pid, thread->tid, &stat) : NULL;
+  if (task == NULL)
+    return result != WEFT_WATCH_FAILED;
+  task->may_echo = may_echo;
+  if (context->n_thread_descriptors > n_descriptors && stat.state != 'S')
+    task->forking_until_ns = weft_now_ns () + MAX_FORK_NS;
+  return TRUE;
+}
+
 gboolean
 weft_discovery_attach (WeftSourceContext *context, const WeftSourceOps *ops, gpointer source, pid_t pid,
-                       GError **error)
+                       const WeftProcess *model, gboolean may_echo, GError **error)
 {
   g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
-  /* If it was detached from a family that is still recorded, it has kept the events that it inherited. */
-  const gboolean has_others = weft_tasks_count (context->tasks) > 0;
   guint n_seen = G_MAXUINT;
+  WeftProcess *process;
 
   for (guint round = 0; round < MAX_ROUNDS && g_hash_table_size (seen) != n_seen; round++)
     {
@@ -49,26 +71,18 @@ weft_discovery_attach (WeftSourceContext *context, const WeftSourceOps *ops, gpo
       n_seen = g_hash_table_size (seen);
       for (guint i = 0; i < threads->len; i++)
         {
-          const pid_t tid = g_array_index (threads, int, i);
-          WeftWatchResult result;
-          WeftTask *task;
+          const WeftWatch thread = { pid, g_array_index (threads, int, i), model->family, model->is_alone };
 
-          if (!g_hash_table_add (seen, GINT_TO_POINTER (tid)))
-            continue;
-          if (!weft_sampler_watch (context->sampler, pid, tid, error))
+          if (g_hash_table_add (seen, GINT_TO_POINTER (thread.tid))
+              && !watch_thread (context, ops, source, &thread, model, may_echo || round > 0, error))
             return FALSE;
-          result = ops->watch (source, pid, tid, error);
-          if (result == WEFT_WATCH_FAILED)
-            return FALSE;
-          task = result == WEFT_WATCH_OK ? add_thread (context, NULL, pid, tid) : NULL;
-          if (task == NULL)
-            continue;
-          task->may_echo = round > 0 || has_others;
-          if (task->process->watched_ns == 0)
-            task->process->watched_ns = task->found_ns;
         }
     }
-  load_mappings (context, pid);
+  process = weft_tasks_find_process (context->tasks, pid);
+  if (process != NULL)
+    process->watched_ns = weft_now_ns ();
+  if (g_hash_table_size (seen) > 0)
+    load_mappings (context, pid);
   return TRUE;
 }
 
@@ -83,7 +97,9 @@ find_parent (const WeftSourceContext *context, pid_t pid)
   if (!weft_proc_stat (pid, pid, &stat))
     return NULL;
   parent = weft_tasks_find_process (context->tasks, stat.parent);
-  return parent != NULL && stat.boot_to_start_ns - boot_offset_ns >= parent->followed_ns ? parent : NULL;
+  if (parent == NULL || parent->is_alone || weft_is_name_of_weft (stat.name))
+    return NULL;
+  return stat.boot_to_start_ns - boot_offset_ns >= parent->followed_ns ? parent : NULL;
 }
 
 void
@@ -104,7 +120,7 @@ weft_discovery_repair (WeftSourceContext *context)
       threads = weft_proc_threads (pid);
       for (guint j = 0; j < threads->len; j++)
         if (weft_tasks_find (context->tasks, g_array_index (threads, int, j)) == NULL)
-          add_thread (context, parent, pid, g_array_index (threads, int, j));
+          add_thread (context, parent, pid, g_array_index (threads, int, j), &(WeftProcStat){ 0 });
       load_mappings (context, pid);
     }
   for (guint i = 0; i < known->len; i++)

@@ -3,9 +3,10 @@
 
 #include "collect/sources/source.h"
 
-/* Has the source watch every thread of a running process, and adds them. One that has ended adds none. */
+/* Has the source watch every thread of a running process, and adds them; a new process takes after @model.
+ * One that has ended adds none. @may_echo says that it may have inherited events already. */
 gboolean weft_discovery_attach (WeftSourceContext *context, const WeftSourceOps *ops, gpointer source,
-                                pid_t pid, GError **error);
+                                pid_t pid, const WeftProcess *model, gboolean may_echo, GError **error);
 /* After lost events: ends threads that are gone, adds threads and children that were missed, and reloads the
  * mappings. */
 void weft_discovery_repair (WeftSourceContext *context);

@@ -16,11 +16,9 @@ struct WeftGuard
 {
   WeftRecorder *recorder;
   uid_t guest;
-  GHashTable *families;  /* that the guest brought in */
   const GArray *joining; /* pid_t, during an attach or an adoption */
   GArray *pidfds;        /* struct pollfd, one for each of those */
   gboolean is_shared;    /* the owner has brought in a process too */
-  gboolean has_leavers;
   gboolean has_explained;
   gint64 round_ns;
 };
@@ -52,26 +50,22 @@ has_gained_privilege (const WeftGuard *self, pid_t pid)
 }
 
 static gboolean
-is_covered (const WeftGuard *self, const WeftProcess *process)
+is_covered (const WeftProcess *process)
 {
-  return process->presence != WEFT_PRESENCE_LEAVING
-         && g_hash_table_contains (self->families, GINT_TO_POINTER (process->family));
+  return process->presence != WEFT_PRESENCE_LEAVING && process->is_guests;
 }
 
 static void
 expel (WeftGuard *self, gint64 time_ns, const WeftProcess *process)
 {
   WeftSourceContext *context = &self->recorder->context;
-  g_autoptr (GPtrArray) list = weft_tasks_list (context->tasks);
 
-  for (guint i = 0; i < list->len; i++)
-    if (((const WeftTask *) list->pdata[i])->process == process)
-      weft_tasks_conceal (context->tasks, time_ns, list->pdata[i]);
+  weft_tasks_conceal_process (context->tasks, time_ns, process);
   if (!self->has_explained)
     weft_writer_add_limit (context->writer,
                            "A process was detached when it gained privilege or stopped being "
                            "dumpable. Only the session's owner may record it.");
-  self->has_explained = self->has_leavers = TRUE;
+  self->has_explained = TRUE;
 }
 
 /* An exec maps the program after it has changed the ids and before any of it runs. The file tells of a
@@ -81,7 +75,7 @@ on_mapping (gpointer data, gint64 time_ns, const WeftProcess *process, const Wef
 {
   WeftGuard *self = data;
 
-  if (is_covered (self, process)
+  if (is_covered (process)
       && (weft_access_file_raises_privilege (mapping->path) || has_gained_privilege (self, process->pid)))
     expel (self, time_ns, process);
 }
@@ -92,8 +86,7 @@ may_act_globally (gpointer data, const WeftProcess *caller, gboolean nests)
 {
   const WeftGuard *self = data;
 
-  return !g_hash_table_contains (self->families, GINT_TO_POINTER (caller->family))
-         || (!nests && !self->is_shared);
+  return !caller->is_guests || (!nests && !self->is_shared);
 }
 
 /* While a pidfd says that its process lives, the pid has not gone to another. */
@@ -129,10 +122,6 @@ begin_joining (WeftGuard *self, const GArray *pids, GError **error)
     }
   if (!confirm (self, error))
     return FALSE;
-  /* One that the owner has brought in is refused as being recorded already, and stays the owner's. */
-  for (guint i = 0; i < pids->len; i++)
-    if (weft_tasks_find_process (self->recorder->context.tasks, g_array_index (pids, pid_t, i)) == NULL)
-      g_hash_table_add (self->families, GINT_TO_POINTER (g_array_index (pids, pid_t, i)));
   self->recorder->confirm = confirm;
   self->recorder->confirm_data = self;
   return TRUE;
@@ -149,10 +138,11 @@ end_joining (WeftGuard *self)
 }
 
 gboolean
-weft_guard_attach (WeftGuard *self, const GArray *pids, const GArray *controls, GError **error)
+weft_guard_attach (WeftGuard *self, const WeftSelection *selection, const WeftPermit *permit,
+                   const GArray *controls, GError **error)
 {
-  const gboolean ok =
-      begin_joining (self, pids, error) && weft_recorder_attach (self->recorder, pids, controls, error);
+  const gboolean ok = (selection->pids == NULL || begin_joining (self, selection->pids, error))
+                      && weft_recorder_attach (self->recorder, selection, permit, controls, error);
 
   end_joining (self);
   return ok;
@@ -165,6 +155,8 @@ weft_guard_adopt (WeftGuard *self, pid_t pid, const char *command, GError **erro
   gboolean ok =
       begin_joining (self, pids, error) && weft_recorder_adopt (self->recorder, pid, command, error);
 
+  if (ok)
+    weft_tasks_find_process (self->recorder->context.tasks, pid)->is_guests = TRUE;
   /* Nothing of it is written until its exec has been read from the rings. */
   if (ok && !confirm (self, error))
     {
@@ -179,48 +171,29 @@ static void
 make_round (WeftGuard *self)
 {
   const WeftSourceContext *context = &self->recorder->context;
-  g_autoptr (GPtrArray) list = weft_tasks_list (context->tasks);
-  g_autoptr (GHashTable) living = g_hash_table_new (NULL, NULL);
-  const WeftProcess *previous = NULL;
+  const WeftProcess *process;
+  GHashTableIter iter;
 
-  for (guint i = 0; i < list->len; i++)
-    {
-      const WeftProcess *process = ((const WeftTask *) list->pdata[i])->process;
-
-      if (process == previous || !is_covered (self, process))
-        continue;
-      previous = process;
-      g_hash_table_add (living, GINT_TO_POINTER (process->family));
-      if (has_gained_privilege (self, process->pid))
-        expel (self, weft_orderer_time_ns (context->orderer), process);
-    }
-  g_hash_table_unref (self->families);
-  self->families = g_steal_pointer (&living);
+  for (weft_tasks_iterate_processes (context->tasks, &iter);
+       g_hash_table_iter_next (&iter, NULL, (gpointer *) &process);)
+    if (is_covered (process) && has_gained_privilege (self, process->pid))
+      expel (self, weft_orderer_time_ns (context->orderer), process);
   self->round_ns = weft_now_ns ();
 }
 
 void
 weft_guard_step (WeftGuard *self)
 {
-  if (g_hash_table_size (self->families) > 0 && weft_now_ns () - self->round_ns >= ROUND_PERIOD_NS)
+  if (weft_now_ns () - self->round_ns >= ROUND_PERIOD_NS)
     make_round (self);
-  while (self->has_leavers)
-    {
-      self->has_leavers = FALSE;
-      weft_recorder_drop_leavers (self->recorder);
-    }
+  if (weft_tasks_take_leavers (self->recorder->context.tasks))
+    weft_recorder_drop_leavers (self->recorder);
 }
 
 void
-weft_guard_exempt (WeftGuard *self, pid_t pid)
+weft_guard_share (WeftGuard *self)
 {
-  const WeftTasks *tasks = self->recorder->context.tasks;
-
   self->is_shared = TRUE;
-  /* It may have left since the last round, or its pid may have had another process. */
-  if (weft_tasks_find_process (tasks, pid) == NULL
-      && g_hash_table_contains (self->families, GINT_TO_POINTER (pid)))
-    make_round (self);
 }
 
 gboolean
@@ -236,7 +209,6 @@ weft_guard_new (WeftRecorder *recorder, uid_t guest)
 
   self->recorder = recorder;
   self->guest = guest;
-  self->families = g_hash_table_new (NULL, NULL);
   self->pidfds = g_array_new (FALSE, FALSE, sizeof (struct pollfd));
   recorder->context.may_act_globally = may_act_globally;
   recorder->context.policy_data = self;
@@ -249,7 +221,6 @@ weft_guard_free (WeftGuard *self)
 {
   if (self == NULL)
     return;
-  g_hash_table_unref (self->families);
   g_array_unref (self->pidfds);
   g_free (self);
 }

@@ -10,11 +10,12 @@ typedef struct WeftGuard WeftGuard;
 WeftGuard *weft_guard_new (WeftRecorder *recorder, uid_t guest);
 void weft_guard_free (WeftGuard *self);
 
-/* As the recorder's own, but they fail unless the processes are the guest's both before and after. */
-gboolean weft_guard_attach (WeftGuard *self, const GArray *pids, const GArray *controls, GError **error);
+/* As the recorder's own, but they fail unless the named processes are the guest's both before and after. */
+gboolean weft_guard_attach (WeftGuard *self, const WeftSelection *selection, const WeftPermit *permit,
+                            const GArray *controls, GError **error);
 gboolean weft_guard_adopt (WeftGuard *self, pid_t pid, const char *command, GError **error);
-/* Call before the owner brings in @pid. */
-void weft_guard_exempt (WeftGuard *self, pid_t pid);
+/* Call before the owner brings in a process. */
+void weft_guard_share (WeftGuard *self);
 /* Whether the owner ever has. */
 gboolean weft_guard_is_shared (const WeftGuard *self);
 /* Call after each step of the recorder. */

@@ -106,8 +106,9 @@ admit (WeftJoining *self, pid_t pid)
       || !weft_call_source_welcome (recorder->calls, pid, NULL))
     return;
   if (self->guard != NULL)
-    weft_guard_exempt (self->guard, pid);
-  if (!weft_recorder_attach (recorder, pids, NULL, &error) && weft_proc_is_running (pid))
+    weft_guard_share (self->guard);
+  if (!weft_recorder_attach (recorder, &(WeftSelection){ pids, WEFT_REACH_NEW_CHILDREN }, NULL, NULL, &error)
+      && weft_proc_is_running (pid))
     complain (self, pid, error);
   else if (weft_tasks_find_process (recorder->context.tasks, pid) == NULL
            && weft_call_source_welcome (recorder->calls, pid, &name))

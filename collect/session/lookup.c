@@ -3,11 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collect/target/procfs.h"
+#include "collect/target/tree.h"
 #include "trace/command-line.h"
 #include "trace/error.h"
 
 #define MAX_LISTED_PIDS 10
+#define MAX_OWN_PROCESSES 8
 #define COMMAND_BYTES 4096
 
 char *
@@ -68,27 +69,43 @@ has_name (pid_t pid, const char *name)
 static pid_t
 find_by_name (const char *name, GError **error)
 {
-  g_autoptr (GArray) all = weft_proc_processes ();
+  g_autoptr (WeftTree) tree = weft_tree_read (NULL);
+  const GArray *nodes = weft_tree_nodes (tree);
+  g_autoptr (GArray) found = g_array_new (FALSE, FALSE, sizeof (pid_t));
   g_autoptr (GString) list = g_string_new (NULL);
-  guint n_found = 0;
-  pid_t found = 0;
+  g_autoptr (GArray) roots = NULL;
 
-  for (guint i = 0; i < all->len; i++)
+  for (guint i = 0; i < nodes->len; i++)
     {
-      const pid_t pid = g_array_index (all, int, i);
+      const WeftTreeNode *node = &g_array_index (nodes, WeftTreeNode, i);
 
-      if (pid == getpid () || !has_name (pid, name))
-        continue;
-      found = pid;
-      if (++n_found <= MAX_LISTED_PIDS)
-        g_string_append_printf (list, "%s%d", n_found > 1 ? "," : "", pid);
+      if (!node->is_own && has_name (node->pid, name))
+        g_array_append_val (found, node->pid);
     }
-  if (n_found == 0)
+  roots = weft_tree_roots (tree, found);
+  for (guint i = 0; i < MIN (roots->len, MAX_LISTED_PIDS); i++)
+    g_string_append_printf (list, "%s%d", i > 0 ? "," : "", g_array_index (roots, pid_t, i));
+  if (roots->len == 0)
     weft_fail (error, WEFT_ERROR_FAILED, "no running program is named \"%s\"; `ps -e` lists them", name);
-  else if (n_found > 1)
-    weft_fail (error, WEFT_ERROR_FAILED, "%u processes are named \"%s\"; choose by pid, among %s%s", n_found,
-               name, list->str, n_found > MAX_LISTED_PIDS ? " and more" : "");
-  return n_found == 1 ? found : 0;
+  else if (roots->len > 1)
+    weft_fail (error, WEFT_ERROR_FAILED,
+               "%u processes are named \"%s\" and descend from no other; choose by pid, among %s%s",
+               roots->len, name, list->str, roots->len > MAX_LISTED_PIDS ? " and more" : "");
+  return roots->len == 1 ? g_array_index (roots, pid_t, 0) : 0;
+}
+
+static gboolean
+is_own (pid_t pid)
+{
+  g_autoptr (GArray) line = g_array_new (FALSE, FALSE, sizeof (pid_t));
+  g_autoptr (WeftTree) tree = NULL;
+  WeftProcStat stat;
+
+  for (pid_t next = getpid (); line->len < MAX_OWN_PROCESSES && weft_proc_stat (next, next, &stat);
+       next = stat.parent)
+    g_array_append_val (line, next);
+  tree = weft_tree_read (line);
+  return weft_tree_find (tree, pid) != NULL && weft_tree_find (tree, pid)->is_own;
 }
 
 static pid_t
@@ -104,9 +121,13 @@ find_by_id (const char *digits, GError **error)
   group = strstr (status, "\nTgid:");
   if (group != NULL)
     pid = (pid_t) g_ascii_strtoll (group + strlen ("\nTgid:"), NULL, 10);
-  if (pid != 0 && pid != getpid () && is_alive (pid))
+  if (pid == 0 || !is_alive (pid))
+    weft_fail (error, WEFT_ERROR_FAILED, "process %s is not running; `ps -e` lists those that are", digits);
+  else if (is_own (pid))
+    weft_fail (error, WEFT_ERROR_FAILED,
+               "process %s is this command itself, or its sudo; give the pid of another program", digits);
+  else
     return pid;
-  weft_fail (error, WEFT_ERROR_FAILED, "process %s is not running; `ps -e` lists those that are", digits);
   return 0;
 }
 

@@ -14,8 +14,8 @@ typedef enum
 {
   WEFT_REQUEST_STATUS,
   WEFT_REQUEST_LAUNCH, /* `number` is the client's held child, `text` its command */
-  WEFT_REQUEST_ATTACH, /* `pids` and `controls` */
-  WEFT_REQUEST_DETACH, /* `pids`; none means all */
+  WEFT_REQUEST_ATTACH, /* a selection, and `controls` */
+  WEFT_REQUEST_DETACH, /* a selection; an empty one means all */
   WEFT_REQUEST_CONTROL,
   WEFT_REQUEST_MARK,      /* `number` and `text` */
   WEFT_REQUEST_SNAPSHOT,  /* comes with a descriptor for each part */
@@ -26,6 +26,7 @@ typedef enum
   WEFT_N_REQUESTS,
 } WeftRequestType;
 
+/* A selection is `pids` with a WeftReach in `number`, or the folder of a cgroup in `text`. */
 typedef struct
 {
   WeftRequestType type;

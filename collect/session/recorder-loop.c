@@ -1,4 +1,5 @@
 /* The recorder's loop: when it drains the rings, looks at the targets, and writes. */
+#include "collect/session/cgroup-watch.h"
 #include "collect/session/discovery.h"
 #include "collect/session/recorder-private.h"
 #include "collect/sources/perf-rings.h"
@@ -95,7 +96,7 @@ weft_recorder_sync (WeftRecorder *self, GError **error)
 {
   gboolean is_flushed;
 
-  weft_recorder_catch_up (self);
+  weft_recorder_settle (self);
   is_flushed = weft_recorder_flush (self, error);
   /* Whoever asked may be about to read the open recording. */
   weft_stacks_hurry (self->context.stacks);
@@ -119,7 +120,8 @@ void
 weft_recorder_rest (WeftRecorder *self, int fd)
 {
   const gint64 left_ns = deadline_ns (self) - (weft_now_ns () - WATERMARK_LAG_NS);
-  const gint64 period_ns = weft_recorder_has_targets (self) ? self->ops->period_ns : FLUSH_PERIOD_NS;
+  const gint64 idle_ns = self->cgroup_watches->len > 0 ? WEFT_CGROUP_POLL_NS : FLUSH_PERIOD_NS;
+  const gint64 period_ns = weft_recorder_has_targets (self) ? self->ops->period_ns : idle_ns;
 
   weft_orderer_wait (self->context.orderer, fd,
                      CLAMP (left_ns, 0, MIN (period_ns, weft_markers_period_ns (self->markers))));
@@ -205,5 +207,6 @@ gboolean
 weft_recorder_step (WeftRecorder *self, int fd, GError **error)
 {
   weft_recorder_rest (self, fd);
-  return weft_recorder_work (self, error);
+  return weft_recorder_work (self, error)
+         && (weft_recorder_is_out_of_time (self) || weft_recorder_follow (self, error));
 }

@@ -26,6 +26,10 @@ struct WeftRecorder
   gboolean is_polling;
   GPtrArray *commands; /* of the targets so far, without repeats */
   gboolean full_command;
+  GPtrArray *cgroup_watches;
+  guint n_cgroup_watches; /* ever */
+  guint n_refused[WEFT_N_REFUSALS];
+  char *attach_notice;
   /* May refuse an attach once its processes are watched, before anything of them is written. May be NULL. */
   gboolean (*confirm) (gpointer data, GError **error);
   gpointer confirm_data;
@@ -39,6 +43,10 @@ struct WeftRecorder
 
 /* Takes in every event up to now, and returns that time. */
 gint64 weft_recorder_catch_up (WeftRecorder *self);
+/* The same, and then lets go of the processes that have left, and watches those that were born unwatched. */
+gint64 weft_recorder_settle (WeftRecorder *self);
+/* Does that if need be, and polls the cgroups that are due. */
+gboolean weft_recorder_follow (WeftRecorder *self, GError **error);
 /* The end of the recording so far, which does not grow while it has no target. */
 gint64 weft_recorder_reached_ns (const WeftRecorder *self);
 /* Shows a process that ended before it could be attached, for the sake of its calls. */

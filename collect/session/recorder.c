@@ -2,7 +2,9 @@
 #include <sys/resource.h>
 
 #include "collect/providers/provider.h"
+#include "collect/session/cgroup-watch.h"
 #include "collect/session/engines.h"
+#include "collect/session/intake.h"
 #include "collect/session/properties.h"
 #include "collect/session/recorder-private.h"
 #include "collect/target/procfs.h"
@@ -71,6 +73,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
 
   self->commands = g_ptr_array_new_with_free_func (g_free);
   self->full_command = settings->full_command;
+  self->cgroup_watches = g_ptr_array_new_with_free_func (weft_cgroup_watch_free);
   context->perf_rings = g_ptr_array_new ();
   context->cpus = weft_proc_online_cpus ();
   if (context->cpus->len == 0 || !weft_proc_is_ours ())
@@ -157,6 +160,8 @@ weft_recorder_free (WeftRecorder *self)
   g_array_unref (self->context.cpus);
   g_ptr_array_unref (self->context.perf_rings);
   g_ptr_array_unref (self->commands);
+  g_ptr_array_unref (self->cgroup_watches);
+  g_free (self->attach_notice);
   weft_room_clear (&self->room);
   g_free (self);
 }
@@ -232,8 +237,11 @@ weft_recorder_engine (const WeftRecorder *self)
 void
 weft_recorder_write_limits (WeftRecorder *self, WeftWriter *writer)
 {
+  g_autofree char *refusals = weft_intake_describe_refusals (self->n_refused);
   WeftWriter *own = self->context.writer;
 
+  if (refusals != NULL)
+    weft_writer_add_limit (writer, refusals);
   self->context.writer = writer;
   if (self->ops->finish != NULL)
     self->ops->finish (self->source);

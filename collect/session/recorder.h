@@ -2,7 +2,9 @@
 #pragma once
 
 #include "collect/providers/providers.h"
+#include "collect/session/access.h"
 #include "collect/session/launch.h"
+#include "collect/session/selection.h"
 #include "collect/target/controls.h"
 #include "trace/dictionary.h"
 #include "trace/mode.h"
@@ -64,12 +66,15 @@ gboolean weft_recorder_set_sampling (WeftRecorder *self, const WeftSampling *sam
 /* Each of these first catches up with the present. After a failure, recording goes on as it was. */
 /* Records a process that is held before its exec, from that exec on. @command is for people. */
 gboolean weft_recorder_adopt (WeftRecorder *self, pid_t pid, const char *command, GError **error);
-/* @pids is an array of pid_t. @controls, WeftControls or NULL, take effect before anything of them is
- * recorded. */
-gboolean weft_recorder_attach (WeftRecorder *self, const GArray *pids, const GArray *controls,
+/* A descendant or a cgroup's member that @permit, which may be NULL, or the kernel refuses is left out, and
+ * counted in a limit. @controls, WeftControls or NULL, take effect before anything is recorded. */
+gboolean weft_recorder_attach (WeftRecorder *self, const WeftSelection *selection, const WeftPermit *permit,
+                               const GArray *controls, GError **error);
+/* Returns: (transfer none): sentences on what the last attach left out, or NULL. */
+const char *weft_recorder_attach_notice (const WeftRecorder *self);
+/* Lets go of the recorded processes in @selection, or if that is empty of all, as far as @permit goes. */
+gboolean weft_recorder_detach (WeftRecorder *self, const WeftSelection *selection, const WeftPermit *permit,
                                GError **error);
-/* Lets go of a process, and of its descendants if it was launched or attached itself; or with 0, of all. */
-gboolean weft_recorder_detach (WeftRecorder *self, pid_t pid, GError **error);
 gboolean weft_recorder_control (WeftRecorder *self, const WeftControl *control, GError **error);
 gboolean weft_recorder_mark (WeftRecorder *self, int id, const char *text, GError **error);
 gboolean weft_recorder_start_provider (WeftRecorder *self, const char *name, WeftProviderFilter filter,

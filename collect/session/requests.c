@@ -3,6 +3,7 @@
 
 #include "collect/session/access.h"
 #include "collect/session/collector-private.h"
+#include "collect/target/members.h"
 #include "trace/error.h"
 
 static gboolean
@@ -45,10 +46,42 @@ check_flag_is_repeated (const WeftCollector *self, const WeftCall *call, GError 
                        self->session->name);
 }
 
-static gboolean
-check_target (const WeftCall *call, pid_t pid, GError **error)
+/* A caller that cannot be read is in no session. */
+static WeftPermit
+permit_of (const WeftCall *call)
 {
-  WeftIdentity target, caller;
+  WeftPermit permit = {
+    .guest = weft_call_is_guest (call) ? call->peer.uid : WEFT_NO_ACCOUNT,
+    .keeps_session = call->request.type == WEFT_REQUEST_ATTACH && !call->request.cross_session,
+    .caller = { .uid = WEFT_NO_ACCOUNT, .login = -1, .shell = -1 },
+    .sudo_caller = call->request.sudo_caller,
+  };
+
+  weft_identity_read (&permit.caller, call->peer.pid);
+  return permit;
+}
+
+/* @selection borrows from the request. */
+static gboolean
+read_selection (const WeftRequest *request, WeftSelection *selection, GError **error)
+{
+  g_auto (GStrv) mounts = *request->text != '\0' ? weft_members_mounts () : NULL;
+
+  *selection = (WeftSelection){ request->pids->len > 0 ? request->pids : NULL,
+                                request->number == WEFT_REACH_ALONE ? WEFT_REACH_ALONE : WEFT_REACH_TREE };
+  if (mounts == NULL)
+    return TRUE;
+  *selection = (WeftSelection){ .cgroup = request->text };
+  return weft_members_is_cgroup (mounts, request->text)
+         || weft_fail (error, WEFT_ERROR_FAILED,
+                       "the collector sees no cgroup at %s; run this command where the session was started",
+                       request->text);
+}
+
+static gboolean
+check_target (const WeftCall *call, const WeftPermit *permit, pid_t pid, GError **error)
+{
+  WeftIdentity target;
 
   if (!weft_identity_read (&target, pid) || target.pid != pid)
     return weft_fail (error, WEFT_ERROR_FAILED, "process %d is not running; `ps -e` lists those that are",
@@ -58,13 +91,10 @@ check_target (const WeftCall *call, pid_t pid, GError **error)
   if (pid == getpid ())
     return weft_fail (error, WEFT_ERROR_FAILED,
                       "process %d is the collector itself; record it from another session", pid);
-  if (call->request.cross_session
-      || (weft_identity_read (&caller, call->peer.pid)
-          && !weft_identity_is_across (&target, &caller, call->request.sudo_caller)))
-    return TRUE;
-  return weft_fail (error, WEFT_ERROR_DENIED,
-                    "process %d belongs to another %s; add --cross-session (CrossSession) to record it", pid,
-                    target.uid != call->peer.uid ? "user" : "login session");
+  return weft_permit_check (permit, pid) == WEFT_REFUSAL_NONE
+         || weft_fail (error, WEFT_ERROR_DENIED,
+                       "process %d belongs to another %s; add --cross-session (CrossSession) to record it",
+                       pid, target.uid != call->peer.uid ? "user" : "login session");
 }
 
 static gboolean
@@ -91,28 +121,36 @@ launch (WeftCollector *self, const WeftCall *call, GVariantDict *reply, GError *
   if (weft_call_is_guest (call))
     return weft_guard_adopt (self->guard, pid, call->request.text, error);
   if (self->guard != NULL)
-    weft_guard_exempt (self->guard, pid);
+    weft_guard_share (self->guard);
   return weft_recorder_adopt (self->recorder, pid, call->request.text, error);
 }
 
 static gboolean
 attach (WeftCollector *self, const WeftCall *call, GVariantDict *reply, GError **error)
 {
-  const GArray *pids = call->request.pids;
+  const WeftPermit permit = permit_of (call);
+  const GArray *controls = call->request.controls;
+  WeftSelection selection;
 
-  if (pids->len == 0)
+  if (!read_selection (&call->request, &selection, error))
+    return FALSE;
+  if (weft_selection_is_empty (&selection))
     return weft_fail (error, WEFT_ERROR_USAGE, "no process was named; give a pid or a program's name");
   if (!check_flag_is_repeated (self, call, error))
     return FALSE;
-  for (guint i = 0; i < pids->len; i++)
-    if (!check_target (call, g_array_index (pids, pid_t, i), error))
+  for (guint i = 0; selection.pids != NULL && i < selection.pids->len; i++)
+    if (!check_target (call, &permit, g_array_index (selection.pids, pid_t, i), error))
       return FALSE;
-  if (weft_call_is_guest (call))
-    return check_controls (self, call, error)
-           && weft_guard_attach (self->guard, pids, call->request.controls, error);
-  for (guint i = 0; i < pids->len && self->guard != NULL; i++)
-    weft_guard_exempt (self->guard, g_array_index (pids, pid_t, i));
-  return weft_recorder_attach (self->recorder, pids, call->request.controls, error);
+  if (self->guard != NULL && !weft_call_is_guest (call))
+    weft_guard_share (self->guard);
+  if (weft_call_is_guest (call)
+          ? !check_controls (self, call, error)
+                || !weft_guard_attach (self->guard, &selection, &permit, controls, error)
+          : !weft_recorder_attach (self->recorder, &selection, &permit, controls, error))
+    return FALSE;
+  if (weft_recorder_attach_notice (self->recorder) != NULL)
+    g_variant_dict_insert (reply, "notice", "s", weft_recorder_attach_notice (self->recorder));
+  return TRUE;
 }
 
 static gboolean
@@ -132,10 +170,10 @@ static gboolean
 detach (WeftCollector *self, const WeftCall *call, GVariantDict *reply, GError **error)
 {
   const GArray *named = call->request.pids;
-  g_autoptr (GArray) own = NULL;
-  const GArray *pids = named;
+  const WeftPermit permit = permit_of (call);
+  WeftSelection selection;
 
-  if (!check_flag_is_repeated (self, call, error))
+  if (!check_flag_is_repeated (self, call, error) || !read_selection (&call->request, &selection, error))
     return FALSE;
   if (self->recorder == NULL)
     return TRUE;
@@ -144,14 +182,7 @@ detach (WeftCollector *self, const WeftCall *call, GVariantDict *reply, GError *
          && !weft_guard_check (call->peer.uid, g_array_index (named, pid_t, i), error))
         || !check_is_recorded (self, WEFT_SCOPE_PROCESS, g_array_index (named, pid_t, i), error))
       return FALSE;
-  if (named->len == 0 && !weft_call_is_guest (call))
-    return weft_recorder_detach (self->recorder, 0, error);
-  if (named->len == 0)
-    pids = own = weft_collector_processes (self, call, NULL);
-  /* One may have gone with another, or by itself. The sync that follows reports a failed write. */
-  for (guint i = 0; i < pids->len; i++)
-    weft_recorder_detach (self->recorder, g_array_index (pids, pid_t, i), NULL);
-  return TRUE;
+  return weft_recorder_detach (self->recorder, &selection, &permit, error);
 }
 
 static gboolean

@@ -89,6 +89,7 @@ weft_perf_open (struct perf_event_attr attr, pid_t tid, int cpu)
   fd = weft_perf_open_in_group (&attr, tid, cpu, -1);
   if (fd >= 0 || errno != EINVAL)
     return fd;
+  attr.inherit_thread = 0; /* from 5.13 */
   attr.build_id = 0;
   return weft_perf_open_in_group (&attr, tid, cpu, -1);
 }

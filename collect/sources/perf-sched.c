@@ -393,7 +393,7 @@ start (WeftSourceContext *context, GError **error)
 }
 
 static WeftWatchResult
-watch (gpointer state, pid_t pid, pid_t tid, GError **error)
+watch (gpointer state, const WeftWatch *thread, GError **error)
 {
   Source *self = state;
   WeftThreadEvent events[] = {
@@ -413,7 +413,7 @@ watch (gpointer state, pid_t pid, pid_t tid, GError **error)
   weft_perf_add_user_stack (&events[3].attr, WEFT_PERF_SAMPLE_STACK_BYTES);
   /* In a pid namespace, trace_ids() has asked for these records already. */
   events[2].attr.context_switch = self->ids == NULL;
-  result = weft_thread_events_open (&self->budget, self->context, events, n_events, pid, tid, error);
+  result = weft_thread_events_open (&self->budget, self->context, events, n_events, thread, error);
   /* The CPU-wide events still give it a lane. */
   return result == WEFT_WATCH_SKIPPED ? WEFT_WATCH_OK : result;
 }

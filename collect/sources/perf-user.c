@@ -122,7 +122,7 @@ start (WeftSourceContext *context, GError **error)
 }
 
 static WeftWatchResult
-watch (gpointer state, pid_t pid, pid_t tid, GError **error)
+watch (gpointer state, const WeftWatch *thread, GError **error)
 {
   Source *self = state;
   WeftThreadEvent events[] = {
@@ -133,7 +133,7 @@ watch (gpointer state, pid_t pid, pid_t tid, GError **error)
   events[1].attr.exclude_kernel = events[1].attr.exclude_hv = 1;
   weft_perf_add_user_stack (&events[1].attr, WEFT_PERF_SAMPLE_STACK_BYTES);
   return weft_thread_events_open (&self->budget, self->context, events,
-                                  G_N_ELEMENTS (events) - (self->samples == NULL), pid, tid, error);
+                                  G_N_ELEMENTS (events) - (self->samples == NULL), thread, error);
 }
 
 static void

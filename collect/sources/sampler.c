@@ -185,12 +185,12 @@ weft_sampler_start (WeftSampler *self, GError **error)
 }
 
 gboolean
-weft_sampler_watch (WeftSampler *self, pid_t pid, pid_t tid, GError **error)
+weft_sampler_watch (WeftSampler *self, const WeftWatch *thread, GError **error)
 {
   const WeftThreadEvent event = { self->rings, self->attr };
 
   return self->rings == NULL
-         || weft_thread_events_open (&self->budget, self->context, &event, 1, pid, tid, error)
+         || weft_thread_events_open (&self->budget, self->context, &event, 1, thread, error)
                 != WEFT_WATCH_FAILED;
 }
 

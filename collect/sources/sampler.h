@@ -21,5 +21,5 @@ gboolean weft_sampler_was_asked_for (const WeftSampler *self, const WeftSampling
 /* Maps its rings, after the engine's, and writes the properties that say what a sample is. */
 gboolean weft_sampler_start (WeftSampler *self, GError **error);
 /* Samples a thread from now on, with what it creates. One that has ended is no failure. */
-gboolean weft_sampler_watch (WeftSampler *self, pid_t pid, pid_t tid, GError **error);
+gboolean weft_sampler_watch (WeftSampler *self, const WeftWatch *thread, GError **error);
 void weft_sampler_write_limits (const WeftSampler *self);

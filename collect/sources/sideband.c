@@ -54,7 +54,7 @@ weft_sideband_event (void)
 static void
 deliver_birth (WeftTasks *tasks, gint64 time_ns, const TaskRecord *record)
 {
-  const WeftTask *parent = weft_tasks_find (tasks, record->parent_tid);
+  WeftTask *parent = weft_tasks_find (tasks, record->parent_tid);
 
   if (parent != NULL && record->pid > 0 && record->tid > 0)
     weft_tasks_born (tasks, time_ns, parent, record->pid, record->tid);

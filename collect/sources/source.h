@@ -47,6 +47,15 @@ typedef enum
   WEFT_WATCH_FAILED,
 } WeftWatchResult;
 
+/* A thread to watch, with the threads that it creates and, unless @is_alone, the processes. */
+typedef struct
+{
+  pid_t pid;
+  pid_t tid;
+  pid_t family; /* its events are closed when that ends */
+  gboolean is_alone;
+} WeftWatch;
+
 typedef struct
 {
   const char *engine;
@@ -56,15 +65,18 @@ typedef struct
   gboolean (*probe) (GError **error);
   /* Adds its rings to the orderer. Returns its state, or NULL with @error set. */
   gpointer (*start) (WeftSourceContext *context, GError **error);
-  /* Records a thread from now on, with the threads and processes that it creates. */
-  WeftWatchResult (*watch) (gpointer state, pid_t pid, pid_t tid, GError **error);
+  /* Comes before `watch`, for a source that takes many processes at once. @pids are pid_t. May be NULL. */
+  gboolean (*prepare) (gpointer state, const GArray *pids, gboolean are_alone, GError **error);
+  /* Records a thread from now on. */
+  WeftWatchResult (*watch) (gpointer state, const WeftWatch *thread, GError **error);
   /* Takes up a new `frequency_hz`, before the first target. May be NULL. */
   gboolean (*retime) (gpointer state, GError **error);
   /* Opens anew what it has on each CPU beside its perf rings, since one has come back online. May be NULL. */
   gboolean (*restore_cpus) (gpointer state, GError **error);
-  /* Stops recording a process, beyond the closing of its family's perf events. May be NULL. */
-  void (*unwatch) (gpointer state, pid_t pid);
-  /* Once the process that was watched last is in the table: says what its threads were doing. May be NULL. */
+  /* Stops recording processes, beyond the closing of their families' perf events. May be NULL. */
+  void (*unwatch) (gpointer state, const GArray *pids);
+  /* Once the processes that were prepared last are in the table: says what their threads were doing. May be
+   * NULL. */
   void (*survey) (gpointer state, WeftInspector *inspector);
   /* Empties its caches of ids, after weft_definitions_sweep(). May be NULL. */
   void (*forget_ids) (gpointer state);

@@ -11,7 +11,8 @@
 
 WeftWatchResult
 weft_thread_events_open (WeftThreadBudget *budget, const WeftSourceContext *context,
-                         const WeftThreadEvent *events, gsize n_events, pid_t pid, pid_t tid, GError **error)
+                         const WeftThreadEvent *events, gsize n_events, const WeftWatch *thread,
+                         GError **error)
 {
   const guint64 n_cpus = context->cpus->len;
   struct rlimit limit = { 0 };
@@ -22,17 +23,23 @@ weft_thread_events_open (WeftThreadBudget *budget, const WeftSourceContext *cont
       > limit.rlim_cur)
     {
       if (budget->n_skipped++ == 0)
-        budget->first_skipped = tid;
+        budget->first_skipped = thread->tid;
       return WEFT_WATCH_SKIPPED;
     }
   for (gsize i = 0; i < n_events && code == 0; i++)
-    code = weft_perf_rings_add (events[i].rings, &events[i].attr, pid, tid, events[i].filter);
+    {
+      struct perf_event_attr attr = events[i].attr;
+
+      attr.inherit_thread = thread->is_alone != FALSE;
+      code = weft_perf_rings_add (events[i].rings, &attr, thread->family, thread->tid, events[i].filter);
+    }
   if (code == 0 || code == ESRCH)
     return code == 0 ? WEFT_WATCH_OK : WEFT_WATCH_GONE;
 
   if (code == EACCES || code == EPERM)
     weft_fail (error, WEFT_ERROR_DENIED,
-               "no permission to record process %d, which is another user's or is protected; use sudo", pid);
+               "no permission to record process %d, which is another user's or is protected; use sudo",
+               thread->pid);
   else
     weft_perf_fail (error, code, "record the program's threads");
   return WEFT_WATCH_FAILED;

@@ -18,8 +18,8 @@ typedef struct
 
 /* Opens @events on one thread, unless that would leave the collector short of descriptors. */
 WeftWatchResult weft_thread_events_open (WeftThreadBudget *budget, const WeftSourceContext *context,
-                                         const WeftThreadEvent *events, gsize n_events, pid_t pid, pid_t tid,
-                                         GError **error);
+                                         const WeftThreadEvent *events, gsize n_events,
+                                         const WeftWatch *thread, GError **error);
 /* If threads were skipped, writes a limit: they @consequence, as in "have no samples". */
 void weft_thread_events_finish (const WeftThreadBudget *budget, const WeftSourceContext *context,
                                 const char *consequence);

@@ -164,4 +164,26 @@ weft_tasks_conceal (WeftTasks *self, gint64 time_ns, WeftTask *task)
   task->introduced = FALSE;
   task->muted = TRUE;
   task->process->presence = WEFT_PRESENCE_LEAVING;
+  self->has_leavers = TRUE;
+}
+
+void
+weft_tasks_conceal_process (WeftTasks *self, gint64 time_ns, const WeftProcess *process)
+{
+  GHashTableIter iter;
+  WeftTask *task;
+
+  for (g_hash_table_iter_init (&iter, self->threads);
+       g_hash_table_iter_next (&iter, NULL, (gpointer *) &task);)
+    if (task->process == process)
+      weft_tasks_conceal (self, time_ns, task);
+}
+
+gboolean
+weft_tasks_take_leavers (WeftTasks *self)
+{
+  const gboolean has_leavers = self->has_leavers;
+
+  self->has_leavers = FALSE;
+  return has_leavers;
 }

@@ -28,6 +28,8 @@ struct WeftTasks
 
   GHashTable *families; /* root pid -> its number of processes */
   GQueue ended_families;
+  GArray *unwatched; /* pid_t; or NULL */
+  gboolean has_leavers;
   WeftCounts counts;
   guint64 n_controls;  /* of single threads, ever */
   GArray *early_marks; /* WeftRecords that own their bytes */

@@ -2,6 +2,7 @@
 
 #include "collect/target/clock.h"
 #include "collect/target/tasks-private.h"
+#include "collect/target/tree.h"
 
 typedef struct
 {
@@ -61,6 +62,7 @@ weft_tasks_free (WeftTasks *self)
   g_array_unref (self->listeners);
   g_array_unref (self->early_marks);
   g_queue_clear (&self->ended_families);
+  g_clear_pointer (&self->unwatched, g_array_unref);
   g_hash_table_unref (self->families);
   g_hash_table_unref (self->threads);
   g_hash_table_unref (self->processes);
@@ -257,6 +259,9 @@ add_thread (WeftTasks *self, const WeftProcess *parent, const WeftAddressSpace *
       process->family = parent != NULL ? parent->family : pid;
       process->presence = parent != NULL ? parent->presence : WEFT_PRESENCE_JOINING;
       process->followed_ns = parent != NULL ? parent->followed_ns : 0;
+      process->is_alone = parent != NULL && parent->is_alone;
+      process->is_guests = parent != NULL && parent->is_guests;
+      process->cgroup_watch = parent != NULL ? parent->cgroup_watch : 0;
       process->libweft.is_mapped = inherited != NULL && parent->libweft.is_mapped;
       process->space = inherited != NULL ? weft_address_space_fork (inherited, pid)
                                          : weft_address_space_new (weft_stacks_modules (self->stacks), pid);
@@ -290,27 +295,54 @@ weft_tasks_found (WeftTasks *self, gint64 time_ns, const WeftProcess *parent, pi
 }
 
 void
-weft_tasks_born (WeftTasks *self, gint64 time_ns, const WeftTask *parent, pid_t pid, pid_t tid)
+weft_tasks_born (WeftTasks *self, gint64 time_ns, WeftTask *parent, pid_t pid, pid_t tid)
 {
-  /* Births are heard of on every CPU, even before their process is watched. Such a thread may have exited
-   * unseen, and such a child is one that existed before the attach. */
-  const gboolean is_unwatched = time_ns < parent->process->watched_ns;
+  const gboolean is_child = pid != parent->process->pid;
+  /* Births are heard of on every CPU, even before their process is watched. Such a task may have exited
+   * unseen. */
+  const gboolean is_unwatched =
+      time_ns < parent->process->watched_ns || (is_child && time_ns < parent->forking_until_ns);
   WeftTask *task = weft_tasks_find (self, tid);
   const guint n_lingering = task != NULL && task->state != WEFT_SCHED_UNKNOWN ? task->n_lingering + 1 : 0;
 
-  if (is_unwatched && pid != parent->process->pid)
+  parent->forking_until_ns = 0;
+  if (is_child && parent->process->is_alone)
     return;
   /* /proc is ahead of the rings, and a thread that was born during an attach can be reported twice. */
-  if (task != NULL && (task == parent || task->found_ns >= time_ns || task->state == WEFT_SCHED_WOKEN))
+  if (task != NULL
+      && (task == parent || task->found_ns >= time_ns || task->state == WEFT_SCHED_WOKEN
+          || task->process->watched_ns == WEFT_NOT_WATCHED))
     return;
   if (task != NULL)
     weft_tasks_end (self, time_ns, task, WEFT_END_EXITED);
   task = add_thread (self, parent->process, parent->process->space, pid, tid, parent->name);
   task->may_echo = parent->may_echo;
   task->n_lingering = n_lingering;
+  if (is_child && is_unwatched)
+    {
+      task->process->watched_ns = WEFT_NOT_WATCHED;
+      if (self->unwatched == NULL)
+        self->unwatched = g_array_new (FALSE, FALSE, sizeof (pid_t));
+      g_array_append_val (self->unwatched, pid);
+    }
   weft_tasks_enter (self, time_ns, task, is_unwatched ? WEFT_SCHED_UNKNOWN : WEFT_SCHED_WOKEN);
   weft_tasks_introduce (self, time_ns, task, parent);
   weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_BORN, time_ns, task, parent });
+}
+
+GArray *
+weft_tasks_take_unwatched (WeftTasks *self)
+{
+  GArray *pids = g_steal_pointer (&self->unwatched);
+
+  for (guint i = pids != NULL ? pids->len : 0; i-- > 0;)
+    {
+      const WeftProcess *process = weft_tasks_find_process (self, g_array_index (pids, pid_t, i));
+
+      if (process == NULL || process->presence == WEFT_PRESENCE_LEAVING)
+        g_array_remove_index_fast (pids, i);
+    }
+  return pids;
 }
 
 void
@@ -393,6 +425,12 @@ weft_tasks_exec (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint cp
 {
   WeftTask *leader = keep_only_leader (self, time_ns, process, name);
 
+  /* A real exec has mappings before the next. */
+  if (leader->may_echo && process->libweft.began_ns != 0
+      && weft_address_space_regions (process->space)->len == 0)
+    return;
+  if (weft_is_name_of_weft (name) && (process->pid != process->family || process->cgroup_watch != 0))
+    weft_tasks_conceal (self, time_ns, leader);
   weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_BEGINNING_EXEC, time_ns, leader });
   weft_stacks_leave (self->stacks, process->space);
   weft_address_space_exec (process->space);

@@ -8,6 +8,7 @@
 typedef struct WeftTasks WeftTasks;
 
 #define WEFT_N_RECENT_VARIABLES 61
+#define WEFT_NOT_WATCHED G_MAXINT64
 
 typedef enum
 {
@@ -29,7 +30,10 @@ typedef struct
   pid_t pid;
   pid_t family; /* the launched or attached process that it is, or descends from */
   WeftPresence presence;
-  gint64 watched_ns;  /* for one that was attached to: from when the sources tell of all its threads */
+  gboolean is_alone;  /* its children are not recorded */
+  gboolean is_guests; /* the account of --user brought it in, or an ancestor */
+  guint cgroup_watch; /* the same for the id of a WeftCgroupWatch, or 0 */
+  gint64 watched_ns;  /* from when the sources tell of all its threads, or WEFT_NOT_WATCHED */
   gint64 followed_ns; /* children that it has had since then belong in the recording */
   WeftCounts counts;
   guint n_threads;
@@ -85,12 +89,14 @@ typedef struct
   guint32 name;
   WeftSchedState state;
   guint cpu;
-  gint64 since_ns;      /* its last switch, wake-up or loss of state */
-  gint64 left_ns;       /* when it last stopped running */
-  gint64 ran_ns;        /* in all, until then */
-  gint64 found_ns;      /* when /proc listed it, or 0 */
-  gint64 sampled_ns;    /* its last CPU sample */
-  gboolean may_echo;    /* it may have both inherited events and been given its own */
+  gint64 since_ns;   /* its last switch, wake-up or loss of state */
+  gint64 left_ns;    /* when it last stopped running */
+  gint64 ran_ns;     /* in all, until then */
+  gint64 found_ns;   /* when /proc listed it, or 0 */
+  gint64 sampled_ns; /* its last CPU sample */
+  gboolean may_echo; /* it may have both inherited events and been given its own */
+  gint64
+      forking_until_ns; /* until then, its first child may come of a fork that began before it was watched */
   guint64 *sampler_ids; /* by CPU, to tell those apart; or NULL */
   gboolean has_wait;
   gboolean wait_is_judged; /* for the WeftLongWaitFunc to set; cleared when the thread runs again */
@@ -128,6 +134,12 @@ void weft_tasks_reveal (WeftTasks *self, gint64 time_ns);
 /* Ends a thread in the recording and leaves it in the table. Its process is leaving from then on, so call it
  * for all its threads at once. */
 void weft_tasks_conceal (WeftTasks *self, gint64 time_ns, WeftTask *task);
+void weft_tasks_conceal_process (WeftTasks *self, gint64 time_ns, const WeftProcess *process);
+/* TRUE once after any thread was concealed. */
+gboolean weft_tasks_take_leavers (WeftTasks *self);
+/* Returns: (transfer full): the pid_t of the processes that were born unwatched since the last call, or NULL.
+ */
+GArray *weft_tasks_take_unwatched (WeftTasks *self);
 /* Returns, once each, a family whose last process has left the table; or 0. */
 pid_t weft_tasks_take_ended_family (WeftTasks *self);
 
@@ -150,7 +162,7 @@ void weft_tasks_after_sweep (WeftTasks *self);
  * NULL, it is joining with a family of its own. */
 WeftTask *weft_tasks_found (WeftTasks *self, gint64 time_ns, const WeftProcess *parent, pid_t pid, pid_t tid,
                             const char *name);
-void weft_tasks_born (WeftTasks *self, gint64 time_ns, const WeftTask *parent, pid_t pid, pid_t tid);
+void weft_tasks_born (WeftTasks *self, gint64 time_ns, WeftTask *parent, pid_t pid, pid_t tid);
 /* Frees @task. */
 void weft_tasks_end (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftEndReason reason);
 /* The last switch of an owner of the id of @task, for a source that cannot tell which: a thread gives up its

@@ -13,6 +13,7 @@
 #define WEFT_BPF_AGE_UNIT_NS 4
 #define WEFT_BPF_NAME_BYTES 16
 #define WEFT_BPF_N_SETS (1u << 15)
+#define WEFT_BPF_N_WANTED 1024
 #define WEFT_BPF_N_WORDS 34 /* of saved registers, enough for either architecture */
 
 /* The collector's values for the same things; it asserts that they agree. */
@@ -46,6 +47,13 @@ typedef enum
   WEFT_BPF_IN_INTERRUPT = 16,
   WEFT_BPF_IN_KERNEL = 32,
 } WeftBpfFlag;
+
+typedef enum
+{
+  WEFT_BPF_UNMARKED,
+  WEFT_BPF_MARKED, /* and so is each child that it has from now on */
+  WEFT_BPF_MARKED_ALONE,
+} WeftBpfMark;
 
 /* One cache line. */
 typedef union
@@ -150,6 +158,7 @@ typedef struct WeftBpfFile
 /* What the task iterator says about a thread. */
 typedef struct
 {
+  __u32 pid;
   __u32 tid;
   __u32 state;
   __u32 cpu;
@@ -191,11 +200,12 @@ typedef struct
   /* These two go by the kernel's own process ids. */
   __u8 traced[WEFT_BPF_MAX_PIDS];
   WeftBpfCode code[WEFT_BPF_N_CODE_SLOTS];
-  __u32 ids_generation; /* rises after `ids` is emptied, which ends the memos too */
-  __u32 generation;     /* added to that of every process */
-  __u32 wanted_pid;     /* for the task iterator, as the collector sees it */
-  __u32 wanted_mark;    /* what the iterator puts into `traced` */
-  __u32 pid_level;      /* of the collector's pid namespace */
+  __u32 ids_generation;                 /* rises after `ids` is emptied, which ends the memos too */
+  __u32 generation;                     /* added to that of every process */
+  __u32 wanted_pids[WEFT_BPF_N_WANTED]; /* for the task iterator, as the collector sees them; each by its low
+                                           bits */
+  __u32 wanted_mark;                    /* what the iterator puts into `traced` */
+  __u32 pid_level;                      /* of the collector's pid namespace */
   __u64 pid_namespace;
   __u32 n_slots;          /* in each ring of events; a power of two */
   __u32 parts_wake_bytes; /* the collector is woken when this much is waiting */

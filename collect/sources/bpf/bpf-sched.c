@@ -28,7 +28,6 @@ typedef struct
   WeftBpfRings *rings;
   WeftBpfParts *parts;
   WeftPerfRings *sideband;
-  pid_t marked_pid;
   gint64 marked_ns;
   GArray *marked_threads; /* WeftBpfThread, as they were at marked_ns */
 } Source;
@@ -224,32 +223,46 @@ start (WeftSourceContext *context, GError **error)
   return NULL;
 }
 
+static int
+compare_pids (gconstpointer left, gconstpointer right)
+{
+  return (int) ((const WeftBpfThread *) left)->pid - (int) ((const WeftBpfThread *) right)->pid;
+}
+
 /* One mark covers all the threads of a process. */
-static WeftWatchResult
-watch (gpointer state, pid_t pid, pid_t tid, GError **error)
+static gboolean
+prepare (gpointer state, const GArray *pids, gboolean are_alone, GError **error)
 {
   Source *self = state;
 
-  if (pid == self->marked_pid)
-    return self->marked_threads->len > 0 ? WEFT_WATCH_OK : WEFT_WATCH_GONE;
   g_clear_pointer (&self->marked_threads, g_array_unref);
-  self->marked_pid = 0;
   self->marked_ns = weft_now_ns ();
-  self->marked_threads = weft_bpf_programs_mark (self->programs, pid, TRUE, error);
-  if (self->marked_threads == NULL)
-    return WEFT_WATCH_FAILED;
-  self->marked_pid = pid;
-  return self->marked_threads->len > 0 ? WEFT_WATCH_OK : WEFT_WATCH_GONE;
+  self->marked_threads = weft_bpf_programs_mark (self->programs, pids,
+                                                 are_alone ? WEFT_BPF_MARKED_ALONE : WEFT_BPF_MARKED, error);
+  if (self->marked_threads != NULL)
+    g_array_sort (self->marked_threads, compare_pids);
+  return self->marked_threads != NULL;
+}
+
+static WeftWatchResult
+watch (gpointer state, const WeftWatch *thread, GError **error)
+{
+  const Source *self = state;
+  const WeftBpfThread wanted = { (guint32) thread->pid };
+
+  return self->marked_threads != NULL
+                 && g_array_binary_search (self->marked_threads, &wanted, compare_pids, NULL)
+             ? WEFT_WATCH_OK
+             : WEFT_WATCH_GONE;
 }
 
 static void
-unwatch (gpointer state, pid_t pid)
+unwatch (gpointer state, const GArray *pids)
 {
   Source *self = state;
-  GArray *threads = weft_bpf_programs_mark (self->programs, pid, FALSE, NULL);
+  GArray *threads = weft_bpf_programs_mark (self->programs, pids, WEFT_BPF_UNMARKED, NULL);
 
   g_clear_pointer (&threads, g_array_unref);
-  self->marked_pid = 0;
   /* It may load other code unseen, and then be attached again. */
   __atomic_add_fetch (&self->shared->generation, 1, __ATOMIC_SEQ_CST);
 }
@@ -260,7 +273,7 @@ survey (gpointer state, WeftInspector *inspector)
 {
   Source *self = state;
 
-  for (guint i = 0; i < self->marked_threads->len; i++)
+  for (guint i = 0; self->marked_threads != NULL && i < self->marked_threads->len; i++)
     {
       const WeftBpfThread *thread = &g_array_index (self->marked_threads, WeftBpfThread, i);
       WeftTask *task = weft_tasks_find (self->context->tasks, (pid_t) thread->tid);
@@ -271,7 +284,6 @@ survey (gpointer state, WeftInspector *inspector)
       if (task != NULL && thread->state != WEFT_BPF_DEAD)
         weft_inspector_add (inspector, task, &sighting);
     }
-  self->marked_pid = 0;
 }
 
 /* A program that reads half of an entry takes it for a miss. */
@@ -290,6 +302,7 @@ const WeftSourceOps weft_bpf_source = {
   .period_ns = 50 * WEFT_NS_PER_MS,
   .probe = probe,
   .start = start,
+  .prepare = prepare,
   .watch = watch,
   .retime = retime,
   .restore_cpus = retime,

@@ -227,17 +227,14 @@ weft_bpf_programs_start_sampling (WeftBpfPrograms *self, const GArray *cpus, gui
   return TRUE;
 }
 
-GArray *
-weft_bpf_programs_mark (WeftBpfPrograms *self, pid_t pid, gboolean traced, GError **error)
+static gboolean
+visit_tasks (WeftBpfPrograms *self, GArray *threads, GError **error)
 {
-  g_autoptr (GArray) threads = g_array_new (FALSE, FALSE, sizeof (WeftBpfThread));
   const int fd = bpf_iter_create (bpf_link__fd (self->iterator));
   WeftBpfThread thread;
   gssize n_read = -1;
   gsize size = 0;
 
-  self->shared->wanted_pid = pid;
-  self->shared->wanted_mark = traced != FALSE;
   /* The kernel pauses with EAGAIN after many tasks that gave no output. */
   while (fd >= 0 && (n_read = read (fd, (char *) &thread + size, sizeof thread - size)) != 0)
     {
@@ -251,8 +248,34 @@ weft_bpf_programs_mark (WeftBpfPrograms *self, pid_t pid, gboolean traced, GErro
         }
     }
   if (n_read < 0)
-    weft_fail_errno (error, "cannot list the threads of process %d", pid);
+    weft_fail_errno (error, "cannot list the threads of the processes");
   if (fd >= 0)
     close (fd);
-  return n_read == 0 ? g_steal_pointer (&threads) : NULL;
+  return n_read == 0;
+}
+
+/* A pid whose place in the table is taken waits for the next visit. */
+GArray *
+weft_bpf_programs_mark (WeftBpfPrograms *self, const GArray *pids, WeftBpfMark mark, GError **error)
+{
+  g_autoptr (GArray) threads = g_array_new (FALSE, FALSE, sizeof (WeftBpfThread));
+  g_autoptr (GArray) waiting = g_array_copy ((GArray *) pids);
+
+  self->shared->wanted_mark = mark;
+  while (waiting->len > 0)
+    {
+      memset (self->shared->wanted_pids, 0, sizeof self->shared->wanted_pids);
+      for (guint i = waiting->len; i-- > 0;)
+        {
+          const guint32 pid = g_array_index (waiting, pid_t, i);
+
+          if (self->shared->wanted_pids[pid % WEFT_BPF_N_WANTED] != 0)
+            continue;
+          self->shared->wanted_pids[pid % WEFT_BPF_N_WANTED] = pid;
+          g_array_remove_index_fast (waiting, i);
+        }
+      if (!visit_tasks (self, threads, error))
+        return NULL;
+    }
+  return g_steal_pointer (&threads);
 }

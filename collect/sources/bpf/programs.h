@@ -24,6 +24,6 @@ int weft_bpf_programs_rings_fd (const WeftBpfPrograms *self);
 /* A second call replaces the timers. */
 gboolean weft_bpf_programs_start_sampling (WeftBpfPrograms *self, const GArray *cpus, guint frequency_hz,
                                            GError **error);
-/* Makes @pid a target, or no longer one. Returns: (transfer full): its WeftBpfThreads as they are now, or
- * NULL with @error set. */
-GArray *weft_bpf_programs_mark (WeftBpfPrograms *self, pid_t pid, gboolean traced, GError **error);
+/* Gives @mark to each pid_t in @pids. Returns: (transfer full): their WeftBpfThreads as they are now, or NULL
+ * with @error set. */
+GArray *weft_bpf_programs_mark (WeftBpfPrograms *self, const GArray *pids, WeftBpfMark mark, GError **error);

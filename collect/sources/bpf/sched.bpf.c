@@ -291,9 +291,11 @@ int
 on_new_task (const __u64 *arguments)
 {
   struct task_struct *task = (struct task_struct *) arguments[0];
+  struct task_struct *parent = bpf_get_current_task_btf ();
 
   if (task->pid == task->tgid)
-    shared.traced[(__u32) task->tgid % WEFT_BPF_MAX_PIDS] = is_traced (bpf_get_current_task_btf ());
+    shared.traced[(__u32) task->tgid % WEFT_BPF_MAX_PIDS] =
+        shared.traced[(__u32) parent->tgid % WEFT_BPF_MAX_PIDS] == WEFT_BPF_MARKED;
   return 0;
 }
 
@@ -404,7 +406,7 @@ cpu_of (struct task_struct *task)
   return bpf_core_field_exists (older->cpu) ? older->cpu : task->thread_info.cpu;
 }
 
-/* Runs in the collector, for every task: sets the mark of the wanted process and reports its threads. */
+/* Runs in the collector, for every task: sets the mark of the wanted processes and reports their threads. */
 SEC ("iter/task")
 int
 list_threads (struct bpf_iter__task *context)
@@ -426,7 +428,8 @@ list_threads (struct bpf_iter__task *context)
       shared.pid_namespace = (__u64) BPF_CORE_READ (number, ns);
       shared.pid_level = level;
     }
-  if (id_of (task->group_leader) != shared.wanted_pid)
+  thread.pid = id_of (task->group_leader);
+  if (thread.pid == 0 || shared.wanted_pids[thread.pid % WEFT_BPF_N_WANTED] != thread.pid)
     return 0;
   /* /proc still lists it, and it may have passed on_exit() before the mark was set. */
   if ((task->flags & PF_EXITING) != 0)

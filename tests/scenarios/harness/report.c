@@ -96,6 +96,26 @@ expect_limit (JsonObject *report, const char *words)
                  json_to_string (json_object_get_member (report, "limits"), FALSE));
 }
 
+static int
+compare_texts (gconstpointer left, gconstpointer right)
+{
+  return strcmp (*(const char *const *) left, *(const char *const *) right);
+}
+
+void
+expect_lanes (JsonObject *report, const char *key, const char *expected)
+{
+  g_autoptr (GPtrArray) texts = g_ptr_array_new ();
+  g_autofree char *all = NULL;
+
+  for (guint i = 0; i < length (report, "threads"); i++)
+    g_ptr_array_add (texts, (gpointer) text (item (report, "threads", i), key));
+  g_ptr_array_sort (texts, compare_texts);
+  g_ptr_array_add (texts, NULL);
+  all = g_strjoinv (" ", (char **) texts->pdata);
+  ck_assert_str_eq (all, expected);
+}
+
 JsonObject *
 thread_named (JsonObject *report, const char *name)
 {

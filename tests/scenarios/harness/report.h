@@ -23,6 +23,8 @@ const char *show (JsonObject *object);
 gboolean has_limit (JsonObject *report, const char *words);
 void expect_limit (JsonObject *report, const char *words);
 
+/* @expected has the @key of every thread, sorted, with spaces between. */
+void expect_lanes (JsonObject *report, const char *key, const char *expected);
 JsonObject *thread_named (JsonObject *report, const char *name);
 JsonObject *thread_with_tid (JsonObject *report, gint64 tid);
 gint64 state_ns (JsonObject *thread, const char *state);

@@ -19,6 +19,7 @@ foreach source : [
   'crowding.c',
   'deadlocks.c',
   'descriptors.c',
+  'family.c',
   'flow.c',
   'hold-perf-hooks.c',
   'late-loader.c',

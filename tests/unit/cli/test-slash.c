@@ -33,8 +33,11 @@ static const struct
     "events|on|.NET Common Language Runtime|--flags|0x7fffffff|--level|5" },
   { "/events on .NET Common Language Runtime", "events|on|.NET Common Language Runtime" },
   { "/shutdown /detach", "detach ; shutdown" },
-  { "/detach:1,2 /crosssession /shutdown 10",
-    "detach|--cross-session|1 ; detach|--cross-session|2 ; shutdown|--timeout|10" },
+  { "/detach:1,2 /crosssession /shutdown 10", "detach|--cross-session|--|1,2 ; shutdown|--timeout|10" },
+  { "/attach:7 /nochildren", "attach|--no-children|--|7" },
+  { "/detach:7 /nochildren", "detach|--no-children|--|7" },
+  { "/unit:nginx /cs", "attach|--cross-session|--unit|nginx" },
+  { "/detach /cgroup:/a/b", "detach|--cgroup|/a/b" },
 };
 
 static const struct
