@@ -1,4 +1,5 @@
 subdir('api')
+subdir('io')
 subdir('symbols')
 subdir('sources/bpf')
 
@@ -61,6 +62,7 @@ collect_lib = static_library('weft-collect',
     'sources/calls-table.c',
     'sources/calls.c',
     'sources/counters.c',
+    'sources/cpus.c',
     'sources/hotplug.c',
     'sources/inspector.c',
     'sources/kernel-chain.c',

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "collect/io/memory.h"
+
 /* A few stubs are in no map. */
 #define MIN_NAMED_PERCENT 80
 
@@ -22,12 +24,10 @@ static const char *const remedies[WEFT_N_RUNTIMES] = {
 static gboolean
 file_has (pid_t pid, const char *name, const char *text)
 {
-  g_autofree char *path = g_strdup_printf ("/proc/%d/%s", pid, name);
-  g_autofree char *contents = NULL;
   gsize size;
+  g_autofree char *contents = weft_memory_read_file (pid, name, &size);
 
-  return g_file_get_contents (path, &contents, &size, NULL)
-         && memmem (contents, size, text, strlen (text)) != NULL;
+  return contents != NULL && memmem (contents, size, text, strlen (text)) != NULL;
 }
 
 static gboolean

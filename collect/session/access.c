@@ -8,6 +8,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "collect/io/job.h"
+#include "collect/io/target-file.h"
 #include "collect/target/procfs.h"
 #include "trace/error.h"
 
@@ -131,14 +133,33 @@ weft_permit_check (const WeftPermit *self, pid_t pid)
   return WEFT_REFUSAL_NONE;
 }
 
-gboolean
-weft_access_file_raises_privilege (const char *path)
+typedef struct
 {
+  gboolean raises_privilege;
+  char path[];
+} Program;
+
+static int
+look_at_program (gpointer data, const int fds[WEFT_JOB_N_FDS])
+{
+  Program *program = data;
   struct stat info;
 
-  return stat (path, &info) == 0
-         && ((info.st_mode & (S_ISUID | S_ISGID)) != 0
-             || getxattr (path, "security.capability", NULL, 0) > 0);
+  program->raises_privilege = stat (program->path, &info) == 0
+                              && ((info.st_mode & (S_ISUID | S_ISGID)) != 0
+                                  || getxattr (program->path, "security.capability", NULL, 0) > 0);
+  return -1;
+}
+
+gboolean
+weft_access_file_raises_privilege (const char *path, pid_t pid)
+{
+  static const WeftJobOps ops = { look_at_program, g_free, .opens_files = TRUE };
+  Program *program = g_malloc0 (sizeof *program + strlen (path) + 1);
+  g_autoptr (WeftJob) job = weft_job_new (&ops, program, weft_file_key (path), NULL, NULL);
+
+  memcpy (program->path, path, strlen (path));
+  return weft_job_wait (job) ? program->raises_privilege : !weft_proc_is_running (pid);
 }
 
 /* Files in /proc, /sys and their like, which have no blocks, act on the privileges of whoever writes. The

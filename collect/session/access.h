@@ -55,7 +55,8 @@ typedef enum
 /* A NULL @self permits all. */
 WeftRefusal weft_permit_check (const WeftPermit *self, pid_t pid);
 
-/* Whether running the file gives a process other ids or capabilities. */
-gboolean weft_access_file_raises_privilege (const char *path);
+/* Whether running the file gives a process other ids or capabilities. If the file does not answer, only a
+ * process that still runs, and so can be asked itself, has the benefit of the doubt. */
+gboolean weft_access_file_raises_privilege (const char *path, pid_t pid);
 /* Whether writing to @fd with the collector's privileges does no more than @uid could do itself. */
 gboolean weft_access_is_plain_file_of (int fd, uid_t uid);

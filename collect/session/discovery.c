@@ -28,6 +28,7 @@ load_mappings (WeftSourceContext *context, pid_t pid)
     return;
   if (!weft_address_space_load (process->space, NULL))
     context->mappings_denied |= weft_proc_stat (pid, pid, &(WeftProcStat){ 0 });
+  context->awaits_mappings |= weft_address_space_awaits_load (process->space);
   regions = weft_address_space_regions (process->space);
   for (guint i = 0; i < regions->len; i++)
     weft_process_notice_libweft (process, &g_array_index (regions, WeftRegion, i));
@@ -130,5 +131,42 @@ weft_discovery_repair (WeftSourceContext *context)
       /* One with a known state was heard from after the loss, so its exit is still to come. */
       if (task->state == WEFT_SCHED_UNKNOWN && weft_proc_has_exited (task->process->pid, task->tid))
         weft_tasks_end (context->tasks, weft_orderer_time_ns (context->orderer), task, WEFT_END_MISSED);
+    }
+}
+
+static void
+load_late (WeftSourceContext *context, WeftProcess *process)
+{
+  const GArray *regions = weft_address_space_regions (process->space);
+
+  load_mappings (context, process->pid);
+  if (weft_address_space_awaits_load (process->space))
+    return;
+  for (guint i = 0; i < regions->len; i++)
+    weft_stacks_notice (context->stacks, process->space, &g_array_index (regions, WeftRegion, i));
+  weft_tasks_replace_code (context->tasks, process);
+}
+
+/* An engine may have learned that such code has no unwind rules. */
+void
+weft_discovery_take_late_answers (WeftSourceContext *context)
+{
+  const gboolean has_new_files = weft_module_cache_collect (weft_stacks_modules (context->stacks));
+  g_autoptr (GPtrArray) list = NULL;
+  const WeftProcess *previous = NULL;
+
+  if (!has_new_files && !context->awaits_mappings)
+    return;
+  context->awaits_mappings = FALSE;
+  list = weft_tasks_list (context->tasks);
+  for (guint i = 0; i < list->len; i++)
+    {
+      WeftProcess *process = ((const WeftTask *) list->pdata[i])->process;
+
+      if (process != previous && weft_address_space_awaits_load (process->space))
+        load_late (context, process);
+      else if (process != previous && has_new_files)
+        weft_tasks_replace_code (context->tasks, process);
+      previous = process;
     }
 }

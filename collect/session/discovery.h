@@ -10,3 +10,5 @@ gboolean weft_discovery_attach (WeftSourceContext *context, const WeftSourceOps 
 /* After lost events: ends threads that are gone, adds threads and children that were missed, and reloads the
  * mappings. */
 void weft_discovery_repair (WeftSourceContext *context);
+/* Takes in the files and the lists of mappings that did not answer when they were first asked for. */
+void weft_discovery_take_late_answers (WeftSourceContext *context);

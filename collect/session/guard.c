@@ -76,7 +76,8 @@ on_mapping (gpointer data, gint64 time_ns, const WeftProcess *process, const Wef
   WeftGuard *self = data;
 
   if (is_covered (process)
-      && (weft_access_file_raises_privilege (mapping->path) || has_gained_privilege (self, process->pid)))
+      && (weft_access_file_raises_privilege (mapping->path, process->pid)
+          || has_gained_privilege (self, process->pid)))
     expel (self, time_ns, process);
 }
 

@@ -24,7 +24,8 @@ struct WeftRecorder
   WeftFlight *flight;
   WeftTrigger *trigger; /* or NULL */
   gboolean is_polling;
-  GPtrArray *commands; /* of the targets so far, without repeats */
+  gboolean owns_priority; /* the user chose none */
+  GPtrArray *commands;    /* of the targets so far, without repeats */
   gboolean full_command;
   GPtrArray *cgroup_watches;
   guint n_cgroup_watches; /* ever */

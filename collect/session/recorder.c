@@ -1,21 +1,30 @@
 /* The recorder's life: puts its parts together, passes requests on to them, and closes the recording. */
 #include <sys/resource.h>
 
+#include "collect/io/job.h"
 #include "collect/providers/provider.h"
 #include "collect/session/cgroup-watch.h"
 #include "collect/session/engines.h"
 #include "collect/session/intake.h"
 #include "collect/session/properties.h"
 #include "collect/session/recorder-private.h"
+#include "collect/sources/cpus.h"
 #include "collect/target/procfs.h"
 #include "trace/error.h"
 
+#define STARTING_NICE (-20)
 #define DRAINING_NICE (-10)
 
 static void
 advance (gpointer tasks, gint64 time_ns)
 {
   weft_tasks_advance (tasks, time_ns);
+}
+
+static gboolean
+rings_are_filling (gpointer orderer)
+{
+  return weft_orderer_is_filling (orderer);
 }
 
 static gint64
@@ -49,20 +58,14 @@ raise_descriptor_limit (void)
   setrlimit (RLIMIT_NOFILE, &limit);
 }
 
-/* The work is the same whenever it is done, but done late it overflows the rings. This affects only the
- * calling thread, and leaves a priority that the user chose. */
+/* The work is the same whenever it is done, but done late it misses the trouble or overflows the rings. This
+ * affects only the calling thread, and leaves a priority that the user chose. A launched command has been
+ * forked before. */
 static void
-raise_priority (void)
+set_priority (const WeftRecorder *self, int nice)
 {
-  if (getpriority (PRIO_PROCESS, 0) == 0)
-    setpriority (PRIO_PROCESS, 0, DRAINING_NICE);
-}
-
-static void
-restore_priority (void)
-{
-  if (getpriority (PRIO_PROCESS, 0) == DRAINING_NICE)
-    setpriority (PRIO_PROCESS, 0, 0);
+  if (self->owns_priority)
+    setpriority (PRIO_PROCESS, 0, nice);
 }
 
 WeftRecorder *
@@ -75,7 +78,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   self->full_command = settings->full_command;
   self->cgroup_watches = g_ptr_array_new_with_free_func (weft_cgroup_watch_free);
   context->perf_rings = g_ptr_array_new ();
-  context->cpus = weft_proc_online_cpus ();
+  context->cpus = weft_cpus_online ();
   if (context->cpus->len == 0 || !weft_proc_is_ours ())
     {
       weft_fail (
@@ -97,10 +100,14 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   context->jits = weft_jits_new (context->writer, context->definitions, settings->runtime,
                                  &(WeftJitsHost){ event_time_ns, on_jit_ids_changed, self });
   weft_stacks_set_jits (context->stacks, context->jits);
+  /* The thread that looks up names has been started by now, and keeps the usual priority. */
+  self->owns_priority = getpriority (PRIO_PROCESS, 0) == 0;
+  set_priority (self, STARTING_NICE);
   context->tasks = weft_tasks_new (context->writer, context->definitions, context->stacks);
   context->waits = weft_waits_new (context->definitions, context->stacks, context->tasks);
   context->files = weft_files_new (context->definitions);
   context->orderer = weft_orderer_new (advance, context->tasks);
+  weft_jobs_set_urgency (rings_are_filling, context->orderer);
   context->mode = settings->mode;
   context->sampler = weft_sampler_new (context, &settings->sampling, error);
   if (context->sampler == NULL)
@@ -123,7 +130,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   for (char *const *name = settings->providers; name != NULL && *name != NULL; name++)
     if (!weft_providers_start (context->providers, *name, WEFT_PROVIDER_KEEP_ALL, error))
       return NULL;
-  raise_priority ();
+  set_priority (self, DRAINING_NICE);
   return g_steal_pointer (&self);
 }
 
@@ -141,7 +148,9 @@ weft_recorder_free (WeftRecorder *self)
 {
   if (self == NULL)
     return;
+  weft_jobs_set_urgency (NULL, NULL);
   stop_source (self);
+  set_priority (self, 0);
   weft_providers_free (g_steal_pointer (&self->context.providers));
   weft_trigger_free (self->trigger);
   weft_flight_free (self->flight);
@@ -234,8 +243,8 @@ weft_recorder_engine (const WeftRecorder *self)
   return self->ops->engine;
 }
 
-void
-weft_recorder_write_limits (WeftRecorder *self, WeftWriter *writer)
+static void
+write_source_limits (WeftRecorder *self, WeftWriter *writer)
 {
   g_autofree char *refusals = weft_intake_describe_refusals (self->n_refused);
   WeftWriter *own = self->context.writer;
@@ -253,8 +262,14 @@ weft_recorder_write_limits (WeftRecorder *self, WeftWriter *writer)
     weft_call_source_write_limits (self->calls);
   weft_inspector_finish (self->inspector);
   self->context.writer = own;
-  weft_stacks_write_limits (self->context.stacks, writer);
   weft_jits_write_limits (self->context.jits, writer);
+}
+
+void
+weft_recorder_write_limits (WeftRecorder *self, WeftWriter *writer)
+{
+  write_source_limits (self, writer);
+  weft_stacks_write_limits (self->context.stacks, writer);
 }
 
 WeftProgress
@@ -284,6 +299,7 @@ weft_recorder_finish (WeftRecorder *self, GError **error)
   else
     weft_hotplug_check (self->hotplug);
   end_ns = weft_recorder_reached_ns (self);
+  weft_jobs_set_urgency (NULL, NULL);
   /* There was no target, or a command was killed inside its exec. */
   if (weft_tasks_start_ns (context->tasks) == 0)
     weft_writer_begin (context->writer, end_ns);
@@ -296,11 +312,12 @@ weft_recorder_finish (WeftRecorder *self, GError **error)
   if (self->trigger != NULL)
     weft_trigger_finish (self->trigger);
   weft_markers_finish (self->markers);
-  weft_recorder_write_limits (self, context->writer);
+  write_source_limits (self, context->writer);
   stop_source (self);
   weft_providers_stop_all (context->providers);
-  restore_priority ();
+  set_priority (self, 0);
   weft_stacks_finish (context->stacks);
+  weft_stacks_write_limits (context->stacks, context->writer);
   /* This slides a window for the last time, which settles what the closing properties count. */
   if (!weft_writer_flush (context->writer, end_ns, error))
     return FALSE;

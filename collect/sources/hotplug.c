@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/sources/cpus.h"
 #include "collect/sources/perf-rings.h"
 #include "collect/target/clock.h"
 #include "collect/target/procfs.h"
@@ -125,7 +126,7 @@ read_online (WeftHotplug *self)
 
   if (!weft_proc_read (list, sizeof list, "/sys/devices/system/cpu/online") || strcmp (list, self->list) == 0)
     return;
-  online = weft_proc_online_cpus ();
+  online = weft_cpus_online ();
   if (online->len == 0)
     return;
   g_strlcpy (self->list, list, sizeof self->list);

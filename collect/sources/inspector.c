@@ -3,8 +3,8 @@
 #include <asm/unistd.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/uio.h>
 
+#include "collect/io/memory.h"
 #include "collect/target/clock.h"
 #include "collect/target/procfs.h"
 #include "collect/target/rights.h"
@@ -119,11 +119,9 @@ weft_inspector_free (WeftInspector *self)
 
 /* Stops short at the first page that cannot be read. */
 static gsize
-read_memory (WeftInspector *self, pid_t tid, guint64 address, void *buffer, gsize size)
+read_memory (WeftInspector *self, const WeftTask *task, guint64 address, void *buffer, gsize size)
 {
-  const struct iovec local = { buffer, size };
-  const struct iovec remote = { GSIZE_TO_POINTER (address), size };
-  const gssize n_read = process_vm_readv (tid, &local, 1, &remote, 1, 0);
+  const gssize n_read = weft_memory_read (task->process->pid, task->tid, address, buffer, size);
 
   self->denied |= n_read < 0 && errno == EPERM;
   return (gsize) MAX (n_read, 0);
@@ -138,7 +136,7 @@ read_stack (WeftInspector *self, const WeftTask *task, const WeftRegisters *regi
 
   for (gsize wanted = FIRST_COPY_BYTES; wanted <= LAST_COPY_BYTES; wanted *= COPY_GROWTH)
     {
-      copy.size += read_memory (self, task->tid, sp + copy.size, self->copy + copy.size, wanted - copy.size);
+      copy.size += read_memory (self, task, sp + copy.size, self->copy + copy.size, wanted - copy.size);
       weft_unwind (task->process->space, registers, &copy, &backtrace);
       if (!backtrace.cut || copy.size < wanted || backtrace.depth == WEFT_MAX_STACK_DEPTH)
         break;
@@ -154,8 +152,7 @@ describe (WeftInspector *self, WeftTask *task, const WeftSighting *sighting)
   memcpy (call.arguments, sighting->arguments, sizeof call.arguments);
   call.stack = read_stack (self, task, &sighting->registers);
   if (call.number == __NR_futex && weft_call_may_have_owner (&call))
-    read_memory (self, task->tid, weft_call_owner_address (&call), &call.mutex_owner,
-                 sizeof call.mutex_owner);
+    read_memory (self, task, weft_call_owner_address (&call), &call.mutex_owner, sizeof call.mutex_owner);
   else if (weft_syscall_waits_on_descriptor (call.number))
     call.file = weft_files_now (self->context->files, task, (int) call.arguments[0]);
   return weft_waits_describe (self->context->waits, task, sighting->state, &call);

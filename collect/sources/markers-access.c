@@ -8,6 +8,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "collect/io/memory.h"
+
 #include "collect/target/procfs.h"
 
 #define AREA_PATH "/memfd:" WEFT_AREA_NAME " (deleted)"
@@ -109,13 +111,12 @@ find_among_descriptors (pid_t pid)
 static int
 find_among_mappings (pid_t pid)
 {
-  g_autofree char *path = g_strdup_printf ("/proc/%d/maps", pid);
-  g_autofree char *maps = NULL;
+  g_autofree char *maps = weft_memory_read_file (pid, "maps", NULL);
   char link[PATH_BYTES];
   char *line;
   guint64 start;
 
-  if (!g_file_get_contents (path, &maps, NULL, NULL) || (line = strstr (maps, " " AREA_PATH "\n")) == NULL)
+  if (maps == NULL || (line = strstr (maps, " " AREA_PATH "\n")) == NULL)
     return -1;
   while (line > maps && line[-1] != '\n')
     line--;

@@ -83,6 +83,19 @@ weft_orderer_wait (WeftOrderer *self, int fd, gint64 timeout_ns)
   ppoll (fds, self->fds->len, &timeout, NULL);
 }
 
+gboolean
+weft_orderer_is_filling (const WeftOrderer *self)
+{
+  for (guint i = 0; i < self->members->len; i++)
+    {
+      const Member *member = &g_array_index (self->members, Member, i);
+
+      if (member->ops->is_filling != NULL && member->ops->is_filling (member->ring))
+        return TRUE;
+    }
+  return FALSE;
+}
+
 static inline gboolean
 is_before (Head a, Head b)
 {

@@ -15,6 +15,8 @@ typedef struct
   void (*consume) (gpointer ring, gint64 time_ns);
   /* Ends a drain: gives the space back and reports loss. May be NULL. */
   void (*release) (gpointer ring);
+  /* Whether it is a quarter full. It may be asked in the middle of a drain. May be NULL. */
+  gboolean (*is_filling) (gpointer ring);
 } WeftRingOps;
 
 /* Hears each time that the stream reaches, before the record at that time is delivered. */
@@ -31,6 +33,7 @@ void weft_orderer_remove (WeftOrderer *self, gpointer ring);
 
 /* Sleeps until a ring is filling, @fd (or -1) is readable, or @timeout_ns have passed. */
 void weft_orderer_wait (WeftOrderer *self, int fd, gint64 timeout_ns);
+gboolean weft_orderer_is_filling (const WeftOrderer *self);
 /* Delivers every record up to @watermark_ns, which must be a time that has already passed. */
 void weft_orderer_drain (WeftOrderer *self, gint64 watermark_ns);
 /* The time that the stream has reached. */

@@ -84,13 +84,12 @@ weft_perf_open (struct perf_event_attr attr, pid_t tid, int cpu)
 
   if (fd >= 0 || errno != EINVAL)
     return fd;
-  /* Kernels before 6.0 do not count loss, and those before 5.12 give no build ids. */
+  /* Kernels before 6.0 do not count loss. */
   attr.read_format = 0;
   fd = weft_perf_open_in_group (&attr, tid, cpu, -1);
   if (fd >= 0 || errno != EINVAL)
     return fd;
   attr.inherit_thread = 0; /* from 5.13 */
-  attr.build_id = 0;
   return weft_perf_open_in_group (&attr, tid, cpu, -1);
 }
 
@@ -233,7 +232,15 @@ consume (gpointer data, gint64 time_ns)
     release (ring);
 }
 
-static const WeftRingOps ring_ops = { peek, consume, release };
+static gboolean
+is_filling (gpointer data)
+{
+  const Ring *ring = data;
+
+  return __atomic_load_n (&ring->page->data_head, __ATOMIC_RELAXED) - ring->released > ring->size / 4;
+}
+
+static const WeftRingOps ring_ops = { peek, consume, release, is_filling };
 
 static void
 unmap_ring (Ring *ring)

@@ -25,29 +25,21 @@ typedef struct
   struct perf_event_header header;
   pid_t pid, tid;
   guint64 start, size, offset;
-  union
-  {
-    struct
-    {
-      guint32 major, minor;
-      guint64 inode, generation;
-    } file;
-    struct
-    {
-      guint8 size, reserved[3], bytes[20];
-    } build_id;
-  };
+  guint32 major, minor;
+  guint64 inode, generation;
   guint32 protection, flags;
   char path[];
 } MapRecord;
 
+/* Never ask for build ids. Many kernels then mark the record as holding one for every later listener too, and
+ * an unrelated `perf record` aborts. For the same reason, that mark on our own records means nothing. */
 struct perf_event_attr
 weft_sideband_event (void)
 {
   struct perf_event_attr attr = weft_perf_event (PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
   attr.exclude_kernel = attr.exclude_hv = 1;
-  attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = attr.build_id = 1;
+  attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
   return attr;
 }
 
@@ -76,21 +68,13 @@ static void
 deliver_mapping (WeftTasks *tasks, gint64 time_ns, const MapRecord *record)
 {
   WeftProcess *process = weft_tasks_find_process (tasks, record->pid);
-  WeftMapping mapping = { record->start, record->size, record->offset, record->path };
+  const WeftMapping mapping = {
+    record->start, record->size,       record->offset, record->path, makedev (record->major, record->minor),
+    record->inode, record->generation, time_ns
+  };
 
-  if (process == NULL)
-    return;
-  if ((record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0)
-    {
-      mapping.build_id = record->build_id.bytes;
-      mapping.build_id_size = MIN (record->build_id.size, sizeof record->build_id.bytes);
-    }
-  else
-    {
-      mapping.device = makedev (record->file.major, record->file.minor);
-      mapping.inode = record->file.inode;
-    }
-  weft_tasks_map (tasks, time_ns, process, &mapping);
+  if (process != NULL)
+    weft_tasks_map (tasks, time_ns, process, &mapping);
 }
 
 void

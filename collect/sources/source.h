@@ -33,6 +33,7 @@ typedef struct
   guint64 n_buffer_bytes; /* of all rings; each adds its own */
   guint64 n_lost_stacks;  /* sources add to it */
   guint n_privileged_execs;
+  gboolean awaits_mappings; /* /proc has yet to list those of some process */
   gboolean mappings_denied;
   /* Whether a program's call at the global level acts there, and not just on its process. NULL says yes. */
   gboolean (*may_act_globally) (gpointer data, const WeftProcess *caller, gboolean nests);

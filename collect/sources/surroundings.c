@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/sources/cpus.h"
 #include "collect/sources/surroundings-quotas.h"
 #include "collect/target/clock.h"
 
@@ -149,9 +150,9 @@ static void
 poll_cpus (WeftPoller *self, gint64 time_ns)
 {
   const gint64 now_ns = weft_now_ns ();
-  g_autofree char *text = NULL;
+  g_autofree char *text = weft_cpus_read_stat ();
 
-  if (!g_file_get_contents ("/proc/stat", &text, NULL, NULL))
+  if (text == NULL)
     return;
   for (char *line = strstr (text, "\ncpu"); line != NULL; line = strstr (line, "\ncpu"))
     {

@@ -1,10 +1,10 @@
 #include "collect/symbols/address-space.h"
 
-#include <stdio.h>
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "collect/io/memory.h"
 #include "collect/symbols/module-private.h"
 #include "trace/error.h"
 
@@ -13,6 +13,7 @@ struct WeftAddressSpace
   WeftModuleCache *cache;
   WeftOrigin origin;
   GArray *regions;
+  gboolean awaits_load;
 };
 
 WeftAddressSpace *
@@ -33,6 +34,7 @@ weft_address_space_fork (const WeftAddressSpace *parent, pid_t child)
 
   self->cache = parent->cache;
   self->regions = g_array_copy (parent->regions);
+  self->awaits_load = parent->awaits_load;
   weft_origin_init_child (&self->origin, &parent->origin, child);
   return self;
 }
@@ -83,28 +85,6 @@ parse_executable_mapping (char *line, WeftMapping *mapping)
   return TRUE;
 }
 
-static gboolean
-load_maps (WeftAddressSpace *self, const char *path, gboolean *is_empty, GError **error)
-{
-  FILE *file = fopen (path, "re");
-  char *line = NULL;
-  size_t capacity = 0;
-
-  if (file == NULL)
-    return weft_fail_errno (error, "cannot read %s", path);
-  while (getline (&line, &capacity, file) > 0)
-    {
-      WeftMapping mapping = { 0 };
-
-      *is_empty = FALSE;
-      if (parse_executable_mapping (line, &mapping))
-        weft_address_space_map (self, &mapping);
-    }
-  free (line);
-  fclose (file);
-  return TRUE;
-}
-
 void
 weft_address_space_parse (WeftAddressSpace *self, const char *maps)
 {
@@ -119,6 +99,20 @@ weft_address_space_parse (WeftAddressSpace *self, const char *maps)
     }
 }
 
+static gboolean
+load_maps (WeftAddressSpace *self, pid_t pid, const char *name, gboolean *is_empty, GError **error)
+{
+  g_autofree char *maps = weft_memory_read_file (pid, name, NULL);
+
+  self->awaits_load = maps == NULL && errno == ETIMEDOUT;
+  if (maps == NULL && !self->awaits_load)
+    return weft_fail_errno (error, "cannot read /proc/%d/%s", pid, name);
+  *is_empty = maps != NULL && *maps == '\0';
+  if (maps != NULL)
+    weft_address_space_parse (self, maps);
+  return TRUE;
+}
+
 /* Once the main thread has exited, /proc shows the memory and the root only under the other threads' ids. */
 static void
 load_through_thread (WeftAddressSpace *self)
@@ -131,10 +125,10 @@ load_through_thread (WeftAddressSpace *self)
 
   while (is_empty && tasks != NULL && (tid = g_dir_read_name (tasks)) != NULL)
     {
-      g_autofree char *path = g_build_filename (tasks_path, tid, "maps", NULL);
+      g_autofree char *name = g_build_filename ("task", tid, "maps", NULL);
 
       self->origin.lineage[0] = (pid_t) g_ascii_strtoll (tid, NULL, 10);
-      load_maps (self, path, &is_empty, NULL);
+      load_maps (self, pid, name, &is_empty, NULL);
     }
   self->origin.lineage[0] = pid;
 }
@@ -142,14 +136,19 @@ load_through_thread (WeftAddressSpace *self)
 gboolean
 weft_address_space_load (WeftAddressSpace *self, GError **error)
 {
-  g_autofree char *path = g_strdup_printf ("/proc/%d/maps", self->origin.lineage[0]);
   gboolean is_empty = TRUE;
 
-  if (!load_maps (self, path, &is_empty, error))
+  if (!load_maps (self, self->origin.lineage[0], "maps", &is_empty, error))
     return FALSE;
   if (is_empty)
     load_through_thread (self);
   return TRUE;
+}
+
+gboolean
+weft_address_space_awaits_load (const WeftAddressSpace *self)
+{
+  return self->awaits_load;
 }
 
 static const WeftRegion *

@@ -14,11 +14,11 @@ typedef struct
   guint64 start;
   guint64 size;
   guint64 offset;
-  const char *path;       /* in the process's mount namespace; also "[vdso]", "//anon" and the like */
-  const guint8 *build_id; /* the kernel gives either this or the device and inode */
-  gsize build_id_size;
+  const char *path; /* in the process's mount namespace; also "[vdso]", "//anon" and the like */
   dev_t device;
   guint64 inode;
+  guint64 generation; /* tells the users of one inode number apart; 0 where unknown, like the next */
+  gint64 time_ns;
 } WeftMapping;
 
 typedef struct
@@ -43,7 +43,9 @@ pid_t weft_address_space_pid (const WeftAddressSpace *self);
 void weft_address_space_exec (WeftAddressSpace *self);
 /* Takes in the executable mappings that /proc lists now. */
 gboolean weft_address_space_load (WeftAddressSpace *self, GError **error);
-/* The same from a copy of that list. */
+/* TRUE while the last load has got no answer. */
+gboolean weft_address_space_awaits_load (const WeftAddressSpace *self);
+/* Takes them in from a copy of that list. */
 void weft_address_space_parse (WeftAddressSpace *self, const char *maps);
 /* Adds a mapping over whatever was there. TRUE when that changes which code some address stood for. */
 gboolean weft_address_space_map (WeftAddressSpace *self, const WeftMapping *mapping);

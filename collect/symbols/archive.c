@@ -1,6 +1,7 @@
 #include "collect/symbols/archive.h"
 
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,7 +38,7 @@ struct WeftArchive
 static WeftImage *
 open_image (const char *path)
 {
-  const int fd = weft_open_regular (path);
+  const int fd = weft_file_reopen (open (path, O_PATH | O_CLOEXEC));
   WeftImage *image = fd >= 0 ? weft_image_new (fd) : NULL;
 
   if (fd >= 0)

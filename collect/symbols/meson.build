@@ -1,5 +1,5 @@
 symbols_deps = [
-  trace_dep,
+  io_dep,
   dependency('libdw'),
   dependency('libelf'),
   dependency('threads'),

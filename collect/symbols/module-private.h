@@ -3,7 +3,7 @@
 #include "collect/symbols/cfi.h"
 #include "collect/symbols/origin.h"
 
-/* The last three are NULL while the file is unreadable, and never change once set. */
+/* The images and the rules are NULL while the file is unreadable, and never change once set. */
 struct WeftModule
 {
   char *path;
@@ -11,6 +11,9 @@ struct WeftModule
   WeftImage *image;
   WeftCfi *cfi;
   WeftImage *symbolizer_image; /* for the symbolizer's thread alone */
+  guint64 generation;
+  WeftFileStamp stamp;
+  WeftJob *search; /* while its file has not answered */
 };
 
 /* The module for @mapping, opened now unless it is known; NULL for anonymous memory. */

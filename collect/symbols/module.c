@@ -1,6 +1,7 @@
 #include "collect/symbols/module-private.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
@@ -8,23 +9,17 @@
 struct WeftModuleCache
 {
   GPtrArray *modules;
-  GHashTable *by_identity; /* a build id, "device:inode" or a name for the vDSO -> WeftModule */
+  GHashTable *by_identity; /* "device:inode" or a name for the vDSO -> WeftModule */
   GPtrArray *roots;
+  GPtrArray *awaited;
 };
-
-typedef struct
-{
-  const char *wanted_build_id; /* or NULL */
-  char *build_id;
-  WeftImage *image;
-  WeftImage *symbolizer_image;
-} Opening;
 
 static void
 module_free (gpointer data)
 {
   WeftModule *self = data;
 
+  weft_job_free (self->search);
   weft_cfi_free (self->cfi);
   weft_image_free (self->image);
   weft_image_free (self->symbolizer_image);
@@ -42,6 +37,7 @@ weft_module_cache_new (void)
   self->modules = g_ptr_array_new_with_free_func (module_free);
   self->by_identity = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->roots = g_ptr_array_new ();
+  self->awaited = g_ptr_array_new ();
   return self;
 }
 
@@ -53,6 +49,7 @@ weft_module_cache_free (WeftModuleCache *self)
   g_hash_table_unref (self->by_identity);
   g_ptr_array_unref (self->modules);
   g_ptr_array_unref (self->roots);
+  g_ptr_array_unref (self->awaited);
   g_free (self);
 }
 
@@ -62,57 +59,47 @@ weft_module_cache_roots (WeftModuleCache *self)
   return self->roots;
 }
 
+/* Takes both images, either of which may be NULL. */
 static void
-opening_clear (Opening *opening)
+take_images (WeftModule *module, WeftImage *image, WeftImage *symbolizer_image)
 {
-  g_clear_pointer (&opening->build_id, g_free);
-  g_clear_pointer (&opening->image, weft_image_free);
-  g_clear_pointer (&opening->symbolizer_image, weft_image_free);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Opening, opening_clear)
-
-static gboolean
-open_candidate (int fd, gpointer data)
-{
-  Opening *opening = data;
-
-  opening_clear (opening);
-  opening->image = weft_image_new (fd);
-  if (opening->image == NULL)
-    return FALSE;
-  opening->build_id = weft_image_build_id (opening->image);
-  if (opening->wanted_build_id != NULL && g_strcmp0 (opening->build_id, opening->wanted_build_id) != 0)
-    return FALSE;
-  opening->symbolizer_image = weft_image_new (fd);
-  return opening->symbolizer_image != NULL;
-}
-
-static void
-take_images (WeftModule *module, Opening *opening)
-{
-  if (module->build_id == NULL)
-    module->build_id = g_steal_pointer (&opening->build_id);
-  module->image = g_steal_pointer (&opening->image);
-  module->symbolizer_image = g_steal_pointer (&opening->symbolizer_image);
+  if (image == NULL || symbolizer_image == NULL)
+    {
+      weft_image_free (image);
+      weft_image_free (symbolizer_image);
+      return;
+    }
+  module->build_id = weft_image_build_id (image);
+  module->image = image;
+  module->symbolizer_image = symbolizer_image;
   module->cfi = weft_cfi_new (module->image);
+}
+
+static void
+take_file (WeftModule *module, const WeftFoundFile *found)
+{
+  if (found->fd < 0)
+    return;
+  take_images (module, weft_image_new (found->fd), weft_image_new (found->fd));
+  module->stamp = found->stamp;
+  close (found->fd);
 }
 
 /* A file that was overwritten in place keeps its inode, but is no longer the module that it was. */
 static WeftModule *
 look_up (const WeftModuleCache *self, const char *identity)
 {
-  WeftModule *module = identity != NULL ? g_hash_table_lookup (self->by_identity, identity) : NULL;
+  WeftModule *module = g_hash_table_lookup (self->by_identity, identity);
 
   return module != NULL && (module->image == NULL || weft_image_is_intact (module->image)) ? module : NULL;
 }
 
 static WeftModule *
-add_module (WeftModuleCache *self, const char *path, const char *build_id)
+add_module (WeftModuleCache *self, const char *path)
 {
   WeftModule *module = g_new0 (WeftModule, 1);
 
   module->path = g_strndup (path, strlen (path) - (g_str_has_suffix (path, DELETED) ? strlen (DELETED) : 0));
-  module->build_id = g_strdup (build_id);
   g_ptr_array_add (self->modules, module);
   return module;
 }
@@ -120,8 +107,7 @@ add_module (WeftModuleCache *self, const char *path, const char *build_id)
 static void
 remember (WeftModuleCache *self, const char *identity, WeftModule *module)
 {
-  if (identity != NULL)
-    g_hash_table_insert (self->by_identity, g_strdup (identity), module);
+  g_hash_table_insert (self->by_identity, g_strdup (identity), module);
 }
 
 /* A 32-bit process, whose addresses are all low, has another vDSO than ours. */
@@ -131,22 +117,13 @@ get_vdso (WeftModuleCache *self, const WeftMapping *mapping)
   const gboolean is_ours = mapping->start > G_MAXUINT32;
   const char *identity = is_ours ? VDSO : "[vdso32]";
   WeftModule *module = look_up (self, identity);
-  g_auto (Opening) opening = { 0 };
 
   if (module != NULL)
     return module;
-  module = add_module (self, VDSO, NULL);
+  module = add_module (self, VDSO);
   remember (self, identity, module);
   if (is_ours)
-    {
-      opening.image = weft_image_new_vdso ();
-      opening.symbolizer_image = weft_image_new_vdso ();
-    }
-  if (opening.image != NULL && opening.symbolizer_image != NULL)
-    {
-      opening.build_id = weft_image_build_id (opening.image);
-      take_images (module, &opening);
-    }
+    take_images (module, weft_image_new_vdso (), weft_image_new_vdso ());
   return module;
 }
 
@@ -158,36 +135,93 @@ is_anonymous (const char *path)
          || g_str_has_prefix (path, "/SYSV") || g_str_has_prefix (path, "/memfd:doublemapper");
 }
 
+/* The module that the mapping's inode has been known as, or NULL. */
+static WeftModule *
+look_up_file (const WeftModuleCache *self, const char *identity, const WeftMapping *mapping)
+{
+  WeftModule *module = look_up (self, identity);
+
+  if (module == NULL || mapping->generation == 0)
+    return module;
+  if (module->generation == 0)
+    module->generation = mapping->generation;
+  return module->generation == mapping->generation ? module : NULL;
+}
+
 static WeftModule *
 get_file (WeftModuleCache *self, WeftOrigin *origin, const WeftMapping *mapping)
 {
-  const gboolean by_build_id = mapping->build_id_size > 0;
-  g_autofree char *identity = by_build_id ? weft_build_id_text (mapping->build_id, mapping->build_id_size)
-                                          : g_strdup_printf ("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT,
-                                                             (guint64) mapping->device, mapping->inode);
-  g_auto (Opening) opening = { by_build_id ? identity : NULL };
-  WeftModule *module = look_up (self, identity);
-  gboolean found;
+  g_autofree char *identity =
+      g_strdup_printf ("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT, (guint64) mapping->device, mapping->inode);
+  WeftModule *module = look_up_file (self, identity, mapping);
+  const gboolean is_copied = module != NULL && module->image != NULL && module->stamp.size != 0;
+  g_autoptr (WeftJob) search = NULL;
+  WeftFoundFile found = { -1 };
+  gboolean is_done;
 
-  if (module != NULL && module->image != NULL)
+  if (module != NULL && (module->image != NULL || module->search != NULL) && !is_copied)
     return module;
-  found = weft_origin_find (origin, mapping, open_candidate, &opening);
+  search = weft_origin_search (origin, mapping, is_copied ? module->stamp : (WeftFileStamp){ 0 });
+  is_done = weft_job_wait (search);
+  if (is_done)
+    found = weft_origin_take_file (origin, search);
+  if (is_copied && !found.is_rewritten && !weft_origin_search_has_found (search))
+    return module;
   /* A memfd holds either a whole program or, as in .NET, the output of a JIT. */
-  if (!found && !by_build_id && g_str_has_prefix (mapping->path, "/memfd:"))
+  if (found.fd < 0 && g_str_has_prefix (mapping->path, "/memfd:"))
     return NULL;
+  /* What was mapped is gone, so no later mapping may supply a file for it. */
+  if (found.is_rewritten)
+    return add_module (self, mapping->path);
 
-  if (module == NULL)
-    module = add_module (self, mapping->path, opening.wanted_build_id);
+  if (module == NULL || is_copied)
+    module = add_module (self, mapping->path);
+  module->generation = mapping->generation;
   remember (self, identity, module);
-  if (found)
+  take_file (module, &found);
+  if (!is_done)
     {
-      const WeftModule *twin = look_up (self, opening.build_id);
-
-      take_images (module, &opening);
-      if (twin == NULL)
-        remember (self, module->build_id, module);
+      module->search = g_steal_pointer (&search);
+      g_ptr_array_add (self->awaited, module);
     }
   return module;
+}
+
+static gboolean
+is_module (gpointer identity, gpointer module, gpointer wanted)
+{
+  return module == wanted;
+}
+
+gboolean
+weft_module_cache_collect (WeftModuleCache *self)
+{
+  const guint n_before = self->awaited->len;
+
+  for (guint i = 0; i < self->awaited->len;)
+    {
+      WeftModule *module = self->awaited->pdata[i];
+      WeftFoundFile found;
+
+      if (!weft_job_wait (module->search))
+        {
+          i++;
+          continue;
+        }
+      found = weft_origin_take_file (NULL, module->search);
+      take_file (module, &found);
+      if (found.is_rewritten)
+        g_hash_table_foreach_remove (self->by_identity, is_module, module);
+      g_clear_pointer (&module->search, weft_job_free);
+      g_ptr_array_remove_index (self->awaited, i);
+    }
+  return self->awaited->len < n_before;
+}
+
+const GPtrArray *
+weft_module_cache_awaited (const WeftModuleCache *self)
+{
+  return self->awaited;
 }
 
 WeftModule *

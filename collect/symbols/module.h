@@ -11,6 +11,11 @@ WeftModuleCache *weft_module_cache_new (void);
 void weft_module_cache_free (WeftModuleCache *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftModuleCache, weft_module_cache_free)
 
+/* Takes in the files that have answered late, and returns whether there were any. */
+gboolean weft_module_cache_collect (WeftModuleCache *self);
+/* Returns: (transfer none): the WeftModules whose files have yet to answer. */
+const GPtrArray *weft_module_cache_awaited (const WeftModuleCache *self);
+
 /* The path as the process saw it. */
 const char *weft_module_path (const WeftModule *self);
 /* In hexadecimal, or NULL. */

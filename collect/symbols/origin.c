@@ -7,7 +7,10 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
+
+#include "trace/text.h"
 
 #define PROC_PATH_BYTES 96
 
@@ -21,9 +24,14 @@ struct WeftRoot
 
 typedef struct
 {
-  const WeftMapping *mapping;
-  WeftFileCheck check;
-  gpointer data;
+  WeftMapping mapping; /* owns its path */
+  pid_t pid;
+  WeftFileStamp known;
+  int root;
+  gboolean is_settled;
+  gboolean is_in_current_root;
+  gboolean has_found; /* atomic */
+  WeftFoundFile found;
 } Search;
 
 /* A descriptor keeps its file system busy, so it goes with its last user. */
@@ -49,7 +57,7 @@ acquire_root (GPtrArray *roots, pid_t pid)
   fd = open (path, O_PATH | O_DIRECTORY | O_CLOEXEC);
   if (fd < 0)
     return NULL;
-  if (statx (fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &info) != 0)
+  if (statx (fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &info) != 0)
     {
       close (fd);
       return NULL;
@@ -89,109 +97,179 @@ void
 weft_origin_clear (WeftOrigin *self)
 {
   release_root (self->roots, g_steal_pointer (&self->root));
+  release_root (self->roots, g_steal_pointer (&self->searched));
 }
 
-/* Overlayfs and btrfs give stat() another device than they give the mapping. */
+/* Overlayfs and btrfs give stat() another device than they give the mapping. Overlayfs can also add high bits
+ * to the inode number, and keeps the old number of a file that it has copied up; then only the mapping's own
+ * link is sure. */
 static gboolean
-has_mapped_inode (int handle, const struct stat *info, const WeftMapping *mapping)
+has_mapped_inode (int handle, const struct statx *info, const WeftMapping *mapping, gboolean is_own_link)
 {
   struct statfs system;
 
-  if (info->st_ino != mapping->inode)
+  if (info->stx_ino == mapping->inode
+      && makedev (info->stx_dev_major, info->stx_dev_minor) == mapping->device)
+    return TRUE;
+  if (fstatfs (handle, &system) != 0)
     return FALSE;
-  return info->st_dev == mapping->device
-         || (fstatfs (handle, &system) == 0
-             && (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC));
+  if (system.f_type == OVERLAYFS_SUPER_MAGIC)
+    return is_own_link || (guint32) info->stx_ino == (guint32) mapping->inode;
+  return system.f_type == BTRFS_SUPER_MAGIC && info->stx_ino == mapping->inode;
 }
 
-/* Trades an O_PATH @handle, which touches no driver, for a real descriptor. @mapping may be NULL. */
-static int
-reopen_regular (int handle, const WeftMapping *mapping)
+static gint64
+to_ns (struct statx_timestamp time)
 {
-  char path[PROC_PATH_BYTES];
-  struct stat info;
-  int fd = -1;
+  return time.tv_sec * WEFT_NS_PER_S + time.tv_nsec;
+}
+
+/* A brief program can be rebuilt before Weft hears that it ran, and ext4 gives the new file the old inode
+ * number. A time in the future comes from another clock, and says nothing. */
+static gboolean
+is_newer_than (const struct statx *info, const WeftMapping *mapping)
+{
+  const gint64 age_ns = g_get_monotonic_time () * WEFT_NS_PER_US - mapping->time_ns;
+  const gint64 now_ns = (g_get_real_time () + 1) * WEFT_NS_PER_US;
+  const gint64 changes_ns[] = { to_ns (info->stx_mtime), to_ns (info->stx_btime) };
+
+  for (guint i = 0; i < G_N_ELEMENTS (changes_ns) && mapping->time_ns != 0; i++)
+    if (changes_ns[i] > now_ns - age_ns && changes_ns[i] <= now_ns)
+      return TRUE;
+  return FALSE;
+}
+
+static void
+read_file (Search *search, int fd, WeftFileStamp stamp)
+{
+  search->is_settled = TRUE;
+  g_atomic_int_set (&search->has_found, TRUE);
+  if (!weft_file_is_elf (fd))
+    close (fd);
+  else if (weft_file_is_local (fd, search->root))
+    search->found = (WeftFoundFile){ fd };
+  else
+    search->found = (WeftFoundFile){ weft_file_copy (fd), stamp };
+}
+
+/* Takes @handle, and returns whether the search is over. */
+static gboolean
+try_handle (Search *search, int handle, gboolean is_own_link)
+{
+  struct statx info;
+  int fd;
 
   if (handle < 0)
-    return -1;
-  if (fstat (handle, &info) == 0 && S_ISREG (info.st_mode) && info.st_size > 0
-      && (mapping == NULL || mapping->build_id_size > 0 || has_mapped_inode (handle, &info, mapping)))
-    {
-      g_snprintf (path, sizeof path, "/proc/self/fd/%d", handle);
-      fd = open (path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    }
-  close (handle);
-  return fd;
-}
-
-int
-weft_open_regular (const char *path)
-{
-  return reopen_regular (open (path, O_PATH | O_CLOEXEC), NULL);
-}
-
-static gboolean
-try_handle (const Search *search, int handle)
-{
-  const int fd = reopen_regular (handle, search->mapping);
-  gboolean taken;
-
-  if (fd < 0)
     return FALSE;
-  taken = search->check (fd, search->data);
-  close (fd);
-  return taken;
+  if (statx (handle, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &info) == 0
+      && S_ISREG (info.stx_mode) && has_mapped_inode (handle, &info, &search->mapping, is_own_link))
+    {
+      const WeftFileStamp stamp = { info.stx_size, to_ns (info.stx_mtime) };
+
+      search->found.is_rewritten = is_newer_than (&info, &search->mapping);
+      search->is_settled =
+          search->found.is_rewritten
+          || (stamp.size == search->known.size && stamp.written_ns == search->known.written_ns);
+      if (!search->is_settled && (fd = weft_file_reopen (g_steal_fd (&handle))) >= 0)
+        read_file (search, fd, stamp);
+    }
+  if (handle >= 0)
+    close (handle);
+  return search->is_settled;
 }
 
 static gboolean
-try_path (const Search *search, const char *path)
+try_path (Search *search, const char *path, gboolean is_own_link)
 {
-  return try_handle (search, open (path, O_PATH | O_CLOEXEC));
+  return try_handle (search, open (path, O_PATH | O_CLOEXEC), is_own_link);
 }
 
 static gboolean
-try_root (const Search *search, const WeftRoot *root)
+try_root (Search *search, int root)
 {
   struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 
-  return root != NULL
-         && try_handle (search,
-                        (int) syscall (SYS_openat2, root->fd, search->mapping->path, &how, sizeof how));
+  if (root < 0)
+    return FALSE;
+  search->root = root;
+  return try_handle (search, (int) syscall (SYS_openat2, root, search->mapping.path, &how, sizeof how),
+                     FALSE);
 }
 
-/* No record tells of a change of namespace, so the root is looked up anew: that of the process or, when it is
- * gone, of its nearest living ancestor. */
-static gboolean
-try_roots (WeftOrigin *self, const Search *search)
+static int
+run_search (gpointer data, const int roots[WEFT_JOB_N_FDS])
 {
-  WeftRoot *current = NULL;
-  gboolean found;
-
-  for (guint i = 0; i < WEFT_N_LINEAGE && self->lineage[i] != 0 && current == NULL; i++)
-    current = acquire_root (self->roots, self->lineage[i]);
-  if (try_root (search, current))
-    {
-      release_root (self->roots, self->root);
-      self->root = current;
-      return TRUE;
-    }
-  found = self->root != current && try_root (search, self->root);
-  release_root (self->roots, current);
-  return found;
-}
-
-gboolean
-weft_origin_find (WeftOrigin *self, const WeftMapping *mapping, WeftFileCheck check, gpointer data)
-{
-  const Search search = { mapping, check, data };
+  Search *search = data;
+  const WeftMapping *mapping = &search->mapping;
   char mapped[PROC_PATH_BYTES];
   char program[PROC_PATH_BYTES];
 
   /* Both links reach a deleted file, but only the second works without CAP_SYS_ADMIN. */
   g_snprintf (mapped, sizeof mapped, "/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x",
-              self->lineage[0], mapping->start, mapping->start + mapping->size);
-  g_snprintf (program, sizeof program, "/proc/%d/exe", self->lineage[0]);
+              search->pid, mapping->start, mapping->start + mapping->size);
+  g_snprintf (program, sizeof program, "/proc/%d/exe", search->pid);
+  search->is_in_current_root = try_root (search, roots[0]);
   /* For a process in a chroot, /proc gives paths from our own root. */
-  return try_roots (self, &search) || try_path (&search, mapped) || try_path (&search, program)
-         || try_path (&search, mapping->path);
+  if (!search->is_in_current_root && !try_root (search, roots[1]) && !try_path (search, mapped, TRUE)
+      && !try_path (search, program, FALSE))
+    try_path (search, mapping->path, FALSE);
+  return search->found.fd;
+}
+
+static void
+search_free (gpointer data)
+{
+  Search *search = data;
+
+  g_free ((char *) search->mapping.path);
+  g_free (search);
+}
+
+/* No record tells of a change of namespace, so the root is looked up anew: that of the process or, when it is
+ * gone, of its nearest living ancestor. */
+static WeftRoot *
+acquire_current_root (const WeftOrigin *self)
+{
+  WeftRoot *current = NULL;
+
+  for (guint i = 0; i < WEFT_N_LINEAGE && self->lineage[i] != 0 && current == NULL; i++)
+    current = acquire_root (self->roots, self->lineage[i]);
+  return current;
+}
+
+WeftJob *
+weft_origin_search (WeftOrigin *self, const WeftMapping *mapping, WeftFileStamp known)
+{
+  static const WeftJobOps ops = { run_search, search_free, .opens_files = TRUE };
+  Search *search = g_new (Search, 1);
+
+  release_root (self->roots, self->searched);
+  self->searched = acquire_current_root (self);
+  *search = (Search){ *mapping, self->lineage[0], known, .root = -1, .found.fd = -1 };
+  search->mapping.path = g_strdup (mapping->path);
+  return weft_job_new (
+      &ops, search, mapping->device,
+      (const int[]){ self->searched != NULL ? self->searched->fd : -1,
+                     self->root != NULL && self->root != self->searched ? self->root->fd : -1 },
+      NULL);
+}
+
+gboolean
+weft_origin_search_has_found (const WeftJob *search)
+{
+  return g_atomic_int_get (&((Search *) weft_job_data (search))->has_found);
+}
+
+WeftFoundFile
+weft_origin_take_file (WeftOrigin *self, WeftJob *job)
+{
+  Search *search = weft_job_data (job);
+
+  if (self != NULL && search->is_in_current_root)
+    {
+      release_root (self->roots, self->root);
+      self->root = g_steal_pointer (&self->searched);
+    }
+  search->found.fd = weft_job_take_fd (job);
+  return search->found;
 }

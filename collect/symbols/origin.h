@@ -1,6 +1,8 @@
 /* The ways to reach the files of one process, which may be gone by now or live in another mount namespace. */
 #pragma once
 
+#include "collect/io/job.h"
+#include "collect/io/target-file.h"
 #include "collect/symbols/address-space.h"
 
 #define WEFT_N_LINEAGE 4
@@ -12,19 +14,33 @@ typedef struct
   GPtrArray *roots; /* the WeftRoots in use, so that the processes of a namespace share a descriptor */
   WeftRoot *root;   /* the last one seen, or NULL */
   pid_t lineage[WEFT_N_LINEAGE]; /* the process, then its ancestors; 0 where unknown */
+  WeftRoot *searched;            /* where the last search looked first, or NULL */
 } WeftOrigin;
 
-/* Says whether @fd, which it must not close, is the wanted file. */
-typedef gboolean (*WeftFileCheck) (int fd, gpointer data);
+/* What a file was when it was copied. A copy, unlike a mapping, does not show that it has been overwritten.
+ */
+typedef struct
+{
+  guint64 size; /* 0 for a file that was not copied */
+  gint64 written_ns;
+} WeftFileStamp;
+
+typedef struct
+{
+  int fd; /* the caller's, or -1 */
+  WeftFileStamp stamp;
+  gboolean is_rewritten; /* the inode has had other contents since the mapping was made */
+} WeftFoundFile;
 
 /* @roots starts empty and must outlive every origin that shares it. */
 void weft_origin_init (WeftOrigin *self, GPtrArray *roots, pid_t pid);
 void weft_origin_init_child (WeftOrigin *self, const WeftOrigin *parent, pid_t child);
 void weft_origin_clear (WeftOrigin *self);
 
-/* Offers @check each regular file that may be the mapped one, until it takes one. A mapping without a build
- * id is offered only files with its inode. */
-gboolean weft_origin_find (WeftOrigin *self, const WeftMapping *mapping, WeftFileCheck check, gpointer data);
-
-/* Returns: a descriptor for reading, or -1 for anything but a regular file, which alone is ever opened. */
-int weft_open_regular (const char *path);
+/* Returns: (transfer full): a job that looks for the ELF file with the mapping's inode. It finds nothing if
+ * the file still has the stamp @known. */
+WeftJob *weft_origin_search (WeftOrigin *self, const WeftMapping *mapping, WeftFileStamp known);
+/* Whether a search, which need not be done, has got as far as the contents of a file. */
+gboolean weft_origin_search_has_found (const WeftJob *search);
+/* For a search that is done. @self is NULL if it is late, and its process perhaps gone. */
+WeftFoundFile weft_origin_take_file (WeftOrigin *self, WeftJob *search);

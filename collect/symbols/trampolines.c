@@ -1,7 +1,8 @@
 #include "collect/symbols/trampolines.h"
 
 #include <string.h>
-#include <sys/uio.h>
+
+#include "collect/io/memory.h"
 
 /* The kernel merges neighbouring arenas into one mapping. */
 #define ARENA_BYTES (64 << 10)
@@ -15,12 +16,10 @@ static WeftTrampolines
 probe_arena (pid_t pid, guint64 address)
 {
   guint8 bytes[PROBE_BYTES];
-  const struct iovec local = { bytes, sizeof bytes };
-  const struct iovec remote = { GSIZE_TO_POINTER (address), sizeof bytes };
   const guint8 *first = NULL;
   const guint8 *second = NULL;
 
-  if (process_vm_readv (pid, &local, 1, &remote, 1, 0) == sizeof bytes)
+  if (weft_memory_read (pid, pid, address, bytes, sizeof bytes) == sizeof bytes)
     first = memmem (bytes, sizeof bytes, code, sizeof code);
   if (first != NULL)
     second = memmem (first + 1, bytes + sizeof bytes - (first + 1), code, sizeof code);

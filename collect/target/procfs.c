@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collect/io/memory.h"
 #include "trace/text.h"
 
 #define INITIAL_PID_NAMESPACE_INODE 0xEFFFFFFCU
@@ -14,6 +15,21 @@
 #define STAT_FIELD_FLAGS 9
 #define STAT_FIELD_START 22
 #define PF_EXITING 0x4
+
+static gboolean
+read_from_memory (char *buffer, gsize size, const char *path)
+{
+  char *name;
+  const pid_t pid = (pid_t) g_ascii_strtoll (path + strlen ("/proc/"), &name, 10);
+  gsize length;
+  g_autofree char *text = weft_memory_read_file (pid, name + 1, &length);
+
+  if (text == NULL)
+    return FALSE;
+  memcpy (buffer, text, MIN (length, size - 1));
+  buffer[MIN (length, size - 1)] = '\0';
+  return TRUE;
+}
 
 gboolean
 weft_proc_read (char *buffer, gsize size, const char *path_format, ...)
@@ -26,6 +42,8 @@ weft_proc_read (char *buffer, gsize size, const char *path_format, ...)
   va_start (arguments, path_format);
   g_vsnprintf (path, sizeof path, path_format, arguments);
   va_end (arguments);
+  if (g_str_has_suffix (path, "/cmdline") || g_str_has_suffix (path, "/environ"))
+    return read_from_memory (buffer, size, path);
   fd = open (path, O_RDONLY | O_CLOEXEC);
   if (fd < 0)
     return FALSE;
@@ -156,24 +174,6 @@ weft_proc_threads (pid_t pid)
   g_autofree char *folder = g_strdup_printf ("/proc/%d/task", pid);
 
   return list_numbers (folder);
-}
-
-/* From /proc/stat, because a container or a chroot may have no /sys. */
-GArray *
-weft_proc_online_cpus (void)
-{
-  GArray *cpus = g_array_new (FALSE, FALSE, sizeof (int));
-  g_autofree char *text = NULL;
-
-  if (!g_file_get_contents ("/proc/stat", &text, NULL, NULL))
-    return cpus;
-  for (char *line = strstr (text, "\ncpu"); line != NULL; line = strstr (line, "\ncpu"))
-    {
-      const int cpu = (int) g_ascii_strtoll (line + strlen ("\ncpu"), &line, 10);
-
-      g_array_append_val (cpus, cpu);
-    }
-  return cpus;
 }
 
 gboolean

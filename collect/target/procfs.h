@@ -17,7 +17,8 @@ typedef struct
   gint64 boot_to_start_ns; /* in steps of a clock tick */
 } WeftProcStat;
 
-/* Reads the start of a small file into @buffer and terminates it. */
+/* Reads the start of a small file into @buffer and terminates it. A process's "cmdline" and "environ" are in
+ * its memory, so they can fail as collect/io/memory.h says. */
 gboolean weft_proc_read (char *buffer, gsize size, const char *path_format, ...) G_GNUC_PRINTF (3, 4);
 /* The number that a file such as a sysctl holds, or @fallback. */
 gint64 weft_proc_number (const char *path, gint64 fallback);
@@ -35,7 +36,6 @@ WeftSchedState weft_proc_sched_state (char letter);
 /* Each returns: (transfer full): an array of int, empty on failure. */
 GArray *weft_proc_processes (void);
 GArray *weft_proc_threads (pid_t pid);
-GArray *weft_proc_online_cpus (void);
 
 /* FALSE when /proc numbers processes differently from our pid namespace. */
 gboolean weft_proc_is_ours (void);

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "collect/io/job.h"
 #include "collect/symbols/symbolizer.h"
 
 #define RECENT_FRAME_BITS 14
+#define MAX_NAMED_MODULES 3
 
 /* Spares a frame that was seen before its three look-ups. */
 typedef struct
@@ -21,9 +23,9 @@ struct WeftStacks
   WeftDefinitions *definitions;
   WeftModuleCache *modules;
   WeftSymbolizer *symbolizer;
-  WeftJits *jits;               /* or NULL */
-  GHashTable *module_ids;       /* WeftModule -> id */
-  const WeftModule *unreadable; /* the first on any stack */
+  WeftJits *jits;         /* or NULL */
+  GHashTable *module_ids; /* WeftModule -> id */
+  GPtrArray *unreadable;  /* the modules that were so while on a stack, in that order */
   RecentFrame recent[1 << RECENT_FRAME_BITS];
 };
 
@@ -37,6 +39,7 @@ weft_stacks_new (WeftWriter *writer, WeftDefinitions *definitions)
   self->modules = weft_module_cache_new ();
   self->symbolizer = weft_symbolizer_new ();
   self->module_ids = g_hash_table_new (NULL, NULL);
+  self->unreadable = g_ptr_array_new ();
   return self;
 }
 
@@ -48,6 +51,7 @@ weft_stacks_free (WeftStacks *self)
   weft_symbolizer_free (self->symbolizer);
   weft_module_cache_free (self->modules);
   g_hash_table_unref (self->module_ids);
+  g_ptr_array_unref (self->unreadable);
   g_free (self);
 }
 
@@ -104,8 +108,8 @@ locate (WeftStacks *self, WeftModule *module, guint64 offset, gboolean is_data)
   if (!is_new || module == NULL)
     return location;
   weft_symbolizer_request (self->symbolizer, location, module, offset, is_data);
-  if (self->unreadable == NULL && !weft_module_is_readable (module))
-    self->unreadable = module;
+  if (!weft_module_is_readable (module) && !g_ptr_array_find (self->unreadable, module, NULL))
+    g_ptr_array_add (self->unreadable, module);
   return location;
 }
 
@@ -189,6 +193,7 @@ weft_stacks_hurry (WeftStacks *self)
 void
 weft_stacks_finish (WeftStacks *self)
 {
+  weft_module_cache_collect (self->modules);
   weft_symbolizer_finish (self->symbolizer, self->definitions, self->writer);
 }
 
@@ -206,16 +211,54 @@ weft_stacks_after_sweep (WeftStacks *self)
   weft_symbolizer_prune (self->symbolizer, self->definitions);
 }
 
+static void
+write_awaited (const GPtrArray *awaited, WeftWriter *writer)
+{
+  g_autoptr (GString) limit =
+      g_string_new (WEFT_LIMIT_UNREADABLE ", because its file system did not answer (");
+
+  for (guint i = 0; i < MIN (awaited->len, MAX_NAMED_MODULES); i++)
+    g_string_append_printf (limit, "%s“%s”", i > 0 ? ", " : "", weft_module_path (awaited->pdata[i]));
+  if (awaited->len > MAX_NAMED_MODULES)
+    g_string_append_printf (limit, " and %u more", awaited->len - MAX_NAMED_MODULES);
+  g_string_append (limit, "). Look for a network mount or a disk that hangs.");
+  weft_writer_add_limit (writer, limit->str);
+}
+
+static void
+write_unreadable (const WeftModule *module, WeftWriter *writer)
+{
+  g_autofree char *limit =
+      weft_module_is_readable (module)
+          ? g_strdup_printf (
+              "Some early stacks end at code whose file could only be read later (first: “%s”).",
+              weft_module_path (module))
+          : g_strdup_printf (WEFT_LIMIT_UNREADABLE
+                             ", because its file could not be read "
+                             "(first: “%s”). Run Weft as root, and keep the file in place while it records.",
+                             weft_module_path (module));
+
+  weft_writer_add_limit (writer, limit);
+}
+
 void
 weft_stacks_write_limits (const WeftStacks *self, WeftWriter *writer)
 {
-  g_autofree char *limit = NULL;
+  const GPtrArray *awaited = weft_module_cache_awaited (self->modules);
+  g_autofree char *given_up = weft_jobs_limit ();
+  gboolean is_told[2] = { FALSE, FALSE }; /* by whether it is readable by now */
 
-  if (self->unreadable == NULL)
-    return;
-  limit = g_strdup_printf (WEFT_LIMIT_UNREADABLE
-                           ", because its file could not be read "
-                           "(first: “%s”). Run Weft as root, and keep the file in place while it records.",
-                           weft_module_path (self->unreadable));
-  weft_writer_add_limit (writer, limit);
+  if (awaited->len > 0)
+    write_awaited (awaited, writer);
+  for (guint i = 0; i < self->unreadable->len; i++)
+    {
+      const WeftModule *module = self->unreadable->pdata[i];
+
+      if (is_told[weft_module_is_readable (module)] || g_ptr_array_find ((GPtrArray *) awaited, module, NULL))
+        continue;
+      is_told[weft_module_is_readable (module)] = TRUE;
+      write_unreadable (module, writer);
+    }
+  if (given_up != NULL)
+    weft_writer_add_limit (writer, given_up);
 }

@@ -45,6 +45,8 @@ foreach name : [
   'libweft',
   'lives',
   'lock-findings',
+  'mounts',
+  'neighbours',
   'outputs',
   'privileges',
   'report',

@@ -154,7 +154,19 @@ release (gpointer data)
     epoll_wait (cpu->set->epoll, woken, G_N_ELEMENTS (woken), 0);
 }
 
-static const WeftRingOps ring_ops = { peek, consume, release };
+static gboolean
+is_filling (gpointer data)
+{
+  const Cpu *cpu = data;
+  const guint32 serial = cpu->counts->n_read + cpu->n_slots / 4;
+  const WeftBpfEvent event = cpu->slots[serial & (cpu->n_slots - 1)];
+
+  return (event.time_ns != 0 && event.seal == weft_bpf_seal (&event, serial))
+         || __atomic_load_n (cpu->parts.producer, __ATOMIC_RELAXED) - *cpu->parts.consumer
+                > cpu->parts.size / 4;
+}
+
+static const WeftRingOps ring_ops = { peek, consume, release, is_filling };
 
 static gboolean
 open_ring (WeftBpfRings *self, WeftBpfRing *ring, gsize size)

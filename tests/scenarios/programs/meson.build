@@ -20,6 +20,7 @@ foreach source : [
   'deadlocks.c',
   'descriptors.c',
   'family.c',
+  'fileserver.c',
   'flow.c',
   'hold-perf-hooks.c',
   'late-loader.c',
@@ -34,6 +35,7 @@ foreach source : [
   'stacks.c',
   'stalls.c',
   'steady.c',
+  'stranded.c',
   'transfer.cc',
   'waits.c',
 ]

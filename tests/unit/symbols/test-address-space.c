@@ -128,22 +128,37 @@ START_TEST (file_with_another_inode_is_refused_until_the_right_one_turns_up)
 }
 END_TEST
 
-START_TEST (build_id_decides_whatever_the_path_holds)
+START_TEST (file_written_after_the_mapping_is_not_taken_for_it)
 {
-  static const guint8 build_id[] = { 0x01, 0x23, 0x45, 0x67, 0x89, 0xab, 0xcd, 0xef };
-  g_autofree char *right = subject_path ("fixed-id");
-  g_autofree char *wrong = subject_path ("optimized");
+  g_autofree char *path = copy_subject ("optimized", "subject");
   g_autoptr (WeftModuleCache) cache = weft_module_cache_new ();
   g_autoptr (WeftAddressSpace) space = weft_address_space_new (cache, GONE_PID);
-  WeftMapping mapping = { 0x10000, 0x1000, 0, wrong, build_id, sizeof build_id };
-  WeftModule *module = map (space, &mapping);
+  WeftMapping mapping = mapping_of (path, 0x10000, 0x1000, 0);
+  WeftModule *earlier;
 
-  ck_assert (!weft_module_is_readable (module));
-  ck_assert_str_eq (weft_module_build_id (module), "0123456789abcdef");
-  mapping.path = right;
+  mapping.time_ns = (g_get_monotonic_time () - 60 * G_TIME_SPAN_SECOND) * 1000;
+  earlier = map (space, &mapping);
+  mapping.time_ns = g_get_monotonic_time () * 1000;
   ck_assert (weft_module_is_readable (map (space, &mapping)));
+  ck_assert (!weft_module_is_readable (earlier));
+}
+END_TEST
+
+START_TEST (reused_inode_number_is_another_module)
+{
+  g_autofree char *path = subject_path ("optimized");
+  g_autoptr (WeftModuleCache) cache = weft_module_cache_new ();
+  g_autoptr (WeftAddressSpace) space = weft_address_space_new (cache, GONE_PID);
+  WeftMapping mapping = mapping_of (path, 0x10000, 0x1000, 0);
+  WeftModule *deleted;
+
   mapping.path = "/nonexistent";
-  ck_assert_ptr_eq (map (space, &mapping), module);
+  mapping.generation = 1;
+  deleted = map (space, &mapping);
+  mapping.path = path;
+  mapping.generation = 2;
+  ck_assert (weft_module_is_readable (map (space, &mapping)));
+  ck_assert (!weft_module_is_readable (deleted));
 }
 END_TEST
 
@@ -266,7 +281,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, child_keeps_its_mappings_when_the_parent_execs);
   tcase_add_test (tests, running_program_is_read_after_its_file_is_replaced);
   tcase_add_test (tests, file_with_another_inode_is_refused_until_the_right_one_turns_up);
-  tcase_add_test (tests, build_id_decides_whatever_the_path_holds);
+  tcase_add_test (tests, file_written_after_the_mapping_is_not_taken_for_it);
+  tcase_add_test (tests, reused_inode_number_is_another_module);
   tcase_add_test (tests, fifo_at_the_path_is_not_opened);
   tcase_add_loop_test (tests, file_changed_in_place_gives_no_names, 0, 2);
   tcase_add_test (tests, file_changed_in_place_is_a_new_module);
