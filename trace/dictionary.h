@@ -19,6 +19,7 @@ typedef struct WeftFrame
   guint64 offset;       /* in the module, or a plain address without one */
   guint64 displacement; /* data only: bytes past the start of the symbol, which is in `function` */
   WeftSpinLoop loop;    /* only in the innermost frame of a location */
+  gboolean is_go;       /* the Go toolchain linked its module, which may hold C code too */
   const struct WeftFrame *original; /* NULL unless it is redacted */
 } WeftFrame;
 

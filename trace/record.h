@@ -148,6 +148,14 @@ typedef enum
 #define WEFT_OPERATION_CONTINUES (G_GUINT64_CONSTANT (1) << 34)
 /* The futex word holds a thread's state, as in a join from glibc 2.43. The owner was not taken from it. */
 #define WEFT_OPERATION_THREAD_STATE (G_GUINT64_CONSTANT (1) << 35)
+/* A poll, select or epoll wait watches two or more sockets, of which at least one is a connection. */
+#define WEFT_OPERATION_SERVES_MANY (G_GUINT64_CONSTANT (1) << 36)
+/* Or it has no descriptor at all, and is a sleep. */
+#define WEFT_OPERATION_WATCHES_NOTHING (G_GUINT64_CONSTANT (1) << 37)
+/* The wait is for input from a socket that the program connected. It has sent on it since it last received,
+ * or is still connecting; or it is known to have sent nothing. */
+#define WEFT_OPERATION_AWAITS_REPLY (G_GUINT64_CONSTANT (1) << 38)
+#define WEFT_OPERATION_ONLY_LISTENS (G_GUINT64_CONSTANT (1) << 39)
 
 /* Whether the word of a glibc join lies where a thread keeps its state, and not where it keeps its id. */
 static inline gboolean
@@ -165,7 +173,7 @@ typedef struct
   guint64 operation; /* futex: its operation; fcntl: its command; and WEFT_OPERATION bits */
   guint64 address;   /* futex: the word's address */
   guint64 data;      /* futex: a data location, when the word lies inside a module */
-  guint64 file;      /* the file that the call's descriptor referred to */
+  guint64 file;      /* what the call's descriptor referred to; a poll's one connection, or its listener */
   guint64 owner;     /* futex: the tid that the lock named as its owner, or the joined tid */
 } WeftWaitFields;
 
@@ -195,7 +203,7 @@ typedef struct
     } string; /* and bytes */
     struct
     {
-      guint64 id, path, build_id, segments;
+      guint64 id, path, build_id, segments, is_go;
     } module;
     /* One per frame at a location, innermost first; depth 0 replaces what was known. */
     struct
