@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collect/symbols/inference.h"
 #include "collect/symbols/ranges.h"
 #include "collect/symbols/unwind.h"
 
@@ -25,7 +26,7 @@
 struct WeftCfi
 {
   WeftImage *image;
-  GHashTable *rules;  /* offset -> PackedRule */
+  GHashTable *rules;  /* offset, and whether it is interrupted -> PackedRule */
   GHashTable *frames; /* offset -> Dwarf_Frame or NULL */
   gboolean tried_eh_frame;
   gboolean tried_debug_frame;
@@ -184,7 +185,7 @@ compile_plt (const WeftCfi *self, guint64 offset, WeftUnwindRule *rule)
         && offset - header.sh_offset < header.sh_size)
       {
         *rule = (WeftUnwindRule){ (gint32) weft_code_plt_depth (self->image, header.sh_offset, offset),
-                                  WEFT_RULE_FROM_SP, RA_OFFSET_AT_ENTRY };
+                                  WEFT_RULE_FROM_SP, .ra_offset = RA_OFFSET_AT_ENTRY };
         return TRUE;
       }
   return FALSE;
@@ -200,13 +201,14 @@ correct_resolver (const WeftCfi *self, guint64 offset, WeftUnwindRule rule)
   if (weft_code_ends_resolver (self->image, offset))
     return (WeftUnwindRule){ 0, WEFT_RULE_FROM_SP };
   if (rule.kind == WEFT_RULE_FROM_SP && rule.ra_offset == PLT_PUSH_BYTES / 2 && rule.fp_offset == 0)
-    return (WeftUnwindRule){ rule.cfa_offset + PLT_PUSH_BYTES, WEFT_RULE_FROM_SP, -PLT_PUSH_BYTES / 2 };
+    return (WeftUnwindRule){ rule.cfa_offset + PLT_PUSH_BYTES, WEFT_RULE_FROM_SP,
+                             .ra_offset = -PLT_PUSH_BYTES / 2 };
 #endif
   return rule;
 }
 
 static WeftUnwindRule
-compile_rule (WeftCfi *self, guint64 offset)
+compile_rule (WeftCfi *self, guint64 offset, gboolean is_interrupted)
 {
   WeftUnwindRule rule;
   Dwarf_Frame *frame;
@@ -230,24 +232,25 @@ compile_rule (WeftCfi *self, guint64 offset)
   if (weft_code_is_signal_return (self->image, offset) || weft_code_is_signal_return (self->image, offset + 1)
       || weft_code_is_after_clone (self->image, offset))
     return (WeftUnwindRule){ .kind = WEFT_RULE_COMPLEX };
-#if defined(__aarch64__)
-  if (weft_code_is_frameless (self->image, offset))
-    return (WeftUnwindRule){ 0, WEFT_RULE_FROM_SP };
-#endif
-  return (WeftUnwindRule){ .kind = is_entry_code (self, offset, address, header.e_entry) ? WEFT_RULE_OUTERMOST
-                                                                                         : WEFT_RULE_NO_CFI };
+  if (is_entry_code (self, offset, address, header.e_entry)
+      || weft_code_is_thread_entry (self->image, offset))
+    return (WeftUnwindRule){ .kind = WEFT_RULE_OUTERMOST };
+  return weft_infer_rule (self->image, offset + !is_interrupted, is_interrupted, &rule)
+             ? rule
+             : (WeftUnwindRule){ .kind = WEFT_RULE_NO_CFI };
 }
 
 WeftUnwindRule
-weft_cfi_rule (WeftCfi *self, guint64 offset)
+weft_cfi_rule (WeftCfi *self, guint64 offset, gboolean is_interrupted)
 {
-  PackedRule packed = { .pointer = g_hash_table_lookup (self->rules, GSIZE_TO_POINTER (offset)) };
+  gpointer key = GSIZE_TO_POINTER (2 * offset + is_interrupted);
+  PackedRule packed = { .pointer = g_hash_table_lookup (self->rules, key) };
 
   if (G_UNLIKELY (packed.pointer == NULL))
     {
-      packed.rule = compile_rule (self, offset);
+      packed.rule = compile_rule (self, offset, is_interrupted);
       if (packed.pointer != NULL)
-        g_hash_table_insert (self->rules, GSIZE_TO_POINTER (offset), packed.pointer);
+        g_hash_table_insert (self->rules, key, packed.pointer);
     }
   return packed.rule;
 }

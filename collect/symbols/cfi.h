@@ -11,7 +11,8 @@ typedef struct WeftCfi WeftCfi;
 WeftCfi *weft_cfi_new (WeftImage *image);
 void weft_cfi_free (WeftCfi *self);
 
-WeftUnwindRule weft_cfi_rule (WeftCfi *self, guint64 offset);
+/* @offset begins the next instruction to run if @is_interrupted, and else is the last byte of a call. */
+WeftUnwindRule weft_cfi_rule (WeftCfi *self, guint64 offset, gboolean is_interrupted);
 /* Returns: (transfer none): all that the file says about @offset, or NULL. */
 Dwarf_Frame *weft_cfi_frame (WeftCfi *self, guint64 offset);
 /* The bounds of the function, or the part of one, around @offset. FALSE where there is no information. */

@@ -1,4 +1,4 @@
-/* Finds the frame pointer of a thread for which /proc gave only pc and sp.
+/* Finds in the stack what a step lacks: mostly the frame pointer, where /proc gave only pc and sp.
  *
  * The function's prologue says where its frame record is, unless alloca or pushed arguments have moved sp
  * since. Then the record lies further up, beyond memory that may still hold the records of calls long
@@ -156,4 +156,40 @@ weft_walk_find_frame_pointer (WeftWalk *self)
     return FALSE;
   weft_registers_set (&self->registers, WEFT_REGISTER_FP, fp);
   return TRUE;
+}
+
+static gboolean
+follows_direct_call (const WeftWalk *caller)
+{
+  const WeftModule *module = caller->region->module;
+  guint64 target;
+
+  return module != NULL && module->image != NULL
+         && weft_code_call_before (module->image, weft_walk_offset (caller) + 1, &target) == WEFT_CALL_DIRECT;
+}
+
+/* OpenSSL's assembly slides the stack pointer through its frame, and keeps the one that it was called with
+ * just below. No copy has that word, but the frame holds a duplicate, beneath what earlier calls have left: a
+ * pointer to the return address of a direct call that leads to this function. */
+gboolean
+weft_walk_find_red_zone_word (WeftWalk *self)
+{
+  const Function function = function_of (self);
+  guint64 word;
+
+  for (guint64 at = self->stack->address; function.module != NULL && weft_walk_read (self, at, &word);
+       at += sizeof word)
+    if (word > at && word - self->stack->address < self->stack->size)
+      {
+        WeftWalk caller = *self;
+
+        caller.red_zone_word = word;
+        if (weft_walk_step (&caller) == WEFT_STEP_DONE && follows_direct_call (&caller)
+            && judge_link (&caller, &function) >= LINK_POSSIBLE)
+          {
+            self->red_zone_word = word;
+            return TRUE;
+          }
+      }
+  return FALSE;
 }

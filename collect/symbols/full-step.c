@@ -7,6 +7,7 @@
 #include "collect/symbols/walk.h"
 
 #define MAX_OPERANDS 16
+#define RED_ZONE_BYTES 128
 
 #if defined(__x86_64__)
 #define CALLEE_SAVED 0xf048 /* rbx, rbp, r12 to r15 */
@@ -79,6 +80,17 @@ apply_binary (Machine *self, guint8 atom)
 }
 
 static WeftStep
+dereference (const WeftWalk *walk, guint64 *value)
+{
+  if (weft_walk_read (walk, *value, value))
+    return WEFT_STEP_DONE;
+  if (walk->stack->address - *value - 1 >= RED_ZONE_BYTES)
+    return WEFT_STEP_PAST_COPY;
+  *value = walk->red_zone_word;
+  return *value != 0 ? WEFT_STEP_DONE : WEFT_STEP_NEEDS_RED_ZONE;
+}
+
+static WeftStep
 apply_to_operands (Machine *self, const Dwarf_Op *op)
 {
   guint64 *top;
@@ -89,7 +101,7 @@ apply_to_operands (Machine *self, const Dwarf_Op *op)
   switch (op->atom)
     {
     case DW_OP_deref:
-      return weft_walk_read (self->walk, *top, top) ? WEFT_STEP_DONE : WEFT_STEP_PAST_COPY;
+      return dereference (self->walk, top);
     case DW_OP_plus_uconst:
       *top += op->number;
       return WEFT_STEP_DONE;
@@ -214,6 +226,7 @@ step_by_frame (WeftWalk *self, Dwarf_Frame *frame)
     return WEFT_STEP_BROKEN;
   self->registers = caller;
   self->is_interrupted = is_signal;
+  self->red_zone_word = 0;
   return WEFT_STEP_DONE;
 }
 

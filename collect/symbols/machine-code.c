@@ -183,10 +183,19 @@ weft_code_is_process_entry (const WeftImage *image, guint64 offset)
          || MATCHES (image, offset, "\x48\x31\xed");
 }
 
+gboolean
+weft_code_is_thread_entry (const WeftImage *image, guint64 offset)
+{
+  /* xor %ebp, %ebp; pop %rdi; call *%r9 */
+  for (guint back = 0; back <= 5; back++)
+    if (MATCHES (image, offset - back, "\x31\xed\x5f\x41\xff\xd1"))
+      return TRUE;
+  return FALSE;
+}
+
 #elif defined(__aarch64__)
 
 #define BTI_C "\x5f\x24\x03\xd5"
-#define MAX_FOLLOWED 256
 
 static gboolean
 is_instruction (const WeftImage *image, guint64 offset, guint32 mask, guint32 value)
@@ -292,51 +301,13 @@ weft_code_is_process_entry (const WeftImage *image, guint64 offset)
   return MATCHES (image, offset, "\xe0\x03\x00\x91") || MATCHES (image, offset, "\x1d\x00\x80\xd2");
 }
 
-static gboolean
-touches_frame (const WeftImage *image, guint64 at)
-{
-  return word_at (image, at) == 0 || is_instruction (image, at, 0x1f, 30) /* x30 is its result */
-         || is_instruction (image, at, 0x3a007c00, 0x28007800)            /* or the second of a pair */
-         || is_instruction (image, at, 0x0a0003e0, 0x080003e0)            /* a load or store through sp */
-         || is_instruction (image, at, 0x3f80001f, 0x1100001f)            /* add or sub to sp, a constant */
-         || is_instruction (image, at, 0x3fe0001f, 0x0b20001f);           /* or a register */
-}
-
 gboolean
-weft_code_is_frameless (const WeftImage *image, guint64 offset)
+weft_code_is_thread_entry (const WeftImage *image, guint64 offset)
 {
-  guint64 places[MAX_FOLLOWED + 2] = { offset };
-  guint n_places = offset % 4 == 0;
-
-  for (guint i = 0; i < n_places && n_places <= MAX_FOLLOWED; i++)
-    {
-      const guint64 at = places[i];
-      guint64 next[] = { at + 4, at + 4 };
-
-      if (is_instruction (image, at, 0xffffffff, 0xd65f03c0)) /* ret */
-        return TRUE;
-      if (is_instruction (image, at, 0xfc000000, 0x14000000)) /* b */
-        next[0] = next[1] = branch_target (image, at, 0, 26);
-      else if (is_instruction (image, at, 0xff000000, 0x54000000)     /* b.cond */
-               || is_instruction (image, at, 0x7e000000, 0x34000000)) /* cbz, cbnz */
-        next[1] = branch_target (image, at, 5, 19);
-      else if (is_instruction (image, at, 0x7e000000, 0x36000000)) /* tbz, tbnz */
-        next[1] = branch_target (image, at, 5, 14);
-      else if (is_instruction (image, at, 0xfc000000, 0x94000000)    /* bl */
-               || is_instruction (image, at, 0xfe000000, 0xd6000000) /* a branch through a register */
-               || is_instruction (image, at, 0xffe0001f, 0xd4200000) /* brk */
-               || touches_frame (image, at))
-        continue;
-      for (guint j = 0; j < G_N_ELEMENTS (next); j++)
-        {
-          guint known = 0;
-
-          while (known < n_places && places[known] != next[j])
-            known++;
-          if (known == n_places)
-            places[n_places++] = next[j];
-        }
-    }
+  /* ldp x1, x0, [sp], #16; blr x1; mov x8, #93 */
+  for (guint back = 0; back <= 8; back += 4)
+    if (MATCHES (image, offset - offset % 4 - back, "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6\xa8\x0b\x80\xd2"))
+      return TRUE;
   return FALSE;
 }
 

@@ -33,11 +33,10 @@ gboolean weft_code_is_signal_return (const WeftImage *image, guint64 offset);
 gboolean weft_code_is_after_clone (const WeftImage *image, guint64 offset);
 /* Whether @offset begins the first instructions of a process. */
 gboolean weft_code_is_process_entry (const WeftImage *image, guint64 offset);
+/* Whether @offset lies in the part of musl's clone that calls a new thread's function. */
+gboolean weft_code_is_thread_entry (const WeftImage *image, guint64 offset);
 
 #if defined(__aarch64__)
-/* Whether some way leads from @offset to a return without touching the stack or the link register. That holds
- * throughout the vDSO's clocks. */
-gboolean weft_code_is_frameless (const WeftImage *image, guint64 offset);
 /* Whether @offset is the first or the last instruction of glibc's routine for lazy binding. */
 gboolean weft_code_begins_resolver (const WeftImage *image, guint64 offset);
 gboolean weft_code_ends_resolver (const WeftImage *image, guint64 offset);

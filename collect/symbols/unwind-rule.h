@@ -16,8 +16,9 @@ typedef enum
 typedef struct
 {
   __s32 cfa_offset : 28;
-  __u32 kind : 4;  /* WeftRuleKind */
-  __s16 ra_offset; /* from the CFA; 0 when the return address is still in the link register */
-  __s16 fp_offset; /* from the CFA; 0 when the frame pointer is unchanged */
+  __u32 kind : 3;        /* WeftRuleKind */
+  __u32 is_inferred : 1; /* from the instructions, so the caller that it gives must be checked */
+  __s16 ra_offset;       /* from the CFA; 0 when the return address is still in the link register */
+  __s16 fp_offset;       /* from the CFA; 0 when the frame pointer is unchanged */
 } WeftUnwindRule;
 _Static_assert(sizeof (WeftUnwindRule) == 8, "a rule is one word");

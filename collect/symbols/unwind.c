@@ -7,7 +7,7 @@
 #define FRAME_RECORD_BYTES 16
 
 static WeftUnwindRule
-rule_in (const WeftRegion *region, guint64 address)
+rule_in (const WeftRegion *region, guint64 address, gboolean is_interrupted)
 {
   if (region != NULL && region->trampolines.stride != 0)
     return weft_trampolines_rule (region->trampolines, address - region->start);
@@ -15,13 +15,13 @@ rule_in (const WeftRegion *region, guint64 address)
     return (WeftUnwindRule){ .kind = WEFT_RULE_NO_CFI };
   if (region == NULL || region->module->cfi == NULL)
     return (WeftUnwindRule){ .kind = WEFT_RULE_NONE };
-  return weft_cfi_rule (region->module->cfi, address - region->start + region->offset);
+  return weft_cfi_rule (region->module->cfi, address - region->start + region->offset, is_interrupted);
 }
 
 WeftUnwindRule
-weft_unwind_rule_at (const WeftAddressSpace *space, guint64 address)
+weft_unwind_rule_at (const WeftAddressSpace *space, guint64 address, gboolean is_interrupted)
 {
-  return rule_in (weft_address_space_find (space, address), address);
+  return rule_in (weft_address_space_find (space, address), address, is_interrupted);
 }
 
 static gboolean
@@ -68,10 +68,17 @@ step_by_rule (WeftWalk *self, WeftUnwindRule rule)
   return WEFT_STEP_DONE;
 }
 
-/* Code that keeps no frame pointer leaves that of some outer function in the register. Such a record gives
+static gboolean
+lacks_cfi (WeftUnwindRule rule)
+{
+  return rule.kind == WEFT_RULE_NO_CFI || rule.is_inferred;
+}
+
+/* Whether @return_address, found by a @rule that no compiler wrote, can be one.
+ * Code that keeps no frame pointer leaves that of some outer function in the register. Such a record gives
  * itself away when its call led to a function that has call frame information. */
 static gboolean
-may_have_called_code_without_cfi (const WeftAddressSpace *space, guint64 return_address)
+is_credible (const WeftAddressSpace *space, WeftUnwindRule rule, guint64 return_address)
 {
   const WeftRegion *region = weft_address_space_find (space, return_address - 1);
   guint64 offset;
@@ -83,7 +90,7 @@ may_have_called_code_without_cfi (const WeftAddressSpace *space, guint64 return_
   switch (weft_code_call_before (region->module->image, offset, &target))
     {
     case WEFT_CALL_DIRECT:
-      return weft_cfi_rule (region->module->cfi, target).kind == WEFT_RULE_NO_CFI;
+      return rule.is_inferred || lacks_cfi (weft_cfi_rule (region->module->cfi, target, TRUE));
     case WEFT_CALL_INDIRECT:
       return TRUE;
     default:
@@ -112,8 +119,7 @@ step_by_frame_pointer (WeftWalk *self)
   if (!weft_registers_know (registers, FP))
     return WEFT_STEP_NEEDS_REGISTER;
   if (record % 8 != 0 || (weft_registers_know (registers, SP) && record < registers->values[SP])
-      || !weft_walk_read (self, record, &caller_fp) || !weft_walk_read (self, record + 8, &registers->pc)
-      || !may_have_called_code_without_cfi (self->space, without_authentication_code (registers->pc)))
+      || !weft_walk_read (self, record, &caller_fp) || !weft_walk_read (self, record + 8, &registers->pc))
     return WEFT_STEP_BROKEN;
 
   registers->known = 0;
@@ -131,16 +137,15 @@ step_by_frame_pointer (WeftWalk *self)
 }
 
 static WeftStep
-step_registers (WeftWalk *self)
+step_registers (WeftWalk *self, WeftUnwindRule rule)
 {
-  const WeftUnwindRule rule = rule_in (self->region, weft_walk_address (self));
-
   switch (rule.kind)
     {
     case WEFT_RULE_FROM_SP:
     case WEFT_RULE_FROM_FP:
-      return self->tracks_all && self->region->module != NULL ? weft_walk_full_step (self)
-                                                              : step_by_rule (self, rule);
+      return self->tracks_all && self->region->module != NULL && !rule.is_inferred
+                 ? weft_walk_full_step (self)
+                 : step_by_rule (self, rule);
     case WEFT_RULE_COMPLEX:
       return weft_walk_full_step (self);
     case WEFT_RULE_NO_CFI:
@@ -155,12 +160,15 @@ step_registers (WeftWalk *self)
 WeftStep
 weft_walk_step (WeftWalk *self)
 {
-  const WeftStep result = step_registers (self);
+  const WeftUnwindRule rule = rule_in (self->region, weft_walk_address (self), self->is_interrupted);
+  const WeftStep result = step_registers (self, rule);
   guint64 address;
 
   if (result != WEFT_STEP_DONE)
     return result;
   self->registers.pc = without_authentication_code (self->registers.pc);
+  if (lacks_cfi (rule) && !is_credible (self->space, rule, self->registers.pc))
+    return WEFT_STEP_BROKEN;
   address = weft_walk_address (self);
   if (address < self->region->start || address >= self->region->end)
     self->region = weft_address_space_find (self->space, address);
@@ -179,6 +187,8 @@ walk_stack (WeftWalk *self, WeftBacktrace *out)
       result = weft_walk_step (self);
       if (G_UNLIKELY (result == WEFT_STEP_NEEDS_REGISTER) && weft_walk_find_frame_pointer (self))
         result = weft_walk_step (self);
+      else if (G_UNLIKELY (result == WEFT_STEP_NEEDS_RED_ZONE) && weft_walk_find_red_zone_word (self))
+        result = weft_walk_step (self);
     }
   out->cut = result != WEFT_STEP_OUTERMOST;
   return result;
@@ -193,7 +203,7 @@ weft_unwind (const WeftAddressSpace *space, const WeftRegisters *registers, cons
 
   /* Few frames depend on a register that the rules do not restore, so the rest do not pay for them. */
   if (walk_stack (&walk, out) == WEFT_STEP_NEEDS_REGISTER
-      && rule_in (walk.region, weft_walk_address (&walk)).kind == WEFT_RULE_COMPLEX)
+      && rule_in (walk.region, weft_walk_address (&walk), walk.is_interrupted).kind == WEFT_RULE_COMPLEX)
     {
       walk = (WeftWalk){
         space, stack, region, .is_interrupted = TRUE, .tracks_all = TRUE, .registers = *registers
@@ -206,11 +216,14 @@ void
 weft_unwind_trim (const WeftAddressSpace *space, WeftBacktrace *backtrace)
 {
   for (guint i = 1; i < backtrace->depth; i++)
-    if (weft_address_space_find (space, backtrace->addresses[i]) == NULL
-        || (weft_unwind_rule_at (space, backtrace->addresses[i - 1]).kind == WEFT_RULE_NO_CFI
-            && !may_have_called_code_without_cfi (space, backtrace->addresses[i] + 1)))
-      {
-        backtrace->depth = i;
-        backtrace->cut = TRUE;
-      }
+    {
+      const WeftUnwindRule rule = weft_unwind_rule_at (space, backtrace->addresses[i - 1], i == 1);
+
+      if (weft_address_space_find (space, backtrace->addresses[i]) == NULL
+          || (lacks_cfi (rule) && !is_credible (space, rule, backtrace->addresses[i] + 1)))
+        {
+          backtrace->depth = i;
+          backtrace->cut = TRUE;
+        }
+    }
 }

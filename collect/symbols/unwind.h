@@ -48,5 +48,6 @@ void weft_unwind (const WeftAddressSpace *space, const WeftRegisters *registers,
 /* Cuts a backtrace that was walked by rules alone where weft_unwind() would have doubted a frame. */
 void weft_unwind_trim (const WeftAddressSpace *space, WeftBacktrace *backtrace);
 
-/* The rule for one address of a backtrace. Rules are cached by module and offset, so processes share them. */
-WeftUnwindRule weft_unwind_rule_at (const WeftAddressSpace *space, guint64 address);
+/* The rule for one address of a backtrace, which is the pc itself if @is_interrupted. Rules are cached by
+ * module and offset, so processes share them. */
+WeftUnwindRule weft_unwind_rule_at (const WeftAddressSpace *space, guint64 address, gboolean is_interrupted);

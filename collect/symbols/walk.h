@@ -14,6 +14,7 @@ typedef enum
   WEFT_STEP_OUTERMOST,
   WEFT_STEP_PAST_COPY,      /* all is well so far, but the copy ends */
   WEFT_STEP_NEEDS_REGISTER, /* one whose value is not known */
+  WEFT_STEP_NEEDS_RED_ZONE, /* a word just below the stack pointer, where no copy reaches */
   WEFT_STEP_BROKEN,
 } WeftStep;
 
@@ -25,15 +26,18 @@ typedef struct
   gboolean is_interrupted;  /* the pc is the next instruction to run, not a return address */
   gboolean tracks_all;      /* restores every register, which is slow, and not just sp and fp */
   WeftRegisters registers;
+  guint64 red_zone_word; /* the one that the present frame needs, or 0 */
 } WeftWalk;
 
-/* Moves to the caller. When it needs a register the walk stays as it was; after any other failure it is over.
+/* Moves to the caller. When it needs a value the walk stays as it was; after any other failure it is over.
  */
 WeftStep weft_walk_step (WeftWalk *self);
 /* Replaces the registers with the caller's by all that the call frame information says. */
 WeftStep weft_walk_full_step (WeftWalk *self);
 /* Works out the frame pointer, which is not known, from the stack's contents. FALSE when there is doubt. */
 gboolean weft_walk_find_frame_pointer (WeftWalk *self);
+/* The same for a stack pointer that the function has saved in the red zone. */
+gboolean weft_walk_find_red_zone_word (WeftWalk *self);
 
 /* An address inside the present frame's instruction. */
 static inline guint64

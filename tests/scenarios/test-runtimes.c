@@ -200,6 +200,33 @@ START_TEST (session_passes_its_runtime_to_what_it_launches)
 }
 END_TEST
 
+static gint64
+count_samples (JsonObject *report, const char *function)
+{
+  JsonObject *found = find_item (report, "functions", "function", function);
+
+  return found != NULL ? number (found, "total_samples") : 0;
+}
+
+START_TEST (samples_in_openssl_assembly_reach_the_event_loop)
+{
+  JsonObject *report;
+  gint64 n_hashing = 0;
+
+  prepare ("node", "tills.js", "");
+  report =
+      record ("node -e \"setImmediate (() => crypto.pbkdf2Sync ('', '', 300000, 64, 'sha512'))\"").report;
+  for (guint i = 0; i < length (report, "functions"); i++)
+    if (g_str_has_prefix (text (item (report, "functions", i), "function"), "sha512_block"))
+      n_hashing += number (item (report, "functions", i), "self_samples");
+  if (n_hashing == 0)
+    skip ("this Node.js has no names for OpenSSL's assembly");
+  ck_assert_int_ge (count_samples (report, "SHA512_Final") + count_samples (report, "SHA512_Update"),
+                    n_hashing * 9 / 10);
+  ck_assert_int_ge (count_samples (report, "uv_run"), n_hashing * 9 / 10);
+}
+END_TEST
+
 void
 add_live_tests (TCase *tests)
 {
@@ -212,4 +239,5 @@ add_live_tests (TCase *tests)
   add_cases (tests, environment_is_extended_once_and_restored_exactly, 3);
   add_test (tests, session_passes_its_runtime_to_what_it_launches);
   add_test (tests, unknown_runtime_is_refused);
+  add_test (tests, samples_in_openssl_assembly_reach_the_event_loop);
 }

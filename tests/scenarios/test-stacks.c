@@ -2,6 +2,7 @@
 #include "tests/scenarios/harness/live.h"
 
 #define N_NAPS 30
+#define N_HANDOVERS 200
 
 /* How many sleeps have @inner called, at some distance, by @outer, on a stack that is cut or not. */
 static gint64
@@ -75,6 +76,35 @@ START_TEST (stack_goes_on_through_a_signal_handler)
 }
 END_TEST
 
+START_TEST (stacks_on_musl_reach_the_program)
+{
+  const char *program = _i == 0 ? "handover-musl" : "handover-musl-static";
+  JsonObject *report;
+  gint64 n_waits = 0;
+  gint64 n_wakers = 0;
+
+  require_tracing ();
+  if (g_find_program_in_path (program) == NULL)
+    skip ("musl-gcc is not installed");
+  report = record ("%s", program).report;
+  expect_all_sleeps (count_sleeps (report, "give", "main", FALSE), N_HANDOVERS);
+  for (guint i = 0; i < length (report, "waits"); i++)
+    {
+      JsonObject *wait = item (report, "waits", i);
+
+      if (!g_str_equal (text (wait, "state"), "sync") || frame_index (wait, "main") >= 0)
+        continue;
+      expect_whole_stack (wait, "taker");
+      n_waits += number (wait, "count");
+      for (guint j = 0; j < length (wait, "wakers"); j++)
+        if (frame_index (item (wait, "wakers", j), "give") > 0)
+          n_wakers += number (item (wait, "wakers", j), "count");
+    }
+  ck_assert_int_gt (n_waits, N_HANDOVERS / 10);
+  ck_assert_int_gt (n_wakers, n_waits / 2);
+}
+END_TEST
+
 void
 add_live_tests (TCase *tests)
 {
@@ -84,4 +114,5 @@ add_live_tests (TCase *tests)
   add_test (tests, stack_next_to_an_unreadable_page_is_whole);
   add_test (tests, stack_past_the_limit_is_marked_as_cut);
   add_test (tests, stack_goes_on_through_a_signal_handler);
+  add_cases (tests, stacks_on_musl_reach_the_program, 2);
 }

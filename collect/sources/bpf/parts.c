@@ -24,7 +24,7 @@ static const guint8 saved_by_dwarf[WEFT_N_REGISTERS] = {
 };
 #define SAVED(dwarf) saved_by_dwarf[dwarf]
 /* The caller's frame pointer and the return address lie at the frame pointer. */
-#define FRAME_POINTER_RULE ((WeftUnwindRule){ 16, WEFT_RULE_NO_CFI, -8, -16 })
+#define FRAME_POINTER_RULE ((WeftUnwindRule){ 16, WEFT_RULE_NO_CFI, .ra_offset = -8, .fp_offset = -16 })
 #else
 #define SAVED_PC 32
 #define SAVED(dwarf) (dwarf)
@@ -84,10 +84,12 @@ cache_add (WeftBpfCache *cache, guint64 key, guint64 value)
   set->ways[0].value = value;
 }
 
-static void
-teach_rule (WeftBpfParts *self, const WeftAddressSpace *space, guint64 space_key, guint64 address)
+/* Returns whether the programs can go on from there. */
+static gboolean
+teach_rule (WeftBpfParts *self, const WeftAddressSpace *space, guint64 space_key, guint64 address,
+            gboolean is_pc)
 {
-  WeftBpfRule entry = { weft_unwind_rule_at (space, address) };
+  WeftBpfRule entry = { weft_unwind_rule_at (space, address, is_pc) };
 
   if (entry.rule.kind == WEFT_RULE_NO_CFI)
     entry.rule = FRAME_POINTER_RULE;
@@ -95,6 +97,7 @@ teach_rule (WeftBpfParts *self, const WeftAddressSpace *space, guint64 space_key
   if (entry.rule.kind == WEFT_RULE_NONE)
     entry.rule.cfa_offset = 1;
   cache_add (&self->shared->rules, weft_bpf_rule_key (space_key, address), entry.bits);
+  return entry.rule.kind != WEFT_RULE_COMPLEX;
 }
 
 static gboolean
@@ -128,9 +131,9 @@ unwind (WeftBpfParts *self, const WeftAddressSpace *space, const WeftBpfPart *pa
   weft_unwind (space, &registers, &copy, &self->backtrace);
   /* The programs' walk can get further than this one, on a stack that is larger than a copy. */
   if (teach)
-    teach_rule (self, space, part->key, saved->missed);
+    teach_rule (self, space, part->key, saved->missed, saved->missed == registers.pc);
   for (guint i = 0; teach && i < self->backtrace.depth; i++)
-    teach_rule (self, space, part->key, self->backtrace.addresses[i]);
+    teach = teach_rule (self, space, part->key, self->backtrace.addresses[i], i == 0);
   return weft_stacks_intern (self->context->stacks, space, &self->backtrace);
 }
 

@@ -22,6 +22,7 @@ foreach source : [
   'family.c',
   'fileserver.c',
   'flow.c',
+  'handover.c',
   'hold-perf-hooks.c',
   'late-loader.c',
   'ledger.c',
@@ -85,6 +86,14 @@ scenario_programs += executable('waits-static',
   link_with: program_lib,
   override_options: program_options + ['b_pie=false'],
 )
+musl_gcc = find_program('musl-gcc', required: false)
+foreach name, flags : musl_gcc.found() and not meson.is_cross_build() ? {'musl': [], 'musl-static': '-static'} : {}
+  scenario_programs += custom_target(
+    input: 'handover.c',
+    output: 'handover-' + name,
+    command: [musl_gcc, '-O2', '-g', flags, '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
 foreach side : ['inside', 'outside']
   scenario_programs += executable('brief-' + side, 'brief.c',
     c_args: [program_args, '-DBRIEF_FUNCTION=work_' + side],

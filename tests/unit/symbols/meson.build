@@ -17,6 +17,10 @@ subject_clang = find_program('clang', required: false)
 if subject_clang.found()
   subject_builds += {'clang': [subject_clang, '-O2', '-fno-omit-frame-pointer']}
 endif
+subject_musl = find_program('musl-gcc', required: false)
+if subject_musl.found() and not meson.is_cross_build()
+  subject_builds += {'musl': [subject_musl, '-O2'], 'musl-static': [subject_musl, '-O2', '-static']}
+endif
 
 # One is an ordinary target, which puts the source in the linters' compilation database.
 subjects = {'optimized': executable('subject-optimized', 'programs/subject.c',
@@ -46,6 +50,11 @@ subject_targets = [custom_target('subject-stripped',
   output: 'subject-stripped',
   command: [objcopy, '--strip-all', '--add-gnu-debuglink', '@INPUT1@', '@INPUT0@', '@OUTPUT@'],
 )]
+subject_targets += custom_target('subject-no-tables',
+  input: subjects['debug-frame'],
+  output: 'subject-no-tables',
+  command: [objcopy, '--remove-section=.debug_frame', '@INPUT@', '@OUTPUT@'],
+)
 foreach name, target : subjects
   subject_targets += target
 endforeach
@@ -59,7 +68,7 @@ subject_dep = declare_dependency(
   ],
   dependencies: [unit_dep, symbols_dep, cc.find_library('dl')],
 )
-foreach name : ['address-space', 'late-names', 'names', 'ranges', 'spin-loops', 'unwind']
+foreach name : ['address-space', 'inference', 'late-names', 'names', 'ranges', 'spin-loops', 'unwind']
   test('symbols-' + name,
     executable('test-' + name, 'test-@0@.c'.format(name), dependencies: subject_dep),
     depends: subject_targets,

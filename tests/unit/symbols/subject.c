@@ -239,7 +239,8 @@ subject_describe (Subject *self)
   GString *text = g_string_new (NULL);
 
   for (guint i = 0; i < stack->n_frames; i++)
-    if (!is_library_frame (stack->frames[i]))
+    /* musl gives _start no size, and so no name. */
+    if (!is_library_frame (stack->frames[i]) && (stack->cut || i + 1 < stack->n_frames))
       g_string_append_printf (text, "%s ",
                               stack->frames[i]->function != NULL ? stack->frames[i]->function : "?");
   if (stack->cut)

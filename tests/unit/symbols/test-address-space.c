@@ -121,7 +121,7 @@ START_TEST (file_with_another_inode_is_refused_until_the_right_one_turns_up)
   mapping.path = other;
   module = map (space, &mapping);
   ck_assert (!weft_module_is_readable (module));
-  ck_assert_int_eq (weft_unwind_rule_at (space, 0x10000).kind, WEFT_RULE_NONE);
+  ck_assert_int_eq (weft_unwind_rule_at (space, 0x10000, TRUE).kind, WEFT_RULE_NONE);
   mapping.path = path;
   ck_assert_ptr_eq (map (space, &mapping), module);
   ck_assert (weft_module_is_readable (module));

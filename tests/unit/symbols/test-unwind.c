@@ -20,6 +20,7 @@ static const struct
   { "stale", "block grow stale main" },
   { "recursive", "block recurse recurse recurse recursive main" },
   { "inlined", "block inner outer inlined main" },
+  { "endless", "block serve endless main" },
 };
 
 static void
@@ -43,6 +44,52 @@ END_TEST
 
 START_TEST (stack_is_whole_with_only_pc_and_sp) { check_case (_i, FALSE); }
 END_TEST
+
+START_TEST (stack_is_whole_without_unwind_tables)
+{
+  g_autoptr (Subject) subject = subject_start ("no-tables", cases[_i].scenario);
+  g_autofree char *stack = NULL;
+
+  subject_seize (subject);
+  stack = subject_describe (subject);
+  /* GCC may keep the way out of a realigned frame in a register that is not followed. */
+  if (!g_str_equal (stack, "block realigned ..."))
+    ck_assert_str_eq (stack, cases[_i].stack);
+}
+END_TEST
+
+START_TEST (inferred_rule_must_lead_to_a_call)
+{
+  g_autoptr (Subject) subject = subject_start ("no-tables", "plain");
+  guint64 *words = (guint64 *) subject->stack.bytes;
+  WeftBacktrace whole;
+  WeftBacktrace backtrace;
+  guint i = 0;
+
+  weft_unwind (subject->space, &subject->registers, &subject->stack, &whole);
+  ck_assert (weft_unwind_rule_at (subject->space, whole.addresses[1], FALSE).is_inferred);
+  while ((guint32) words[i] != (guint32) (whole.addresses[2] + 1))
+    i++;
+  words[i] -= 4;
+  weft_unwind (subject->space, &subject->registers, &subject->stack, &backtrace);
+  ck_assert (backtrace.cut && backtrace.depth == 2);
+  whole.addresses[2] -= 4;
+  weft_unwind_trim (subject->space, &whole);
+  ck_assert (whole.cut && whole.depth == 2);
+}
+END_TEST
+
+#if defined(__x86_64__)
+START_TEST (frame_kept_in_the_red_zone_is_found_by_its_duplicate)
+{
+  g_autoptr (Subject) subject = subject_start ("optimized", "sliding");
+
+  assert_stack (subject, "slide sliding main");
+  memset ((guint8 *) subject->stack.bytes + 16, 0, sizeof (guint64));
+  assert_stack (subject, "slide ...");
+}
+END_TEST
+#endif
 
 START_TEST (generated_code_is_walked_by_frame_pointer)
 {
@@ -107,10 +154,10 @@ START_TEST (only_the_start_of_a_thread_is_outermost)
 
   weft_unwind (subject->space, &subject->registers, &subject->stack, &backtrace);
   for (guint i = 0; i < backtrace.depth; i++)
-    ck_assert_int_eq (weft_unwind_rule_at (subject->space, backtrace.addresses[i]).kind
+    ck_assert_int_eq (weft_unwind_rule_at (subject->space, backtrace.addresses[i], i == 0).kind
                           == WEFT_RULE_OUTERMOST,
                       i == backtrace.depth - 1);
-  ck_assert_int_eq (weft_unwind_rule_at (subject->space, 8).kind, WEFT_RULE_NONE);
+  ck_assert_int_eq (weft_unwind_rule_at (subject->space, 8, TRUE).kind, WEFT_RULE_NONE);
 }
 END_TEST
 
@@ -129,7 +176,7 @@ START_TEST (rules_alone_give_the_same_stack)
   ck_assert_uint_ge (backtrace.depth, 7);
   for (guint i = 0; i + 1 < backtrace.depth; i++)
     {
-      const WeftUnwindRule rule = weft_unwind_rule_at (subject->space, backtrace.addresses[i]);
+      const WeftUnwindRule rule = weft_unwind_rule_at (subject->space, backtrace.addresses[i], i == 0);
       guint64 return_address;
 
       sp = (rule.kind == WEFT_RULE_FROM_FP ? fp : sp) + rule.cfa_offset;
@@ -142,12 +189,15 @@ START_TEST (rules_alone_give_the_same_stack)
 }
 END_TEST
 
-static void
-assert_outer_frames (Subject *subject, const WeftBacktrace *first, guint n_frames)
+/* Returns whether the stack is whole. */
+static gboolean
+assert_outer_frames (Subject *subject, const WeftBacktrace *first, guint n_frames, gboolean may_end_at_once)
 {
   WeftBacktrace now;
 
   weft_unwind (subject->space, &subject->registers, &subject->stack, &now);
+  if (may_end_at_once && now.cut && now.depth == 1)
+    return FALSE;
   if (now.cut || now.depth <= n_frames
       || memcmp (&now.addresses[now.depth - n_frames], &first->addresses[first->depth - n_frames],
                  n_frames * sizeof (guint64))
@@ -158,13 +208,17 @@ assert_outer_frames (Subject *subject, const WeftBacktrace *first, guint n_frame
 
       ck_abort_msg ("at %s+%#" G_GINT64_MODIFIER "x: %s", frame->module, frame->offset, stack);
     }
+  return TRUE;
 }
 
 START_TEST (stack_is_whole_at_every_instruction)
 {
   g_autoptr (Subject) subject = subject_start (variants[_i], "tour");
   WeftBacktrace first;
+  /* Without tables, the instructions before a tail call through a register leave doubt. */
+  const gboolean is_musl = g_str_has_prefix (variants[_i], "musl");
   guint n_steps = 0;
+  guint n_whole = 0;
   int status = W_STOPCODE (SIGTRAP);
 
   subject_seize (subject);
@@ -173,14 +227,15 @@ START_TEST (stack_is_whole_at_every_instruction)
   for (; WIFSTOPPED (status); n_steps++)
     {
       subject_capture (subject);
-      /* main, two frames of the C library and _start. */
-      assert_outer_frames (subject, &first, 4);
+      /* main, two frames of glibc or one of musl, and _start. */
+      n_whole += assert_outer_frames (subject, &first, is_musl ? 3 : 4, is_musl);
       ptrace (PTRACE_SINGLESTEP, subject->pid, NULL, WSTOPSIG (status) == SIGUSR1 ? SIGUSR1 : 0);
       ck_assert_int_eq (waitpid (subject->pid, &status, 0), subject->pid);
     }
   subject->pid = 0;
   ck_assert_int_eq (status, 0);
   ck_assert_uint_gt (n_steps, 500);
+  ck_assert_uint_ge (n_whole, n_steps * 98 / 100);
 }
 END_TEST
 
@@ -214,6 +269,11 @@ add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, stack_is_whole_with_all_registers, 0, G_N_ELEMENTS (cases));
   tcase_add_loop_test (tests, stack_is_whole_with_only_pc_and_sp, 0, G_N_ELEMENTS (cases));
+  tcase_add_loop_test (tests, stack_is_whole_without_unwind_tables, 0, G_N_ELEMENTS (cases));
+  tcase_add_test (tests, inferred_rule_must_lead_to_a_call);
+#if defined(__x86_64__)
+  tcase_add_test (tests, frame_kept_in_the_red_zone_is_found_by_its_duplicate);
+#endif
   tcase_add_test (tests, generated_code_is_walked_by_frame_pointer);
   tcase_add_test (tests, generated_code_with_a_wild_frame_pointer_cuts_the_stack);
   tcase_add_loop_test (tests, every_shorter_copy_gives_a_prefix_marked_as_cut, 0, G_N_ELEMENTS (cases));

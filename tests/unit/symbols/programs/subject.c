@@ -189,6 +189,43 @@ generated (void)
   KEEP (0);
 }
 
+#if defined(__x86_64__)
+/* Blocks as OpenSSL's hashes compute: the frame is found through a word below the stack pointer. */
+void slide (void);
+__asm__(".pushsection .text; .type slide, @function; slide: .cfi_startproc;"
+        "mov %rsp, %rax; .cfi_def_cfa_register %rax; sub $256, %rsp; and $-256, %rsp;"
+        "mov %rax, 16(%rsp); mov %rax, -8(%rsp); movq $0, (%rsp); movq $0, 8(%rsp);"
+        ".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8;" /* CFA = *(rsp - 8) + 8 */
+        "xor %eax, %eax; xor %edi, %edi; mov %rsp, %rsi; mov $1, %edx; syscall;"
+        "mov 16(%rsp), %rsp; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc; .size slide, . - slide; .popsection");
+#else
+#define slide block
+#endif
+
+FUNCTION static void
+sliding (void)
+{
+  slide ();
+  KEEP (0);
+}
+
+/* Has no return from which to read its frame. */
+FUNCTION static void
+serve (void)
+{
+  for (;;)
+    block ();
+}
+
+FUNCTION static void
+endless (void)
+{
+  void (*volatile function) (void) = serve;
+
+  function ();
+  KEEP (0);
+}
+
 /* For single-stepping: lazy binding, the PLT, the vDSO and every kind of frame. */
 FUNCTION static void
 tour (void)
@@ -224,9 +261,9 @@ main (int argc, char **argv)
   {
     const char *name;
     void (*run) (void);
-  } cases[] = { CASE (plain),     CASE (threaded), CASE (signalled), CASE (grown), CASE (realigned),
-                CASE (large),     CASE (stale),    CASE (recursive), CASE (deep),  CASE (inlined),
-                CASE (generated), CASE (tour),     CASE (addresses) };
+  } cases[] = { CASE (plain),     CASE (threaded), CASE (signalled), CASE (grown),   CASE (realigned),
+                CASE (large),     CASE (stale),    CASE (recursive), CASE (deep),    CASE (inlined),
+                CASE (generated), CASE (tour),     CASE (addresses), CASE (sliding), CASE (endless) };
 
   for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
     if (argc == 2 && strcmp (argv[1], cases[i].name) == 0)
