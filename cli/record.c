@@ -1,148 +1,93 @@
-#include <poll.h>
 #include <stdio.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/job.h"
 #include "cli/present.h"
 #include "cli/progress.h"
 #include "cli/record-options.h"
 #include "trace/error.h"
 
-/* Ctrl-C reaches the command too; this is how long Weft then waits for its status. */
-#define GRACE_MS 2000
-#define ENDING "It ends when the program does, after -d, or on Ctrl-C."
+#define ENDING "It ends when the program does, after -d, or on Ctrl-C (twice, if it survives that)."
 
-typedef struct
-{
-  int fd;
-  sigset_t original_mask;
-  int stop; /* the signal that asked Weft to stop, or 0 */
-} Signals;
-
+/* Fails without an error if a signal calls the command off. */
 static gboolean
-signals_catch (Signals *self, GError **error)
+take_targets (WeftRecorder *recorder, const WeftRecordOptions *options, WeftJob *job, GError **error)
 {
-  static const int stops[] = { SIGINT, SIGTERM, SIGHUP };
-  sigset_t mask;
+  WeftLaunch *launch = job->launch;
 
-  sigemptyset (&mask);
-  sigaddset (&mask, SIGCHLD);
-  for (gsize i = 0; i < G_N_ELEMENTS (stops); i++)
-    {
-      struct sigaction action;
-
-      /* Under nohup, a hang-up is to be ignored. */
-      sigaction (stops[i], NULL, &action);
-      if (stops[i] != SIGHUP || action.sa_handler != SIG_IGN)
-        sigaddset (&mask, stops[i]);
-    }
-  self->fd = signalfd (-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
-  /* A closed pipe or a file size limit must be an error of one write, not the collector's end. */
-  sigaddset (&mask, SIGPIPE);
-  sigaddset (&mask, SIGXFSZ);
-  sigprocmask (SIG_BLOCK, &mask, &self->original_mask);
-  return self->fd >= 0 || weft_fail_errno (error, "cannot catch signals");
-}
-
-static void
-signals_read (Signals *self)
-{
-  struct signalfd_siginfo info;
-
-  while (read (self->fd, &info, sizeof info) == sizeof info)
-    if (info.ssi_signo != SIGCHLD)
-      self->stop = (int) info.ssi_signo;
-}
-
-static gboolean
-take_targets (WeftRecorder *recorder, const WeftRecordOptions *options, WeftLaunch *launch, GError **error)
-{
   if (launch == NULL)
     return weft_recorder_attach (recorder, &options->selection, NULL, NULL, error);
-  return weft_recorder_adopt (recorder, weft_launch_pid (launch), weft_launch_command (launch), error)
+  weft_job_update (job);
+  return !job->ends_recording
+         && weft_recorder_adopt (recorder, weft_launch_pid (launch), weft_launch_command (launch), error)
          && weft_launch_release (launch, error);
 }
 
 /* A launched command's recording begins a moment after its exec has been reported. */
 static gboolean
-await_beginning (WeftRecorder *recorder, Signals *signals, GError **error)
+await_beginning (WeftRecorder *recorder, WeftJob *job, GError **error)
 {
   gboolean ok = weft_recorder_sync (recorder, error);
 
-  while (ok && signals->stop == 0 && weft_recorder_has_targets (recorder)
+  while (ok && !job->ends_recording && weft_recorder_has_targets (recorder)
          && weft_tasks_start_ns (weft_recorder_tasks (recorder)) == 0)
     {
-      ok = weft_recorder_step (recorder, signals->fd, error);
-      signals_read (signals);
+      ok = weft_recorder_step (recorder, job->fd, error);
+      weft_job_update (job);
     }
   return ok;
 }
 
 static gboolean
-record (const WeftRecordOptions *options, WeftLaunch *launch, Signals *signals, GError **error)
+record (const WeftRecordOptions *options, WeftJob *job, GError **error)
 {
   g_autoptr (WeftRecorder) recorder = weft_recorder_new (&options->settings, error);
-  WeftProgressLine line = { .shares_terminal = launch != NULL };
-  gboolean ok = recorder != NULL && take_targets (recorder, options, launch, error)
-                && await_beginning (recorder, signals, error) && weft_recorder_publish (recorder, error);
+  WeftProgressLine line = { .shares_terminal = job->launch != NULL };
+  gboolean ok = recorder != NULL && take_targets (recorder, options, job, error)
+                && await_beginning (recorder, job, error) && weft_recorder_publish (recorder, error);
 
-  while (ok && signals->stop == 0 && weft_recorder_has_targets (recorder)
+  while (ok && !job->ends_recording && weft_recorder_has_targets (recorder)
          && !weft_recorder_is_out_of_time (recorder))
     {
       WeftProgress progress;
 
-      ok = weft_recorder_step (recorder, signals->fd, error);
+      ok = weft_recorder_step (recorder, job->fd, error);
       progress = weft_recorder_progress (recorder);
       weft_progress_line_update (&line, &progress);
-      signals_read (signals);
+      weft_job_update (job);
     }
   weft_progress_line_erase (&line);
+  if (ok && !weft_recorder_has_targets (recorder))
+    weft_job_expect_end (job);
   if (ok && weft_recorder_size_notice (recorder) != NULL)
     fprintf (stderr, "%s\n", weft_recorder_size_notice (recorder));
   return ok && weft_recorder_finish (recorder, error);
 }
 
 static gboolean
-record_and_present (const WeftRecordOptions *options, WeftLaunch *launch, Signals *signals, GError **error)
+record_and_present (const WeftRecordOptions *options, WeftJob *job, GError **error)
 {
-  return record (options, launch, signals, error)
+  return record (options, job, error)
          && (options->no_report || weft_present (options->name, options->redact, error));
 }
 
 static int
-wait_for_command (WeftLaunch *launch, Signals *signals)
-{
-  struct pollfd entry = { signals->fd, POLLIN, 0 };
-  int status;
-
-  while (!weft_launch_has_ended (launch, &status))
-    {
-      if (poll (&entry, 1, signals->stop != 0 ? GRACE_MS : -1) == 0)
-        {
-          fprintf (stderr, "The command is still running as process %d; Weft never signals it.\n",
-                   weft_launch_pid (launch));
-          return WEFT_EXIT_SIGNAL_BASE + signals->stop;
-        }
-      signals_read (signals);
-    }
-  return WIFSIGNALED (status) ? WEFT_EXIT_SIGNAL_BASE + WTERMSIG (status) : WEXITSTATUS (status);
-}
-
-static int
-run_command (const WeftRecordOptions *options, Signals *signals, GError **error)
+run_command (const WeftRecordOptions *options, WeftJob *job, GError **error)
 {
   g_autoptr (WeftLaunch) launch = weft_launch_new (options->command, options->settings.runtime,
-                                                   options->settings.mode, &signals->original_mask, error);
+                                                   options->settings.mode, &job->original_mask, error);
+  gboolean ok;
+  int status;
 
-  if (launch != NULL && record_and_present (options, launch, signals, error))
-    return wait_for_command (launch, signals);
-
+  if (launch == NULL)
+    return WEFT_EXIT_LAUNCH_FAILED;
+  job->launch = launch;
+  weft_launch_leave_streams ();
+  ok = record_and_present (options, job, error);
   /* A command that has started runs to its end, whatever became of the recording. */
-  if (launch != NULL && weft_launch_has_started (launch))
-    wait_for_command (launch, signals);
-  return weft_launch_exit_status (*error, WEFT_EXIT_LAUNCH_FAILED);
+  status = weft_job_finish (job);
+  job->launch = NULL;
+  return ok || *error == NULL ? status : (int) weft_launch_exit_status (*error, WEFT_EXIT_LAUNCH_FAILED);
 }
 
 static gboolean
@@ -170,19 +115,15 @@ static int
 run (int argc, char **argv, GError **error)
 {
   g_auto (WeftRecordOptions) options = { 0 };
-  Signals signals = { 0 };
-  int status;
+  g_auto (WeftJob) job = { .fd = -1 };
 
   if (!parse (&options, argc, argv, error))
     return WEFT_EXIT_FAILURE;
-  if (!signals_catch (&signals, error))
+  if (!weft_job_init (&job, error))
     return options.command != NULL ? WEFT_EXIT_LAUNCH_FAILED : WEFT_EXIT_FAILURE;
   if (options.command != NULL)
-    status = run_command (&options, &signals, error);
-  else
-    status = record_and_present (&options, NULL, &signals, error) ? WEFT_EXIT_OK : WEFT_EXIT_FAILURE;
-  close (signals.fd);
-  return status;
+    return run_command (&options, &job, error);
+  return record_and_present (&options, &job, error) ? WEFT_EXIT_OK : WEFT_EXIT_FAILURE;
 }
 
 const WeftCommand weft_record_command = { "record", "Record a command or a running program, and draw it", run,

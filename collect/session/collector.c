@@ -8,6 +8,7 @@
 
 #include "collect/session/access.h"
 #include "collect/session/collector-private.h"
+#include "collect/session/signals.h"
 #include "trace/error.h"
 #include "trace/names.h"
 
@@ -25,18 +26,8 @@ admit (gpointer data, const struct ucred *peer, GError **error)
 static gboolean
 catch_signals (WeftCollector *self, GError **error)
 {
-  sigset_t mask;
-
-  sigemptyset (&mask);
-  sigaddset (&mask, SIGINT);
-  sigaddset (&mask, SIGTERM);
-  sigaddset (&mask, SIGHUP);
-  self->signals = signalfd (-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
-  /* A file size limit must be an error of one write, not the collector's end. */
-  sigaddset (&mask, SIGPIPE);
-  sigaddset (&mask, SIGXFSZ);
-  sigprocmask (SIG_BLOCK, &mask, NULL);
-  return self->signals >= 0 || weft_fail_errno (error, "cannot catch signals");
+  self->signals = weft_signals_catch (NULL, NULL, error);
+  return self->signals >= 0;
 }
 
 /* Locks the file that has the recording's name now, so that two sessions cannot take each other's. The

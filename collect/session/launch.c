@@ -1,11 +1,14 @@
 #include "collect/session/launch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -98,17 +101,21 @@ weft_launch_new (char *const *argv, WeftRuntime runtime, WeftMode mode, const si
   g_autoptr (WeftLaunch) self = g_new0 (WeftLaunch, 1);
   int channel[2] = { -1, -1 };
   g_autofree char *preload = NULL;
+  struct itimerval timer;
 
   self->channel = -1;
   if (mode == WEFT_MODE_TRACE && (preload = weft_preload_find (error)) == NULL)
     return NULL;
   self->program = g_strdup (argv[0]);
   self->command = weft_command_line (argv);
+  /* An alarm outlasts an exec, as a timeout for the command, but not a fork. */
+  setitimer (ITIMER_REAL, &(struct itimerval){ 0 }, &timer);
   self->pid = socketpair (AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0 ? fork () : -1;
   self->channel = channel[0];
   if (self->pid == 0)
     {
       close (channel[0]);
+      setitimer (ITIMER_REAL, &timer, NULL);
       if (runtime != WEFT_RUNTIME_ANY)
         weft_runtime_switch (runtime, TRUE);
       run_child (channel[1], argv, signal_mask, preload);
@@ -208,4 +215,43 @@ weft_launch_has_ended (WeftLaunch *self, int *wait_status)
     self->ended = waitpid (self->pid, &self->wait_status, WNOHANG) != 0;
   *wait_status = self->wait_status;
   return self->ended;
+}
+
+int
+weft_launch_stop_signal (const WeftLaunch *self)
+{
+  siginfo_t info = { 0 };
+
+  waitid (P_PID, (id_t) self->pid, &info, WSTOPPED | WNOHANG | WNOWAIT);
+  return info.si_pid != 0 ? info.si_status : 0;
+}
+
+/* Weft's own descriptors all close on exec. A file stays, since closing it would drop the caller's locks. */
+static gboolean
+is_inherited_stream (int fd)
+{
+  struct stat info;
+
+  return fcntl (fd, F_GETFD) == 0 && fstat (fd, &info) == 0 && !S_ISREG (info.st_mode)
+         && !S_ISDIR (info.st_mode);
+}
+
+void
+weft_launch_leave_streams (void)
+{
+  g_auto (WeftFd) null = open ("/dev/null", O_RDWR | O_CLOEXEC);
+  g_autoptr (GDir) folder = g_dir_open ("/proc/self/fd", 0, NULL);
+  const char *name;
+
+  while (folder != NULL && (name = g_dir_read_name (folder)) != NULL)
+    {
+      const int fd = (int) g_ascii_strtoll (name, NULL, 10);
+
+      if (fd == STDERR_FILENO || !is_inherited_stream (fd))
+        continue;
+      if (fd < STDERR_FILENO)
+        dup2 (null, fd);
+      else
+        close (fd);
+    }
 }

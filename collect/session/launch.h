@@ -31,3 +31,9 @@ gboolean weft_launch_release (WeftLaunch *self, GError **error);
 gboolean weft_launch_has_started (const WeftLaunch *self);
 /* Never blocks. TRUE once the command has ended, with its status as waitpid() gives it. */
 gboolean weft_launch_has_ended (WeftLaunch *self, int *wait_status);
+/* The signal by which it is stopped at present, or 0. */
+int weft_launch_stop_signal (const WeftLaunch *self);
+
+/* Closes the caller's copies of what a command has inherited, so that the other end of a pipe or socket sees
+ * when the command closes it. Standard error stays. */
+void weft_launch_leave_streams (void);

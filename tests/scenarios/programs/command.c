@@ -1,5 +1,9 @@
 /* command ACTION [NUMBER]: the small things that a launched program does. */
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "tests/scenarios/programs/common.h"
@@ -117,11 +121,81 @@ kill_self (int signal_number)
   raise (signal_number);
 }
 
+static volatile sig_atomic_t caught;
+
+static void
+catch_signal (int number)
+{
+  caught = number;
+}
+
+static void
+stop_self (void)
+{
+  tell ("stopping");
+  signal (SIGTSTP, SIG_DFL);
+  raise (SIGTSTP);
+  tell ("continued");
+}
+
+/* Like an interpreter, it survives the terminal's signals. A "z" suspends it, and a "q" ends it. */
+static void
+prompt (int unused)
+{
+  static const int keys[] = { SIGINT, SIGQUIT, SIGTSTP };
+  struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
+  sigset_t mask, waiting;
+  char byte = 0;
+
+  sigemptyset (&mask);
+  for (size_t i = 0; i < N_ITEMS (keys); i++)
+    {
+      signal (keys[i], catch_signal);
+      sigaddset (&mask, keys[i]);
+    }
+  tell ("ready 1");
+  while (byte != 'q')
+    {
+      sigprocmask (SIG_BLOCK, &mask, &waiting);
+      byte = 0;
+      if (caught == 0 && ppoll (&input, 1, NULL, &waiting) > 0)
+        REQUIRE (read (STDIN_FILENO, &byte, 1) == 1);
+      if (caught != 0)
+        tell ("signal %d", caught);
+      caught = 0;
+      sigprocmask (SIG_SETMASK, &waiting, NULL);
+      if (byte == 'z')
+        stop_self ();
+    }
+  exit (7);
+}
+
+static void
+tell_inherited (int unused)
+{
+  struct sigaction action;
+  struct rlimit limit;
+  sigset_t mask;
+
+  sigprocmask (SIG_BLOCK, NULL, &mask);
+  for (int number = 1; number < NSIG; number++)
+    if (sigaction (number, NULL, &action) == 0
+        && (action.sa_handler == SIG_IGN || sigismember (&mask, number)))
+      tell ("signal %d %d %d", number, action.sa_handler == SIG_IGN, sigismember (&mask, number));
+  for (int resource = 0; getrlimit (resource, &limit) == 0; resource++)
+    tell ("limit %d %ld", resource, (long) limit.rlim_cur);
+  for (int fd = 0; fd < 100; fd++)
+    if (fcntl (fd, F_GETFD) >= 0)
+      tell ("fd %d", fd);
+  tell ("alarm %d", alarm (0) > 0);
+  tell ("umask %o nice %d group %d", umask (0), getpriority (PRIO_PROCESS, 0), getpgrp ());
+}
+
 static const Action actions[] = {
   { "nap", nap },         { "early", tell_ids },       { "fork", fork_child },
   { "exec", exec_child }, { "rename", rename_thread }, { "compute", compute },
   { "echo", echo },       { "ids", tell_ids },         { "exit", exit },
-  { "kill", kill_self },
+  { "kill", kill_self },  { "prompt", prompt },        { "inherited", tell_inherited },
 };
 
 int
