@@ -9,6 +9,7 @@
 #include "collect/sources/counters.h"
 #include "collect/sources/sampler.h"
 #include "collect/target/procfs.h"
+#include "trace/command-line.h"
 #include "trace/error.h"
 #include "trace/names.h"
 #include "trace/text.h"
@@ -298,7 +299,7 @@ default_name (const WeftRecordOptions *self)
 
   if (pids != NULL)
     weft_proc_stat (g_array_index (pids, pid_t, 0), g_array_index (pids, pid_t, 0), &stat);
-  name = path != NULL ? g_path_get_basename (path) : g_strdup (stat.name);
+  name = path != NULL ? g_path_get_basename (path) : g_strndup (stat.name, weft_task_name_length (stat.name));
   if (self->selection.cgroup != NULL && strrchr (name, '.') != NULL)
     *strrchr (name, '.') = '\0';
   g_strcanon (name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._", '_');

@@ -13,6 +13,7 @@
 #define ELIDED "…"
 
 /* A PIN has four digits or more. */
+#define MAX_DIGITS 3u
 #define NUMBER                                                                                               \
   "(?:\\d{1,3}(?:\\.\\d{1,2})?|[1-9]\\d?000+|\\d{1,2}[-,]\\d{1,2})(?:[kKmMgG](?:i?B)?|[num]?s|[h%])?"
 #define SYLLABLE "[A-Z]?[a-z]{1,16}+\\d{0,3}+"
@@ -31,7 +32,8 @@ typedef enum
 
 static const char *const patterns[N_SHAPES] = {
   [SHAPE_NUMBER] = "^" NUMBER "$",
-  [SHAPE_OPTION] = "^(?:--?|--" NAME "|-[A-Za-z]|-(?:[A-Za-z]|Xm[nsx]|Xss)?" NUMBER "|-XX:[-+][A-Z]\\w+)$",
+  [SHAPE_OPTION] = "^(?:--?|--" NAME "|-[pP]|-(?![pP])[A-Za-z]{1,3}|-(?:[A-Za-z]|Xm[nsx]|Xss)?" NUMBER
+                   "|-XX:[-+][A-Z]\\w+)$",
   [SHAPE_SETTING] = "^(?:(?:--|-D)" NAME "|-XX:[A-Z]\\w+)$",
   [SHAPE_VARIABLE] = "^(?:[A-Z_]{1,40}|[a-z_.]{1,40})$",
   [SHAPE_PROGRAM] = "^[\\w+./-]+:?$",
@@ -303,4 +305,16 @@ weft_command_elide_list (const char *lines, const WeftCommandPlace *place)
   g_auto (GStrv) list = g_regex_split (separator, lines, 0);
 
   return elide ((const char *const *) list, place);
+}
+
+gsize
+weft_task_name_length (const char *name)
+{
+  const char *c = name;
+
+  for (; *c != '\0'; c++)
+    if ((c[0] == ' ' && c[1] == '-' && (c[2] == '-' || g_ascii_isalpha (c[2]))) || g_str_has_prefix (c, "://")
+        || (c[0] == '=' && strnlen (c + 1, MAX_DIGITS + 1) > MIN (strspn (c + 1, G_CSET_DIGITS), MAX_DIGITS)))
+      break;
+  return (gsize) (c - name);
 }

@@ -20,3 +20,7 @@ char *weft_command_line (char *const *argv);
 char *weft_command_elide (const char *line, const WeftCommandPlace *place);
 /* The same for lines that are joined by "; ". */
 char *weft_command_elide_list (const char *lines, const WeftCommandPlace *place);
+
+/* A process that rewrites its title often names itself by the first bytes of it. Returns how many bytes of a
+ * task's @name come before any option, setting or URL. */
+gsize weft_task_name_length (const char *name);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "trace/command-line.h"
+
 #define N_KEY_FIELDS 5
 
 /* A definition is identified by its type and the fields after its id. */
@@ -158,6 +160,15 @@ weft_definitions_string (WeftDefinitions *self, const char *text)
                    &(WeftRecord){ WEFT_RECORD_STRING, .bytes = text,
                                   .n_bytes = strnlen (text, WEFT_MAX_STRING_BYTES), .string = { id } });
   return id;
+}
+
+guint32
+weft_definitions_task_name (WeftDefinitions *self, const char *name)
+{
+  const gsize length = name != NULL ? weft_task_name_length (name) : 0;
+  g_autofree char *cut = name != NULL && name[length] != '\0' ? g_strndup (name, length) : NULL;
+
+  return weft_definitions_string (self, cut != NULL ? cut : name);
 }
 
 static guint32

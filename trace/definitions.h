@@ -12,6 +12,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftDefinitions, weft_definitions_free)
 
 /* NULL is string 0. */
 guint32 weft_definitions_string (WeftDefinitions *self, const char *text);
+/* The same for the name of a thread or process, less any arguments in it. */
+guint32 weft_definitions_task_name (WeftDefinitions *self, const char *name);
 /* @build_id is in hexadecimal, or NULL. */
 guint32 weft_definitions_module (WeftDefinitions *self, const char *path, const char *build_id);
 /* The same with its executable @segments, as docs/format.md spells them, or NULL. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "trace/allowance.h"
+#include "trace/command-line.h"
 
 #define MAX_LABEL_BYTES 256
 #define MAX_PATH_BYTES 4096
@@ -38,6 +39,7 @@ struct WeftDictionary
   GHashTable *symbols; /* location id -> GArray of Definition */
   GHashTable *labels;  /* this and the next: the strings that were too long as such, shortened */
   GHashTable *paths;
+  GHashTable *task_names; /* those that an older recording has with arguments, without them */
   WeftStack *no_stack;
   WeftStack *cut_stack;
   guint64 n_frames; /* by weight, in all stacks so far */
@@ -78,6 +80,7 @@ weft_dictionary_new (void)
   self->symbols = table_new ((GDestroyNotify) g_array_unref);
   self->labels = table_new (g_free);
   self->paths = table_new (g_free);
+  self->task_names = table_new (g_free);
   self->no_stack = g_new0 (WeftStack, 1);
   self->cut_stack = g_new0 (WeftStack, 1);
   self->cut_stack->cut = TRUE;
@@ -99,6 +102,7 @@ weft_dictionary_free (WeftDictionary *self)
   g_hash_table_unref (self->symbols);
   g_hash_table_unref (self->labels);
   g_hash_table_unref (self->paths);
+  g_hash_table_unref (self->task_names);
   weft_aliases_unref (self->aliases);
   g_free (self->no_stack);
   g_free (self->cut_stack);
@@ -227,7 +231,12 @@ weft_dictionary_name (WeftDictionary *self, WeftNameKind kind, guint64 id)
 
   if (name == NULL)
     return NULL;
-  if (kind == WEFT_NAME_THREAD || kind == WEFT_NAME_TASK || kind == WEFT_NAME_SERIES)
+  if (kind == WEFT_NAME_THREAD || kind == WEFT_NAME_TASK)
+    {
+      name = shorten (self->labels, name, MAX_LABEL_BYTES);
+      name = shorten (self->task_names, name, weft_task_name_length (name));
+    }
+  else if (kind == WEFT_NAME_SERIES)
     name = shorten (self->labels, name, MAX_LABEL_BYTES);
   else if (kind == WEFT_NAME_PATH || kind == WEFT_NAME_PEER || kind == WEFT_NAME_CGROUP)
     name = shorten (self->paths, name, MAX_PATH_BYTES);

@@ -115,6 +115,6 @@ weft_summary_file_is_foreign (const char *path, int fd)
   earlier = open_plain (AT_FDCWD, path);
   return pread (earlier, theirs, HEAD_BYTES, 0) < 0 || pread (fd, ours, HEAD_BYTES, 0) < 0
          || strncmp (theirs, ours, strcspn (ours, ",\n")) != 0
-         || !g_regex_match_simple ("^(\"\\w+\",?)++\\r\\n|^<.*\\n<PerformanceReport SampleLabel=", theirs,
-                                   G_REGEX_RAW, 0);
+         || !g_regex_match_simple (
+             "^(\"[^\"\\n]+\",?)++\\r\\n|^<.*\\n<PerformanceReport SampleLabel=", theirs, G_REGEX_RAW, 0);
 }

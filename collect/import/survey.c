@@ -201,9 +201,9 @@ take_event (WeftSurvey *self, const WeftLine *line)
     .tid = has_fields ? line->tid : WEFT_NO_ID,
     .other_tid = line->other_tid,
     .current_name =
-        line->kind != WEFT_LINE_SWITCH ? weft_definitions_string (self->definitions, header->name) : 0,
-    .name = weft_definitions_string (self->definitions, line->name),
-    .other_name = weft_definitions_string (self->definitions, line->other_name),
+        line->kind != WEFT_LINE_SWITCH ? weft_definitions_task_name (self->definitions, header->name) : 0,
+    .name = weft_definitions_task_name (self->definitions, line->name),
+    .other_name = weft_definitions_task_name (self->definitions, line->other_name),
     .cpu = header->cpu,
     .kind = has_fields ? line->kind : WEFT_LINE_OTHER,
     .value = line->kind == WEFT_LINE_SWITCH ? (int) line->state : line->is_thread,

@@ -29,6 +29,7 @@ elide_command (pid_t pid, const char *line, gboolean attached)
   WeftProcStat stat = { 0 };
 
   weft_proc_stat (pid, pid, &stat);
+  stat.name[weft_task_name_length (stat.name)] = '\0';
   return weft_command_elide (line,
                              &(WeftCommandPlace){ root, folder, !attached, attached ? stat.name : NULL });
 }

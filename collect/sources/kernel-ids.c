@@ -46,7 +46,7 @@ static void
 deliver (WeftKernelIds *self, WeftTask *task, WeftEarlyWake *early)
 {
   if (early->wake.source == WEFT_WAKER_PROCESS && early->waker_name[0] != '\0')
-    early->wake.name = weft_definitions_string (self->definitions, early->waker_name);
+    early->wake.name = weft_definitions_task_name (self->definitions, early->waker_name);
   if (early->waking_ns != 0)
     weft_task_begin_wake (task, early->waking_ns, &early->wake);
   if (early->queued_ns != 0)

@@ -198,7 +198,7 @@ on_waking (Source *self, Cpu *cpu, gint64 time_ns, const WeftSchedWaking *waking
       return;
     }
   if (wake.source == WEFT_WAKER_PROCESS)
-    wake.name = weft_definitions_string (self->context->definitions, name);
+    wake.name = weft_definitions_task_name (self->context->definitions, name);
   weft_task_begin_wake (task, time_ns, &wake);
 }
 

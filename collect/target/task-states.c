@@ -147,7 +147,7 @@ weft_tasks_switch_out (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cp
 
       record.switch_out.next_tid = next_tid;
       if (next == NULL)
-        record.switch_out.next_name = weft_definitions_string (self->definitions, next_name);
+        record.switch_out.next_name = weft_definitions_task_name (self->definitions, next_name);
       else if (next->muted)
         record.switch_out.next_name = next->name;
     }

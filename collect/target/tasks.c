@@ -286,7 +286,7 @@ weft_tasks_found (WeftTasks *self, gint64 time_ns, const WeftProcess *parent, pi
 
   if (task != NULL)
     return task;
-  task = add_thread (self, parent, NULL, pid, tid, weft_definitions_string (self->definitions, name));
+  task = add_thread (self, parent, NULL, pid, tid, weft_definitions_task_name (self->definitions, name));
   task->found_ns = weft_now_ns ();
   weft_tasks_enter (self, time_ns, task, WEFT_SCHED_UNKNOWN);
   weft_tasks_introduce (self, time_ns, task, NULL);
@@ -386,7 +386,7 @@ weft_tasks_switch_out_dead (WeftTasks *self, gint64 time_ns, WeftTask *task, gui
 static gboolean
 set_name (WeftTasks *self, gint64 time_ns, WeftTask *task, const char *name)
 {
-  const guint32 id = weft_definitions_string (self->definitions, name);
+  const guint32 id = weft_definitions_task_name (self->definitions, name);
 
   if (id == task->name)
     return FALSE;

@@ -100,6 +100,7 @@ START_TEST (attach_keeps_no_secret)
     SERVICE,
     "bash -c \"exec -a 'app: bob swordfish --pin " PIN "' sh -c 'echo ready 1; read line'\"",
     "bash -c \"exec -a swordfish sh -c 'echo ready 1; read line'\"",
+    "sh -c 'printf \"sh -pswordfish\" >/proc/$$/comm; echo ready 1; read line'",
   };
 
   require_recording ();
@@ -129,7 +130,9 @@ START_TEST (older_recording_is_elided_on_reading)
 
   weft_writer_begin (writer, 1);
   weft_writer_set_text (writer, WEFT_PROPERTY_COMMAND, "pigz -p 4 big.file " SECRETS);
-  weft_writer_put (writer, &(WeftRecord){ WEFT_RECORD_THREAD_START, 1, .thread_start = { 7, 7 } });
+  weft_writer_put (writer, &(WeftRecord){ WEFT_RECORD_STRING, .bytes = "app -pswordfish", .n_bytes = 15,
+                                          .string = { 1 } });
+  weft_writer_put (writer, &(WeftRecord){ WEFT_RECORD_THREAD_START, 1, .thread_start = { 7, 7, 1 } });
   ck_assert (weft_writer_publish (writer, NULL) && weft_writer_close (writer, MS, NULL));
   ck_assert (g_file_set_contents ("big.file", "", 0, NULL));
   assert_contains (succeed ("weft report rec")->out, "pigz -p 4 big.file … -p…");
@@ -215,7 +218,7 @@ add_live_tests (TCase *tests)
 {
   tcase_add_checked_fixture (tests, add_system_programs, NULL);
   add_test (tests, launch_keeps_no_secret);
-  add_cases (tests, attach_keeps_no_secret, 3);
+  add_cases (tests, attach_keeps_no_secret, 4);
   add_test (tests, session_keeps_no_secret);
   add_test (tests, older_recording_is_elided_on_reading);
   add_test (tests, harmless_command_reads_as_typed);

@@ -95,7 +95,7 @@ begin_wake (Source *self, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing
     {
       copy_name (name, event);
       wake = (WeftWake){ WEFT_WAKER_PROCESS, (pid_t) event->other,
-                         .name = weft_definitions_string (self->context->definitions, name) };
+                         .name = weft_definitions_task_name (self->context->definitions, name) };
     }
   weft_task_begin_wake (task, time_ns, &wake);
   /* If it has yet to leave the CPU, its switch-in will place the wake-up. */

@@ -6,11 +6,12 @@ static const char *const lines[][2] = {
   { "pigz -p 4 big.file" },
   { "./app serve --threads=16 -j4 -n 100000 --size 64M --for 0.5s -- 'two words'" },
   { "docker compose up -d" },
+  { "tar -xzf big.file" },
   { "java -Xmx4g -XX:+UseG1GC -XX:MaxGCPauseMillis=50 -Dpool.size=8 -jar big.file" },
   { "dd if=/dev/zero bs=1M count=100" },
   { "taskset -c 0-3 env LANES=4 sh big.file run" },
   { "app --password=hunter2 postgres://bob:hunter2@db --token hunter2", "app --password=… … --token …" },
-  { "mysql -phunter2 -p hunter2 -pabc=def -p1234", "mysql -p… -p … -p… -p…" },
+  { "mysql -phunter2 -p hunter2 -pabc=def -p1234 -pab", "mysql -p… -p … -p… -p… -p…" },
   { "app --pin 123 --spin 123 --apiKey=7 1234 -p 987654", "app --pin … --spin 123 --apiKey=… … -p …" },
   { "app --password big.file --token -x --no-auth --pass 12", "app --password … --token … --no-auth …" },
   { "env KEY=hunter2 DB_PASS=12 c2VjcmV0= MZXW==== -p my=secret", "env KEY=… DB_PASS=… … -p …" },
@@ -77,9 +78,23 @@ START_TEST (each_of_several_commands_keeps_its_program)
 }
 END_TEST
 
+static const char *const task_names[][2] = {
+  { "app --token hun", "app" },     { "app -phunter2", "app" },
+  { "app KEY=hunter2", "app KEY" }, { "app pin=1234", "app pin" },
+  { "pg://b:hunter2@", "pg" },      { "shard=12", "shard=12" },
+  { "pool - 1", "pool - 1" },       { "C2 CompilerThre", "C2 CompilerThre" },
+};
+
+START_TEST (task_name_ends_before_its_arguments)
+{
+  ck_assert_uint_eq (weft_task_name_length (task_names[_i][0]), strlen (task_names[_i][1]));
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_loop_test (tests, task_name_ends_before_its_arguments, 0, G_N_ELEMENTS (task_names));
   tcase_add_loop_test (tests, only_what_is_harmless_stays, 0, G_N_ELEMENTS (lines));
   tcase_add_loop_test (tests, title_keeps_its_program, 0, G_N_ELEMENTS (titles));
   tcase_add_test (tests, each_of_several_commands_keeps_its_program);
