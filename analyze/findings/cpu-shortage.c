@@ -73,6 +73,7 @@ weft_shortage_add_hot_function (WeftFinding *finding, const WeftDiagnosis *diagn
   g_autofree char *share = NULL;
 
   if (hottest == NULL || (hottest->function == NULL && hottest->module == NULL)
+      || weft_summary_samples_due (diagnosis->summary) > weft_summary_total (diagnosis->summary)->n_samples
       || !weft_samples_are_time (weft_timeline_recording (diagnosis->timeline)))
     return;
   name = weft_phrase_function (hottest);
