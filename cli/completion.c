@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "collect/providers/providers.h"
+#include "collect/target/members.h"
 
 #define ARGUMENTS_FOLLOW "[OPTION\u2026]"
 
@@ -38,6 +39,24 @@ static const char *
 trigger (guint index)
 {
   return (const char *const[]){ "timer", "pf", "sys", "counter:", NULL }[index];
+}
+
+/* Whoever owns a cgroup names its children, so only plain names are offered. */
+static void
+offer_cgroups (Typed typed, gboolean as_units)
+{
+  g_auto (GStrv) mounts = weft_members_mounts ();
+  g_autoptr (GPtrArray) paths = weft_members_list_cgroups (mounts);
+
+  for (guint i = 0; i < paths->len; i++)
+    {
+      const char *path = paths->pdata[i];
+      const char *name = as_units ? strrchr (path, '/') + 1 : path;
+
+      if (name[strspn (name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/@._-")] == '\0'
+          && (!as_units || strchr (name, '.') != NULL))
+        offer (typed, name, NULL);
+    }
 }
 
 /* What the placeholders of the help texts stand for. */
@@ -73,6 +92,8 @@ offer_values (Typed typed, const char *syntax)
         offer (typed, *choice, NULL);
       if (g_str_has_suffix (*choice, ".weft"))
         puts (":recordings");
+      if (g_str_equal (*choice, "CGROUP") || g_str_equal (*choice, "UNIT"))
+        offer_cgroups (typed, g_str_equal (*choice, "UNIT"));
       for (gsize i = 0; i < G_N_ELEMENTS (placeholders); i++)
         {
           if (strcmp (*choice, placeholders[i].placeholder) != 0)

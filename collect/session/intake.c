@@ -1,7 +1,5 @@
 #include "collect/session/intake.h"
 
-#include <unistd.h>
-
 #include "collect/session/discovery.h"
 #include "collect/session/recorder-private.h"
 #include "collect/target/tree.h"
@@ -68,16 +66,14 @@ propose (Intake *self, const WeftTreeNode *node, pid_t family, gboolean is_named
 static void
 propose_descendants (Intake *self, const WeftTree *tree, GHashTable *families)
 {
-  g_autoptr (GHashTable) collector = weft_pid_set_new (NULL);
   const GArray *nodes = weft_tree_nodes (tree);
 
-  g_hash_table_add (collector, GINT_TO_POINTER (getpid ()));
   for (guint i = 0; i < nodes->len; i++)
     {
       const WeftTreeNode *node = &g_array_index (nodes, WeftTreeNode, i);
       const pid_t ancestor = weft_tree_find_ancestor (tree, node->pid, families);
 
-      if (ancestor != 0 && weft_tree_find_ancestor (tree, node->pid, collector) == 0)
+      if (ancestor != 0)
         propose (self, node, GPOINTER_TO_INT (g_hash_table_lookup (families, GINT_TO_POINTER (ancestor))),
                  FALSE);
     }
@@ -155,6 +151,7 @@ watch_batch (const Intake *self, const Candidate *candidates, guint n, GError **
     ok = watch_candidate (self, batch->pdata[i], error);
   if (ok && ops->survey != NULL)
     ops->survey (recorder->source, recorder->inspector);
+  weft_labeler_step (recorder->labeler);
   /* Those that never reached the table. */
   for (guint i = pids->len; i-- > 0;)
     if (find_process (self, g_array_index (pids, pid_t, i)) != NULL)

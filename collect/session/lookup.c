@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/io/memory.h"
+#include "collect/target/label-rules.h"
 #include "collect/target/tree.h"
 #include "trace/command-line.h"
 #include "trace/error.h"
@@ -62,27 +64,53 @@ has_name (pid_t pid, const char *name)
 
   weft_proc_read (text, sizeof text, "/proc/%d/cmdline", pid);
   weft_proc_stat (pid, pid, &stat);
-  return (strcmp (stat.name, name) == 0 || is_path_of (text, name) || is_path_of (program, name))
-         && is_alive (pid);
+  return strcmp (stat.name, name) == 0 || is_path_of (text, name) || is_path_of (program, name);
+}
+
+static gboolean
+is_no_account (gpointer data, const char *word)
+{
+  return FALSE;
+}
+
+/* The whole label, or the program of a title. */
+static gboolean
+has_label (pid_t pid, const char *name)
+{
+  gsize size;
+  g_autofree char *command = weft_memory_read_file (pid, "cmdline", &size);
+  g_auto (WeftLabelText) label =
+      weft_label_text_new (command != NULL ? command : "", size, is_no_account, NULL);
+
+  return label.text != NULL && g_str_has_prefix (label.text, name)
+         && strchr (":", label.text[strlen (name)]) != NULL;
+}
+
+static GArray *
+find_matches (const WeftTree *tree, const char *name, gboolean (*matches) (pid_t pid, const char *name))
+{
+  const GArray *nodes = weft_tree_nodes (tree);
+  GArray *found = g_array_new (FALSE, FALSE, sizeof (pid_t));
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      const WeftTreeNode *node = &g_array_index (nodes, WeftTreeNode, i);
+
+      if (!node->is_own && matches (node->pid, name) && is_alive (node->pid))
+        g_array_append_val (found, node->pid);
+    }
+  return found;
 }
 
 static pid_t
 find_by_name (const char *name, GError **error)
 {
   g_autoptr (WeftTree) tree = weft_tree_read (NULL);
-  const GArray *nodes = weft_tree_nodes (tree);
-  g_autoptr (GArray) found = g_array_new (FALSE, FALSE, sizeof (pid_t));
+  g_autoptr (GArray) named = find_matches (tree, name, has_name);
+  g_autoptr (GArray) labelled = named->len == 0 ? find_matches (tree, name, has_label) : NULL;
+  g_autoptr (GArray) roots = weft_tree_roots (tree, labelled != NULL ? labelled : named);
   g_autoptr (GString) list = g_string_new (NULL);
-  g_autoptr (GArray) roots = NULL;
 
-  for (guint i = 0; i < nodes->len; i++)
-    {
-      const WeftTreeNode *node = &g_array_index (nodes, WeftTreeNode, i);
-
-      if (!node->is_own && has_name (node->pid, name))
-        g_array_append_val (found, node->pid);
-    }
-  roots = weft_tree_roots (tree, found);
   for (guint i = 0; i < MIN (roots->len, MAX_LISTED_PIDS); i++)
     g_string_append_printf (list, "%s%d", i > 0 ? "," : "", g_array_index (roots, pid_t, i));
   if (roots->len == 0)

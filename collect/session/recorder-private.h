@@ -7,6 +7,7 @@
 #include "collect/sources/calls.h"
 #include "collect/sources/hotplug.h"
 #include "collect/sources/inspector.h"
+#include "collect/sources/labeler.h"
 #include "collect/sources/markers.h"
 #include "collect/sources/sampler.h"
 #include "collect/sources/surroundings.h"
@@ -18,6 +19,7 @@ struct WeftRecorder
   gpointer source;
   WeftHotplug *hotplug;
   WeftInspector *inspector;
+  WeftLabeler *labeler;
   WeftMarkers *markers;
   WeftCallSource *calls; /* NULL outside Trace mode */
   WeftPoller *poller;

@@ -120,6 +120,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
     return NULL;
   self->hotplug = weft_hotplug_new (context, self->ops, self->source);
   self->inspector = weft_inspector_new (context);
+  self->labeler = weft_labeler_new (context, self->ops, self->source);
   self->calls = settings->mode == WEFT_MODE_TRACE ? weft_call_source_new (context) : NULL;
   self->markers = weft_markers_new (context, self->calls);
   context->providers = weft_providers_new (context);
@@ -137,6 +138,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
 static void
 stop_source (WeftRecorder *self)
 {
+  g_clear_pointer (&self->labeler, weft_labeler_free);
   g_clear_pointer (&self->hotplug, weft_hotplug_free);
   g_clear_pointer (&self->context.sampler, weft_sampler_free);
   if (self->source != NULL)
@@ -298,6 +300,7 @@ weft_recorder_finish (WeftRecorder *self, GError **error)
     weft_recorder_catch_up (self);
   else
     weft_hotplug_check (self->hotplug);
+  weft_labeler_catch_up (self->labeler);
   end_ns = weft_recorder_reached_ns (self);
   weft_jobs_set_urgency (NULL, NULL);
   /* There was no target, or a command was killed inside its exec. */

@@ -79,6 +79,9 @@ typedef struct
   /* Once the processes that were prepared last are in the table: says what their threads were doing. May be
    * NULL. */
   void (*survey) (gpointer state, WeftInspector *inspector);
+  /* Copies the start of the command line that @pid had at an exec since @since_ns, and returns its size; or
+   * 0. May be NULL. */
+  gsize (*recall_command) (gpointer state, pid_t pid, gint64 since_ns, char *buffer, gsize size);
   /* Empties its caches of ids, after weft_definitions_sweep(). May be NULL. */
   void (*forget_ids) (gpointer state);
   /* At the end, and for each snapshot: writes what the recording lacks. May be NULL. */

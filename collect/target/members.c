@@ -63,6 +63,17 @@ list_folders (const char *top)
   return folders;
 }
 
+GPtrArray *
+weft_members_list_cgroups (char *const *mounts)
+{
+  g_autoptr (GPtrArray) folders = *mounts != NULL ? list_folders (*mounts) : NULL;
+  GPtrArray *paths = g_ptr_array_new_with_free_func (g_free);
+
+  for (guint i = 1; folders != NULL && i < folders->len; i++)
+    g_ptr_array_add (paths, g_strdup ((const char *) folders->pdata[i] + strlen (*mounts)));
+  return paths;
+}
+
 /* Version 1 can list a process twice, and version 2 lists those of other pid namespaces as 0. */
 GArray *
 weft_members_list (const char *folder)

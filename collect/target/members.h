@@ -13,6 +13,9 @@ char *weft_members_find_cgroup (char *const *mounts, const char *path, GError **
 /* ".service" may be left out of @name. */
 char *weft_members_find_unit (char *const *mounts, const char *name, GError **error);
 
+/* Returns: (transfer full): every cgroup of the best of @mounts, as in /proc/PID/cgroup. */
+GPtrArray *weft_members_list_cgroups (char *const *mounts);
+
 /* Goes by the text alone, so that a path from another account is never followed. */
 gboolean weft_members_is_cgroup (char *const *mounts, const char *folder);
 /* Returns: (transfer full): the distinct pid_t in @folder and the cgroups beneath it. */

@@ -31,6 +31,15 @@ weft_tasks_introduce (WeftTasks *self, gint64 time_ns, WeftTask *task, const Wef
 }
 
 void
+weft_tasks_put_label (WeftTasks *self, gint64 time_ns, const WeftProcess *process)
+{
+  weft_tasks_put_change (
+      self, process,
+      &(WeftRecord){ WEFT_RECORD_LABEL, time_ns,
+                     .label = { process->pid, process->label.text, process->label.role } });
+}
+
+void
 weft_tasks_put_region (WeftTasks *self, gint64 time_ns, const WeftProcess *process, const WeftRegion *region)
 {
   weft_stacks_notice (self->stacks, process->space, region);
@@ -54,6 +63,8 @@ restate (WeftTasks *self, gint64 time_ns, const GPtrArray *list, gboolean with_s
       const GArray *regions = weft_address_space_regions (task->process->space);
 
       put_start (self, time_ns, task, NULL);
+      if (task->process != previous && task->process->label.text != 0)
+        weft_tasks_put_label (self, time_ns, task->process);
       for (guint j = 0; with_surroundings && task->process != previous && j < regions->len; j++)
         weft_tasks_put_region (self, time_ns, task->process, &g_array_index (regions, WeftRegion, j));
       if (with_surroundings && task->cpus != 0)
@@ -90,6 +101,8 @@ weft_tasks_after_sweep (WeftTasks *self)
       const WeftTask *task = list->pdata[i];
 
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->name);
+      weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->process->label.text);
+      weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->process->label.role);
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->cpus);
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->cgroup);
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->wake.name);

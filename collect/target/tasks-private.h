@@ -64,6 +64,7 @@ void weft_tasks_tell (const WeftTasks *self, WeftChange change);
 
 /* Writes the start of @task, and its pause if it is paused. @parent is NULL unless it was just born. */
 void weft_tasks_introduce (WeftTasks *self, gint64 time_ns, WeftTask *task, const WeftTask *parent);
+void weft_tasks_put_label (WeftTasks *self, gint64 time_ns, const WeftProcess *process);
 void weft_tasks_put_region (WeftTasks *self, gint64 time_ns, const WeftProcess *process,
                             const WeftRegion *region);
 /* Shows @process, or if that is NULL every process that has @presence. */

@@ -327,6 +327,9 @@ weft_tasks_born (WeftTasks *self, gint64 time_ns, WeftTask *parent, pid_t pid, p
     }
   weft_tasks_enter (self, time_ns, task, is_unwatched ? WEFT_SCHED_UNKNOWN : WEFT_SCHED_WOKEN);
   weft_tasks_introduce (self, time_ns, task, parent);
+  /* A script's child runs that script, but a master's child is no master. */
+  if (is_child && !parent->process->label.is_title)
+    weft_tasks_label (self, time_ns, task->process, parent->process->label.text, parent->process->label.role);
   weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_BORN, time_ns, task, parent });
 }
 
@@ -403,6 +406,16 @@ weft_tasks_rename (WeftTasks *self, gint64 time_ns, WeftTask *task, const char *
     weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_RENAMED, time_ns, task });
 }
 
+void
+weft_tasks_label (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint32 text, guint32 role)
+{
+  if (text == process->label.text && role == process->label.role)
+    return;
+  process->label.text = text;
+  process->label.role = role;
+  weft_tasks_put_label (self, time_ns, process);
+}
+
 /* Whichever thread calls exec goes on under the leader's id, and the others are gone. */
 static WeftTask *
 keep_only_leader (WeftTasks *self, gint64 time_ns, WeftProcess *process, const char *name)
@@ -439,6 +452,9 @@ weft_tasks_exec (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint cp
   memset (process->variables, 0, sizeof process->variables);
   g_clear_pointer (&process->descriptors, g_hash_table_unref);
   set_name (self, time_ns, leader, name);
+  /* /proc is ahead of the rings, so a label that was read since the exec is the new program's. */
+  if (process->label.read_ns < time_ns)
+    process->label.text = process->label.role = 0;
   leader->cpu = cpu;
   if (leader->state == WEFT_SCHED_UNKNOWN)
     weft_tasks_set_state (self, time_ns, leader, WEFT_SCHED_RUNNING);
@@ -446,6 +462,8 @@ weft_tasks_exec (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint cp
     weft_tasks_show (self, time_ns, WEFT_PRESENCE_UNTIL_EXEC, process);
   weft_tasks_put_change (self, process,
                          &(WeftRecord){ WEFT_RECORD_EXEC, time_ns, .exec = { process->pid, leader->name } });
+  if (process->label.text != 0)
+    weft_tasks_put_label (self, time_ns, process);
   weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_EXEC, time_ns, leader });
 }
 

@@ -59,6 +59,14 @@ typedef struct
     gboolean is_indexed;
     GHashTable *tids; /* ours, by its own; NULL until that is needed */
   } own_ids;
+  struct
+  {
+    guint32 text, role; /* strings, or 0 */
+    gboolean is_title;
+    gint64 changed_ns; /* its last birth, exec or renaming, or 0 */
+    gint64 read_ns;    /* its command line */
+    gint64 due_ns;     /* the next reading; 0 for at once */
+  } label;
 } WeftProcess;
 
 /* What is known about one wait. */
@@ -169,6 +177,7 @@ void weft_tasks_end (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftEndRea
  * id before it leaves the CPU. May free @task. */
 void weft_tasks_switch_out_dead (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu);
 void weft_tasks_rename (WeftTasks *self, gint64 time_ns, WeftTask *task, const char *name);
+void weft_tasks_label (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint32 text, guint32 role);
 void weft_tasks_exec (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint cpu, const char *name);
 void weft_tasks_map (WeftTasks *self, gint64 time_ns, WeftProcess *process, const WeftMapping *mapping);
 void weft_process_notice_libweft (WeftProcess *process, const WeftRegion *region);

@@ -11,7 +11,7 @@ struct WeftTree
 gboolean
 weft_is_name_of_weft (const char *name)
 {
-  static const char *const names[] = { "weft",         "weft-collect", "vsperfcmd",
+  static const char *const names[] = { "weft",         "weft-collect", "weft-io", "vsperfcmd",
                                        "vsperfreport", "vsperfclrenv", NULL };
 
   return name != NULL && g_strv_contains (names, name);

@@ -42,6 +42,7 @@ foreach name : [
   'import',
   'job',
   'kills',
+  'labels',
   'launch',
   'libweft',
   'lives',

@@ -140,6 +140,16 @@ START_TEST (missing_or_empty_cgroup_is_refused)
 }
 END_TEST
 
+START_TEST (cgroups_and_units_are_completed)
+{
+  const Service service = start_unit ();
+
+  assert_contains (succeed ("weft --complete record --unit shop")->out,
+                   g_strconcat (service.unit, ".service\n", NULL));
+  assert_contains (succeed ("weft --complete attach --cgroup /sys")->out, service.path);
+}
+END_TEST
+
 void
 add_live_tests (TCase *tests)
 {
@@ -147,5 +157,6 @@ add_live_tests (TCase *tests)
   add_test (tests, own_cgroup_is_recorded_without_weft);
   add_test (tests, session_follows_who_joins_and_leaves);
   add_test (tests, guest_gets_only_its_own_members);
+  add_test (tests, cgroups_and_units_are_completed);
   add_test (tests, missing_or_empty_cgroup_is_refused);
 }

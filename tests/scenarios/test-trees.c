@@ -118,6 +118,20 @@ START_TEST (shell_is_recorded_without_weft)
 }
 END_TEST
 
+START_TEST (target_may_be_a_child_of_weft)
+{
+  require_tracing ();
+  g_file_set_contents (
+      "run.sh",
+      g_strdup_printf (
+          "exec 3<&0; family crowd 2 <&3 >told & until [ -s told ]; do :; done; exec weft record %s -p $!",
+          with_engine ("--no-report -o rec -d 20ms")),
+      -1, NULL);
+  expect_status (await_exit (start ("/bin/sh run.sh")), 0);
+  expect_lanes (load_report ("rec"), "name", "family family family");
+}
+END_TEST
+
 /* A shell under that name stands for sudo, which the guest's tests of privileges run for real. */
 START_TEST (sudo_that_waits_for_weft_is_left_out)
 {
@@ -264,6 +278,7 @@ add_live_tests (TCase *tests)
   add_test (tests, thousands_of_processes_get_their_lanes);
   add_test (tests, name_means_its_one_tree);
   add_test (tests, shell_is_recorded_without_weft);
+  add_test (tests, target_may_be_a_child_of_weft);
   add_test (tests, sudo_that_waits_for_weft_is_left_out);
   add_test (tests, first_process_is_recorded_without_the_session);
   add_test (tests, session_attaches_and_detaches_trees);

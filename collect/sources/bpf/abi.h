@@ -14,6 +14,8 @@
 #define WEFT_BPF_NAME_BYTES 16
 #define WEFT_BPF_N_SETS (1u << 15)
 #define WEFT_BPF_N_WANTED 1024
+#define WEFT_BPF_N_COMMANDS 128
+#define WEFT_BPF_COMMAND_BYTES 2048
 #define WEFT_BPF_N_WORDS 34 /* of saved registers, enough for either architecture */
 
 /* The collector's values for the same things; it asserts that they agree. */
@@ -192,6 +194,15 @@ typedef struct
   __u32 n_pages; /* of executable memory, when last seen */
 } WeftBpfCode;
 
+/* A target's command line at its exec, for one that ends before the collector can look. */
+typedef struct
+{
+  __u64 time_ns; /* 0 while it is being written */
+  __u32 pid;     /* as the collector sees it */
+  __u32 size;
+  char bytes[WEFT_BPF_COMMAND_BYTES];
+} WeftBpfCommand;
+
 /* The programs' one global variable, which the collector maps. */
 typedef struct
 {
@@ -210,6 +221,7 @@ typedef struct
   __u32 n_slots;          /* in each ring of events; a power of two */
   __u32 parts_wake_bytes; /* the collector is woken when this much is waiting */
   __u8 takes_descriptor[WEFT_BPF_MAX_CALLS];
+  WeftBpfCommand commands[WEFT_BPF_N_COMMANDS]; /* by the low bits of the pid */
   WeftBpfCounts counts[WEFT_BPF_MAX_CPUS];
 } WeftBpfShared;
 

@@ -286,6 +286,21 @@ survey (gpointer state, WeftInspector *inspector)
     }
 }
 
+static gsize
+recall_command (gpointer state, pid_t pid, gint64 since_ns, char *buffer, gsize size)
+{
+  const Source *self = state;
+  const WeftBpfCommand *command = &self->shared->commands[pid % WEFT_BPF_N_COMMANDS];
+  const guint64 time_ns = __atomic_load_n (&command->time_ns, __ATOMIC_ACQUIRE);
+
+  if ((gint64) time_ns < since_ns || (pid_t) command->pid != pid)
+    return 0;
+  size = MIN (size, MIN (command->size, sizeof command->bytes));
+  memcpy (buffer, command->bytes, size);
+  __atomic_thread_fence (__ATOMIC_ACQUIRE);
+  return __atomic_load_n (&command->time_ns, __ATOMIC_RELAXED) == time_ns ? size : 0;
+}
+
 /* A program that reads half of an entry takes it for a miss. */
 static void
 forget_ids (gpointer state)
@@ -308,6 +323,7 @@ const WeftSourceOps weft_bpf_source = {
   .restore_cpus = retime,
   .unwatch = unwatch,
   .survey = survey,
+  .recall_command = recall_command,
   .forget_ids = forget_ids,
   .stop = stop,
 };

@@ -61,7 +61,7 @@ struct pid
 };
 struct mm_struct
 {
-  unsigned long start_stack, exec_vm;
+  unsigned long start_stack, exec_vm, arg_start, arg_end;
 };
 
 struct qstr

@@ -37,6 +37,7 @@ static const Hook hooks[] = {
   { "on_loopback", "netif_rx", TRUE },
   { "on_mapping", "vm_unmapped_area", TRUE },
   { "on_new_task" },
+  { "on_exec" },
   { "on_exit" },
   { "on_switch" },
   { "on_waking" },

@@ -299,6 +299,28 @@ on_new_task (const __u64 *arguments)
   return 0;
 }
 
+SEC ("tp_btf/sched_process_exec")
+int
+on_exec (const __u64 *arguments)
+{
+  struct task_struct *task = (struct task_struct *) arguments[0];
+  const __u32 pid = is_traced (task) ? id_of (task) : 0;
+  WeftBpfCommand *command = &shared.commands[pid % WEFT_BPF_N_COMMANDS];
+  __u64 size;
+
+  if (pid == 0)
+    return 0;
+  size = task->mm->arg_end - task->mm->arg_start;
+  if (size > WEFT_BPF_COMMAND_BYTES)
+    size = WEFT_BPF_COMMAND_BYTES;
+  command->time_ns = 0;
+  command->pid = pid;
+  command->size = size;
+  if (bpf_probe_read_user (command->bytes, size, (const void *) task->mm->arg_start) == 0)
+    command->time_ns = bpf_ktime_get_ns ();
+  return 0;
+}
+
 static __always_inline void
 remember_id (struct task_struct *task)
 {

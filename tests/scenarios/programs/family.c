@@ -4,6 +4,8 @@
  * exited. Input: f has the first fork "newborn", g has the leaf fork "latecomer", o ends the middle one
  *   family mixed      has "other", of another user and session, beside "same"
  *   family crowd N    has N children
+ *   family titles TITLE ROOM
+ *                     forks a child on the input t, which on the input r writes TITLE over its arguments
  *   family churn      has a child that forks until the input s, and then tells how often
  */
 #include <signal.h>
@@ -17,7 +19,8 @@
 #define MAX_CHURN 3000
 #define BALLAST_BYTES (16 << 20)
 
-static int life[2], to_middle[2], to_leaf[2], to_forker[2], arrivals[2];
+static int life[2], to_middle[2], to_leaf[2], to_forker[2], to_titled[2], arrivals[2];
+static char **arguments;
 
 static int
 take_byte (int fd)
@@ -110,6 +113,19 @@ be_other (void)
   await_end ();
 }
 
+static void
+be_titled (void)
+{
+  char *title = strdup (arguments[2]);
+
+  close (to_titled[1]);
+  take_byte (to_titled[0]);
+  strncpy (arguments[0], title, (size_t) (strchr (arguments[3], '\0') - arguments[0]));
+  free (title);
+  tell ("retitled 1");
+  await_end ();
+}
+
 static void *
 await_stop (void *is_stopped)
 {
@@ -150,7 +166,8 @@ main (int argc, char **argv)
   int command;
 
   REQUIRE (argc > 1 && pipe (life) == 0 && pipe (to_middle) == 0 && pipe (to_leaf) == 0
-           && pipe (to_forker) == 0 && pipe (arrivals) == 0);
+           && pipe (to_forker) == 0 && pipe (to_titled) == 0 && pipe (arrivals) == 0);
+  arguments = argv;
   if (strcmp (argv[1], "tree") == 0)
     {
       middle = spawn ("middle", be_middle);
@@ -165,6 +182,8 @@ main (int argc, char **argv)
     }
   else if (strcmp (argv[1], "churn") == 0)
     spawn ("forker", be_forker);
+  else if (strcmp (argv[1], "titles") == 0)
+    put_byte (arrivals[1]);
   else
     for (long i = strtol (argv[2], NULL, 10); i > 0; i--)
       if (fork () == 0)
@@ -179,6 +198,10 @@ main (int argc, char **argv)
   while ((command = take_byte (STDIN_FILENO)) != EOF)
     if (command == 'f')
       spawn ("newborn", await_end);
+    else if (command == 't')
+      spawn ("titled", be_titled);
+    else if (command == 'r')
+      put_byte (to_titled[1]);
     else
       {
         put_byte (command == 'g' ? to_leaf[1] : command == 's' ? to_forker[1] : to_middle[1]);
