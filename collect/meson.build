@@ -3,16 +3,9 @@ subdir('io')
 subdir('symbols')
 subdir('sources/bpf')
 
-syscall_list = custom_target('syscall-list',
-  output: 'syscall-list.h',
-  command: [find_program('target/list-syscalls.sh'), cc.cmd_array()],
-  capture: true,
-)
-
 folder_args = ['-DWEFT_LIBDIR="@0@"'.format(get_option('libdir')), '-DWEFT_PREFIX="@0@"'.format(get_option('prefix'))]
 collect_deps = [symbols_dep, libbpf_dep, dependency('libtraceevent', include_type: 'system')]
 collect_lib = static_library('weft-collect',
-  syscall_list,
   bpf_sources,
   files(
     'providers/disk.c',
@@ -91,6 +84,7 @@ collect_lib = static_library('weft-collect',
     'target/cgroups.c',
     'target/controls.c',
     'target/files.c',
+    'target/freezer.c',
     'target/label-rules.c',
     'target/members.c',
     'target/own-ids.c',
@@ -99,6 +93,7 @@ collect_lib = static_library('weft-collect',
     'target/rights.c',
     'target/sockets.c',
     'target/stacks.c',
+    'target/syscall-names.c',
     'target/syscalls.c',
     'target/task-states.c',
     'target/tasks.c',

@@ -6,6 +6,7 @@
 
 #include "collect/io/memory.h"
 #include "collect/target/clock.h"
+#include "collect/target/freezer.h"
 #include "collect/target/procfs.h"
 #include "collect/target/rights.h"
 
@@ -14,6 +15,10 @@
 #define LAST_COPY_BYTES (2u << 20)
 #define COPY_GROWTH 4
 #define MAX_SYSCALL_WORDS 8
+#define WAITV_ADDRESS_OFFSET 8
+/* In glibc's descriptor of a thread: how far before its state to look, and a field of its robust list. */
+#define DESCRIPTOR_WORDS 128
+#define ROBUST_FUTEX_OFFSET (-32)
 
 /* It counts only if the stream then shows that the thread did not move while we looked. */
 typedef struct
@@ -33,6 +38,7 @@ struct WeftInspector
   WeftSourceContext *context;
   GQueue observations;
   guint8 *copy;
+  char *freezer_mount;
   gboolean denied;
 };
 
@@ -59,10 +65,8 @@ keep_the_better (WeftWait *wait, const WeftWait *earlier)
   if (wait->fields.file == 0)
     wait->fields.file = earlier->fields.file;
   if (wait->fields.owner == 0)
-    {
-      wait->fields.owner = earlier->fields.owner;
-      wait->fields.operation |= earlier->fields.operation & WEFT_OPERATION_TIMED;
-    }
+    wait->fields.owner = earlier->fields.owner;
+  wait->fields.operation |= earlier->fields.operation & WEFT_OPERATION_CONTINUES;
 }
 
 static void
@@ -102,6 +106,7 @@ weft_inspector_new (WeftSourceContext *context)
 
   self->context = context;
   self->copy = g_malloc (LAST_COPY_BYTES);
+  self->freezer_mount = weft_freezer_find_mount ();
   weft_orderer_add (context->orderer, &ring_ops, self, -1);
   return self;
 }
@@ -114,6 +119,7 @@ weft_inspector_free (WeftInspector *self)
   weft_orderer_remove (self->context->orderer, self);
   g_queue_clear_full (&self->observations, g_free);
   g_free (self->copy);
+  g_free (self->freezer_mount);
   g_free (self);
 }
 
@@ -144,6 +150,22 @@ read_stack (WeftInspector *self, const WeftTask *task, const WeftRegisters *regi
   return weft_stacks_intern (self->context->stacks, task->process->space, &backtrace);
 }
 
+/* The distance from a thread's state back to its id is glibc's secret. But the id lies two words before the
+ * head of the thread's robust list, which points at itself while it is empty. */
+static pid_t
+read_joined (WeftInspector *self, const WeftTask *task, guint64 state_address)
+{
+  guint64 words[DESCRIPTOR_WORDS];
+  const guint64 start = state_address - sizeof words;
+
+  if (read_memory (self, task, start, words, sizeof words) != sizeof words)
+    return 0;
+  for (gsize i = DESCRIPTOR_WORDS - 2; i >= 2; i--)
+    if (words[i] == start + i * sizeof words[0] && (gint64) words[i + 1] == ROBUST_FUTEX_OFFSET)
+      return (pid_t) (guint32) words[i - 2];
+  return 0;
+}
+
 static WeftWait
 describe (WeftInspector *self, WeftTask *task, const WeftSighting *sighting)
 {
@@ -153,6 +175,11 @@ describe (WeftInspector *self, WeftTask *task, const WeftSighting *sighting)
   call.stack = read_stack (self, task, &sighting->registers);
   if (call.number == __NR_futex && weft_call_may_have_owner (&call))
     read_memory (self, task, weft_call_owner_address (&call), &call.mutex_owner, sizeof call.mutex_owner);
+  else if (call.number == __NR_futex && weft_call_may_await_state (&call))
+    call.joined = read_joined (self, task, call.arguments[0]);
+  else if (call.number == WEFT_CALL_FUTEX_WAITV)
+    read_memory (self, task, call.arguments[0] + WAITV_ADDRESS_OFFSET, &call.first_word,
+                 sizeof call.first_word);
   else if (weft_syscall_waits_on_descriptor (call.number))
     call.file = weft_files_now (self->context->files, task, (int) call.arguments[0]);
   return weft_waits_describe (self->context->waits, task, sighting->state, &call);
@@ -163,7 +190,8 @@ weft_inspector_add (WeftInspector *self, WeftTask *task, const WeftSighting *sig
 {
   Observation observation = { task->tid, sighting->begin_ns, .state = sighting->state, .cpu = sighting->cpu };
 
-  observation.has_wait = sighting->state >= WEFT_SCHED_SLEEPING && sighting->registers.pc != 0;
+  observation.has_wait = sighting->state >= WEFT_SCHED_SLEEPING
+                         && (sighting->registers.pc != 0 || sighting->call == WEFT_CALL_FROZEN);
   if (observation.has_wait)
     observation.wait = describe (self, task, sighting);
   observation.end_ns = weft_now_ns ();
@@ -197,6 +225,7 @@ inspect (WeftInspector *self, WeftTask *task)
   WeftSighting sighting = { .begin_ns = weft_now_ns () };
   WeftProcStat stat;
   char text[256];
+  gboolean is_frozen;
 
   if (!weft_proc_stat (task->process->pid, task->tid, &stat))
     {
@@ -207,7 +236,8 @@ inspect (WeftInspector *self, WeftTask *task)
         g_queue_push_tail (&self->observations, g_memdup2 (&gone, sizeof gone));
       return;
     }
-  sighting.state = weft_proc_sched_state (stat.state);
+  is_frozen = weft_freezer_holds (self->freezer_mount, task->process->pid, task->tid, stat.state);
+  sighting.state = is_frozen ? WEFT_SCHED_STOPPED : weft_proc_sched_state (stat.state);
   /* "R" does not tell running from ready; the thread's next event or sample will. */
   if (sighting.state == WEFT_SCHED_PREEMPTED)
     return;
@@ -218,6 +248,8 @@ inspect (WeftInspector *self, WeftTask *task)
     return;
   else
     parse_call (text, &sighting);
+  if (is_frozen)
+    sighting.call = WEFT_CALL_FROZEN;
   weft_inspector_add (self, task, &sighting);
 }
 

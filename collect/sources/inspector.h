@@ -11,7 +11,7 @@ typedef struct
   WeftSchedState state;
   guint cpu;
   int call; /* this and the rest only for a blocked thread */
-  guint64 arguments[4];
+  guint64 arguments[WEFT_N_ARGUMENTS];
   WeftRegisters registers; /* with none known when they could not be read */
 } WeftSighting;
 

@@ -12,6 +12,8 @@ typedef enum
   CLUE_FILE_TYPE,
   CLUE_BACKLOG,
   CLUE_SOFTIRQ_BY_TASK,
+  CLUE_SCHEDULE,
+  CLUE_FREEZER, /* where it calls the scheduler itself */
 } ClueKind;
 
 typedef struct
@@ -37,6 +39,7 @@ static const Clue clues[] = {
   { "do_recvmmsg", CLUE_CALL, "recvmmsg" },
   { "do_epoll_wait", CLUE_CALL, "epoll_pwait" },
   { "do_sys_poll", CLUE_CALL, "ppoll" },
+  { "do_restart_poll", CLUE_CALL, "poll" },
   { "core_sys_select", CLUE_CALL, "pselect6" },
   { "kernel_wait4", CLUE_CALL, "wait4" },
   { "kernel_clone", CLUE_CALL, "clone" },
@@ -77,6 +80,11 @@ static const Clue clues[] = {
 
   { "process_backlog", CLUE_BACKLOG },
   { "__local_bh_enable_ip", CLUE_SOFTIRQ_BY_TASK },
+
+  { "schedule", CLUE_SCHEDULE },
+  { "__refrigerator", CLUE_FREEZER },
+  { "do_freezer_trap", CLUE_FREEZER },
+  { "get_signal", CLUE_FREEZER },
 };
 
 typedef struct
@@ -178,6 +186,7 @@ weft_kernel_chain_read (const WeftKernelSymbols *self, const guint64 *addresses,
 {
   WeftKernelChain chain = { .call = WEFT_CALL_UNKNOWN };
   gboolean in_backlog = FALSE;
+  gsize scheduler_caller = G_MAXSIZE;
 
   /* The outermost clue decides: a fault inside a read is that read. */
   for (gsize i = 0; self != NULL && i < depth; i++)
@@ -192,6 +201,9 @@ weft_kernel_chain_read (const WeftKernelSymbols *self, const guint64 *addresses,
         chain.call = symbol->kind == CLUE_CALL ? symbol->value : WEFT_CALL_NONE;
       else if (symbol->kind == CLUE_FILE_TYPE)
         chain.file_type = symbol->value;
+      else if (symbol->kind == CLUE_SCHEDULE)
+        scheduler_caller = i + 1;
+      chain.is_frozen |= symbol->kind == CLUE_FREEZER && i == scheduler_caller;
       in_backlog |= symbol->kind == CLUE_BACKLOG;
       chain.is_loopback |= in_backlog && symbol->kind == CLUE_SOFTIRQ_BY_TASK;
     }

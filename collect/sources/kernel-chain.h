@@ -10,6 +10,7 @@ typedef struct
   int call; /* a system call's number, WEFT_CALL_NONE in a page fault, or WEFT_CALL_UNKNOWN */
   WeftFileType file_type;
   gboolean is_loopback; /* a softirq that the current task raised by sending to its own machine */
+  gboolean is_frozen;   /* it sleeps in a freezer, unless its state says that it is stopped */
 } WeftKernelChain;
 
 /* @path has the format of /proc/kallsyms. NULL when it is unreadable or hides its addresses. */

@@ -11,12 +11,12 @@
 #define PACKED_PC 8
 static const guint8 packed_by_dwarf[WEFT_N_REGISTERS] = { 0, 3,  2,  1,  4,  5,  6,  7,
                                                           9, 10, 11, 12, 13, 14, 15, 16 };
-static const guint8 packed_arguments[] = { 5, 4, 3, 11 };
+static const guint8 packed_arguments[] = { 5, 4, 3, 11, 9 };
 #define PACKED(dwarf) packed_by_dwarf[dwarf]
 #else
 #define REGISTER_MASK ((1ULL << (PERF_REG_ARM64_PC + 1)) - 1)
 #define PACKED_PC PERF_REG_ARM64_PC
-static const guint8 packed_arguments[] = { 0, 1, 2, 3 };
+static const guint8 packed_arguments[] = { 0, 1, 2, 3, 4 };
 #define PACKED(dwarf) (dwarf)
 #endif
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/sources/perf-rings.h"
+#include "collect/target/syscalls.h"
 
 /* Stack bytes that go with a scheduler event, and with a CPU sample. A deeper stack is cut. */
 #define WEFT_PERF_EVENT_STACK_BYTES (16u << 10)
@@ -20,7 +21,7 @@ typedef struct
   gsize raw_size;
   gboolean has_registers;
   WeftRegisters registers;
-  guint64 arguments[4]; /* of the system call, if the thread is in one */
+  guint64 arguments[WEFT_N_ARGUMENTS]; /* of the system call, if the thread is in one */
   WeftStackCopy stack;
 } WeftPerfSample;
 

@@ -26,10 +26,12 @@ typedef struct
   /* The stack that came with the tracepoint that is firing now. */
   pid_t waiter;
   gint64 waiter_ns;
+  WeftSchedState waiter_state;
   WeftWait wait;
   pid_t waker;
   pid_t woken; /* a kernel id */
   guint32 waker_stack;
+  int waker_call;
 } Cpu;
 
 typedef struct
@@ -51,8 +53,49 @@ read_chain (const Source *self, const WeftPerfSample *sample)
   return weft_kernel_chain_read (self->kernel, sample->kernel_chain, sample->kernel_depth);
 }
 
+static guint64
+hash_words (const guint64 *words, gsize n_words, guint64 hash)
+{
+  for (gsize i = 0; i < n_words; i++)
+    {
+      hash = (hash ^ words[i]) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
+      hash ^= hash >> 32;
+    }
+  return hash;
+}
+
+/* perf does not say whether a thread has been in user mode. A fault with the same registers is the same
+ * fault. A loop can repeat a system call with the same registers, but then it sleeps where it has slept
+ * before. */
+static gboolean
+continues_call (WeftTask *task, WeftSchedState state, int number, const WeftPerfSample *sample)
+{
+  const guint64 earlier = task->call.registers;
+  gboolean continues;
+  guint32 site;
+
+  if (state == WEFT_SCHED_PREEMPTED)
+    return FALSE;
+  task->call.registers = 0;
+  if (state != WEFT_SCHED_UNINTERRUPTIBLE || !sample->has_registers)
+    return FALSE;
+  task->call.registers = hash_words (sample->registers.values, WEFT_N_REGISTERS, sample->registers.pc) | 1;
+  continues = task->call.registers == earlier;
+  if (number == WEFT_CALL_NONE)
+    return continues;
+
+  site = (guint32) hash_words (sample->kernel_chain, sample->kernel_depth, 0);
+  for (guint i = 0; i < task->call.n_sites; i++)
+    continues = continues && task->call.sites[i] != site && i + 1 < WEFT_MAX_SLEEP_SITES;
+  if (!continues)
+    task->call.n_sites = 0;
+  task->call.sites[task->call.n_sites++] = site;
+  return continues;
+}
+
+/* Corrects @state, which the tracepoint gives as any other for a frozen thread. */
 static WeftWait
-describe_wait (Source *self, gint64 time_ns, WeftTask *task, WeftSchedState state,
+describe_wait (Source *self, gint64 time_ns, WeftTask *task, WeftSchedState *state,
                const WeftPerfSample *sample)
 {
   const WeftSourceContext *context = self->context;
@@ -65,13 +108,19 @@ describe_wait (Source *self, gint64 time_ns, WeftTask *task, WeftSchedState stat
       call.pc = sample->registers.pc;
       memcpy (call.arguments, sample->arguments, sizeof call.arguments);
     }
-  if (state != WEFT_SCHED_PREEMPTED && weft_syscall_waits_on_descriptor (call.number))
+  if (chain.is_frozen && *state != WEFT_SCHED_STOPPED)
+    {
+      call.number = WEFT_CALL_FROZEN;
+      *state = WEFT_SCHED_STOPPED;
+    }
+  call.continues = continues_call (task, *state, call.number, sample);
+  if (*state != WEFT_SCHED_PREEMPTED && weft_syscall_waits_on_descriptor (call.number))
     {
       call.file = weft_files_then (context->files, task, (int) call.arguments[0], time_ns);
       if (call.file == 0)
         call.file = weft_files_of_type (context->files, chain.file_type);
     }
-  return weft_waits_describe (context->waits, task, state, &call);
+  return weft_waits_describe (context->waits, task, *state, &call);
 }
 
 static void
@@ -99,7 +148,8 @@ on_stack (gpointer data, guint cpu_number, gint64 time_ns, const struct perf_eve
     {
       cpu->waiter = task->tid;
       cpu->waiter_ns = time_ns;
-      cpu->wait = describe_wait (self, time_ns, task, change.prev_state, &sample);
+      cpu->waiter_state = change.prev_state;
+      cpu->wait = describe_wait (self, time_ns, task, &cpu->waiter_state, &sample);
     }
   else if (weft_sched_format_waking (self->format, sample.raw, sample.raw_size, &waking))
     {
@@ -112,6 +162,7 @@ on_stack (gpointer data, guint cpu_number, gint64 time_ns, const struct perf_eve
       cpu->waker = task->tid;
       cpu->woken = waking.tid;
       cpu->waker_stack = weft_perf_sample_stack (&sample, self->context->stacks, task).id;
+      cpu->waker_call = sample.has_registers ? read_chain (self, &sample).call : WEFT_CALL_UNKNOWN;
     }
 }
 
@@ -150,7 +201,9 @@ on_switch (Source *self, guint cpu_number, gint64 time_ns, const WeftSchedSwitch
     weft_tasks_end (tasks, time_ns, task, WEFT_END_EXITED);
   else if (task != NULL)
     {
-      weft_tasks_switch_out (tasks, time_ns, task, cpu_number, change->prev_state, next, cpu->name);
+      weft_tasks_switch_out (tasks, time_ns, task, cpu_number,
+                             cpu->waiter == task->tid ? cpu->waiter_state : change->prev_state, next,
+                             cpu->name);
       if (cpu->waiter == task->tid)
         weft_tasks_describe (tasks, time_ns, task, &cpu->wait);
     }
@@ -186,7 +239,10 @@ on_waking (Source *self, Cpu *cpu, gint64 time_ns, const WeftSchedWaking *waking
   else if (weft_tasks_find (tasks, wake.tid) == NULL)
     wake.source = WEFT_WAKER_PROCESS;
   else if (cpu->waker == wake.tid && cpu->woken == waking->tid)
-    wake.stack = cpu->waker_stack;
+    {
+      wake.stack = cpu->waker_stack;
+      wake.syscall = weft_waits_call_name (self->context->waits, cpu->waker_call);
+    }
   cpu->waker = 0;
   if (task == NULL)
     {
@@ -399,8 +455,7 @@ watch (gpointer state, const WeftWatch *thread, GError **error)
   WeftThreadEvent events[] = {
     { self->stacks,
       weft_perf_tracepoint (weft_sched_format_id (self->format, WEFT_SCHED_EVENT_SWITCH), TRUE) },
-    { self->stacks,
-      weft_perf_tracepoint (weft_sched_format_id (self->format, WEFT_SCHED_EVENT_WAKING), FALSE),
+    { self->stacks, weft_perf_tracepoint (weft_sched_format_id (self->format, WEFT_SCHED_EVENT_WAKING), TRUE),
       "!(" IN_HARDIRQ ")" },
     { self->scheduler, weft_perf_event (PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY) },
     { self->stacks, weft_perf_cpu_sampler (self->context->frequency_hz) },

@@ -89,14 +89,17 @@ find_sighting (WeftProcess *process, int fd)
 static void
 name_file (WeftFiles *self, const WeftTask *task, const char *link, WeftFileType type, Sighting *sighting)
 {
-  g_autofree char *name = type == WEFT_FILE_SOCKET
-                              ? weft_sockets_name (self->sockets, task->process->pid, link, sighting->inode)
-                              : g_file_read_link (link, NULL);
+  WeftSocketRole role = WEFT_SOCKET_UNKNOWN;
+  g_autofree char *name = type == WEFT_FILE_SOCKET ? weft_sockets_name (self->sockets, task->process->pid,
+                                                                        link, sighting->inode, &role)
+                                                   : g_file_read_link (link, NULL);
   guint32 file;
 
   if (name != NULL && g_str_has_prefix (name, "anon_inode:"))
     type = WEFT_FILE_ANONYMOUS;
-  file = weft_definitions_file (self->definitions, type, name, sighting->device, sighting->inode);
+  file = type == WEFT_FILE_SOCKET
+             ? weft_definitions_socket (self->definitions, role, name, sighting->device, sighting->inode)
+             : weft_definitions_file (self->definitions, type, name, sighting->device, sighting->inode);
   /* All eventfds, timerfds and their kin are one inode, so only the name tells that it is another. */
   if (type == WEFT_FILE_ANONYMOUS && file != sighting->file)
     sighting->first_ns = sighting->last_ns;

@@ -4,6 +4,7 @@
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/xattr.h>
@@ -14,11 +15,14 @@
 /* The kernel walks all its connections to list them, so that may take only a small share of the time. */
 #define LISTING_PAUSE_FACTOR 20
 #define HEX_WORD_DIGITS 8
+#define AUTOBIND_DIGITS 5
+#define FIRST_EPHEMERAL_PORT 32768
 
 typedef enum
 {
   COLUMN_LOCAL = 1,
   COLUMN_PEER = 2,
+  COLUMN_STATE = 3,
   COLUMN_INODE = 9,
   N_COLUMNS
 } Column;
@@ -40,7 +44,24 @@ static const Protocol protocols[] = {
 
 typedef struct
 {
-  GHashTable *names; /* inode -> name, as last listed */
+  char *name;
+  guint16 local_port;
+  guint16 peer_port;
+  gboolean is_listening;
+} IpSocket;
+
+typedef struct
+{
+  char *name; /* NULL if it is not bound */
+  gboolean has_chosen_address;
+  gboolean is_listening;
+  guint32 peer; /* an inode; 0 also until the peer is accepted, and once it is closed */
+} UnixSocket;
+
+typedef struct
+{
+  GHashTable *sockets; /* inode -> IpSocket, as last listed */
+  GHashTable *ports;   /* those of them that listen */
   gint64 next_ns;
 } Listing;
 
@@ -49,13 +70,23 @@ struct WeftSockets
   Listing listings[G_N_ELEMENTS (protocols)];
 };
 
+static void
+ip_socket_free (gpointer data)
+{
+  g_free (((IpSocket *) data)->name);
+  g_free (data);
+}
+
 WeftSockets *
 weft_sockets_new (void)
 {
   WeftSockets *self = g_new0 (WeftSockets, 1);
 
   for (gsize i = 0; i < G_N_ELEMENTS (protocols); i++)
-    self->listings[i].names = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+    {
+      self->listings[i].sockets = g_hash_table_new_full (NULL, NULL, NULL, ip_socket_free);
+      self->listings[i].ports = g_hash_table_new (NULL, NULL);
+    }
   return self;
 }
 
@@ -63,7 +94,10 @@ void
 weft_sockets_free (WeftSockets *self)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (protocols); i++)
-    g_hash_table_unref (self->listings[i].names);
+    {
+      g_hash_table_unref (self->listings[i].sockets);
+      g_hash_table_unref (self->listings[i].ports);
+    }
   g_free (self);
 }
 
@@ -97,6 +131,33 @@ weft_sockets_format_unix (const char *address, gsize size, guint64 inode)
                           address + is_abstract);
 }
 
+gboolean
+weft_sockets_is_chosen_address (const char *address, gsize size)
+{
+  if (size != 1 + AUTOBIND_DIGITS || address[0] != '\0')
+    return size > 0;
+  for (gsize i = 1; i < size; i++)
+    if (!g_ascii_isxdigit (address[i]))
+      return TRUE;
+  return FALSE;
+}
+
+WeftSocketRole
+weft_sockets_unix_role (gboolean has_chosen_address, gboolean peer_has_chosen_address)
+{
+  if (has_chosen_address == peer_has_chosen_address)
+    return WEFT_SOCKET_UNKNOWN;
+  return has_chosen_address ? WEFT_SOCKET_ACCEPTED : WEFT_SOCKET_CONNECTED;
+}
+
+WeftSocketRole
+weft_sockets_role_by_ports (guint16 local_port, guint16 peer_port)
+{
+  return peer_port != 0 && peer_port < FIRST_EPHEMERAL_PORT && local_port >= FIRST_EPHEMERAL_PORT
+             ? WEFT_SOCKET_CONNECTED
+             : WEFT_SOCKET_UNKNOWN;
+}
+
 /* Reads "0100007F:1F90": the address as 32-bit words in the machine's order, then the port. */
 static guint16
 parse_endpoint (const char *text, guint32 words[4])
@@ -119,8 +180,7 @@ add_listed_socket (Listing *listing, const Protocol *protocol, char *line)
   const char *columns[N_COLUMNS];
   guint32 local[4] = { 0 };
   guint32 peer[4] = { 0 };
-  guint16 local_port;
-  guint16 peer_port;
+  IpSocket listed;
   guint64 inode;
   char *rest = NULL;
 
@@ -131,12 +191,16 @@ add_listed_socket (Listing *listing, const Protocol *protocol, char *line)
         return;
     }
   inode = g_ascii_strtoull (columns[COLUMN_INODE], NULL, 10);
-  local_port = parse_endpoint (columns[COLUMN_LOCAL], local);
-  peer_port = parse_endpoint (columns[COLUMN_PEER], peer);
-  if (inode != 0)
-    g_hash_table_insert (
-        listing->names, GSIZE_TO_POINTER (inode),
-        weft_sockets_format_ip (protocol->name, protocol->family, local, local_port, peer, peer_port));
+  if (inode == 0)
+    return;
+  listed.local_port = parse_endpoint (columns[COLUMN_LOCAL], local);
+  listed.peer_port = parse_endpoint (columns[COLUMN_PEER], peer);
+  listed.is_listening = g_ascii_strtoull (columns[COLUMN_STATE], NULL, 16) == TCP_LISTEN;
+  listed.name = weft_sockets_format_ip (protocol->name, protocol->family, local, listed.local_port, peer,
+                                        listed.peer_port);
+  g_hash_table_insert (listing->sockets, GSIZE_TO_POINTER (inode), g_memdup2 (&listed, sizeof listed));
+  if (listed.is_listening)
+    g_hash_table_add (listing->ports, GUINT_TO_POINTER (listed.local_port));
 }
 
 static void
@@ -149,7 +213,8 @@ list_sockets (Listing *listing, const Protocol *protocol, pid_t pid)
 
   if (table == NULL)
     return;
-  g_hash_table_remove_all (listing->names);
+  g_hash_table_remove_all (listing->sockets);
+  g_hash_table_remove_all (listing->ports);
   while (fgets (line, sizeof line, table) != NULL)
     add_listed_socket (listing, protocol, line);
   (void) fclose (table);
@@ -157,17 +222,37 @@ list_sockets (Listing *listing, const Protocol *protocol, pid_t pid)
       weft_now_ns () + LISTING_PAUSE_FACTOR * (weft_clock_read (CLOCK_THREAD_CPUTIME_ID) - begin_ns);
 }
 
-static char *
-name_ip_socket (Listing *listing, const Protocol *protocol, pid_t pid, guint64 inode)
+static WeftSocketRole
+find_tcp_role (const Listing *listing, const IpSocket *listed)
 {
-  if (!g_hash_table_contains (listing->names, GSIZE_TO_POINTER (inode)) && weft_now_ns () >= listing->next_ns)
-    list_sockets (listing, protocol, pid);
-  return g_strdup (g_hash_table_lookup (listing->names, GSIZE_TO_POINTER (inode)));
+  if (listed->is_listening)
+    return WEFT_SOCKET_LISTENING;
+  if (g_hash_table_contains (listing->ports, GUINT_TO_POINTER (listed->local_port)))
+    return WEFT_SOCKET_ACCEPTED;
+  if (g_hash_table_contains (listing->ports, GUINT_TO_POINTER (listed->peer_port)))
+    return WEFT_SOCKET_CONNECTED;
+  return weft_sockets_role_by_ports (listed->local_port, listed->peer_port);
 }
 
-/* Returns: (transfer full): the name of one unix socket, or NULL if it is not bound. */
 static char *
-ask_unix_socket (int netlink, guint32 inode, guint32 *peer)
+name_ip_socket (Listing *listing, const Protocol *protocol, pid_t pid, guint64 inode, WeftSocketRole *role)
+{
+  const IpSocket *listed;
+
+  if (!g_hash_table_contains (listing->sockets, GSIZE_TO_POINTER (inode))
+      && weft_now_ns () >= listing->next_ns)
+    list_sockets (listing, protocol, pid);
+  listed = g_hash_table_lookup (listing->sockets, GSIZE_TO_POINTER (inode));
+  if (listed == NULL)
+    return NULL;
+  if (g_str_equal (protocol->name, "tcp"))
+    *role = find_tcp_role (listing, listed);
+  return g_strdup (listed->name);
+}
+
+/* FALSE if the kernel does not know it. */
+static gboolean
+ask_unix_socket (int netlink, guint32 inode, UnixSocket *out)
 {
   const struct
   {
@@ -186,55 +271,64 @@ ask_unix_socket (int netlink, guint32 inode, guint32 *peer)
     struct unix_diag_msg body;
     char attributes[512];
   } reply;
-  char *path = NULL;
   gssize size;
 
   if (send (netlink, &request, sizeof request, 0) < 0)
-    return NULL;
+    return FALSE;
   size = recv (netlink, &reply, sizeof reply, MSG_DONTWAIT) - (gssize) NLMSG_LENGTH (sizeof reply.body);
   if (size < 0 || reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
-    return NULL;
+    return FALSE;
+  out->is_listening = reply.body.udiag_state == TCP_LISTEN;
   for (struct rtattr *item = (struct rtattr *) reply.attributes; RTA_OK (item, size);
        item = RTA_NEXT (item, size))
     {
       const char *data = RTA_DATA (item);
 
       if (item->rta_type == UNIX_DIAG_PEER)
-        memcpy (peer, data, sizeof *peer);
-      if (item->rta_type == UNIX_DIAG_NAME && path == NULL && RTA_PAYLOAD (item) > 0)
-        path = weft_sockets_format_unix (data, RTA_PAYLOAD (item), inode);
+        memcpy (&out->peer, data, sizeof out->peer);
+      if (item->rta_type == UNIX_DIAG_NAME && out->name == NULL && RTA_PAYLOAD (item) > 0)
+        {
+          out->name = weft_sockets_format_unix (data, RTA_PAYLOAD (item), inode);
+          out->has_chosen_address = weft_sockets_is_chosen_address (data, RTA_PAYLOAD (item));
+        }
     }
-  return path;
+  return TRUE;
 }
 
 static char *
-name_unix_socket (guint64 inode)
+name_unix_socket (guint64 inode, WeftSocketRole *role)
 {
   const int netlink = socket (AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-  char *path = NULL;
-  guint32 peer = 0;
+  UnixSocket own = { 0 };
+  UnixSocket peer = { 0 };
 
   if (netlink >= 0)
     {
-      path = ask_unix_socket (netlink, (guint32) inode, &peer);
-      if (path == NULL && peer != 0)
-        path = ask_unix_socket (netlink, peer, &peer);
+      ask_unix_socket (netlink, (guint32) inode, &own);
+      if (own.is_listening)
+        *role = WEFT_SOCKET_LISTENING;
+      else if (own.peer != 0 && ask_unix_socket (netlink, own.peer, &peer))
+        *role = weft_sockets_unix_role (own.has_chosen_address, peer.has_chosen_address);
       close (netlink);
     }
-  return path != NULL ? path : weft_sockets_format_unix (NULL, 0, inode);
+  if (own.name == NULL)
+    return peer.name != NULL ? peer.name : weft_sockets_format_unix (NULL, 0, inode);
+  g_free (peer.name);
+  return own.name;
 }
 
 char *
-weft_sockets_name (WeftSockets *self, pid_t pid, const char *link, guint64 inode)
+weft_sockets_name (WeftSockets *self, pid_t pid, const char *link, guint64 inode, WeftSocketRole *role)
 {
   char kernel_name[32] = "";
 
+  *role = WEFT_SOCKET_UNKNOWN;
   if (getxattr (link, "system.sockprotoname", kernel_name, sizeof kernel_name - 1) < 0)
     return NULL;
   if (g_str_has_prefix (kernel_name, "UNIX"))
-    return name_unix_socket (inode);
+    return name_unix_socket (inode, role);
   for (gsize i = 0; i < G_N_ELEMENTS (protocols); i++)
     if (strcmp (kernel_name, protocols[i].kernel_name) == 0)
-      return name_ip_socket (&self->listings[i], &protocols[i], pid, inode);
+      return name_ip_socket (&self->listings[i], &protocols[i], pid, inode, role);
   return g_strdup_printf ("%s socket:[%" G_GUINT64_FORMAT "]", kernel_name, inode);
 }

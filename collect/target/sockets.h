@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <sys/types.h>
 
+#include "trace/record.h"
+
 typedef struct WeftSockets WeftSockets;
 
 WeftSockets *weft_sockets_new (void);
@@ -11,7 +13,7 @@ void weft_sockets_free (WeftSockets *self);
 
 /* Returns: (transfer full): as in "tcp 10.0.0.7:5432" or "unix /run/db.sock", or NULL where that is not known
  * yet. @link is the descriptor's path in /proc. */
-char *weft_sockets_name (WeftSockets *self, pid_t pid, const char *link, guint64 inode);
+char *weft_sockets_name (WeftSockets *self, pid_t pid, const char *link, guint64 inode, WeftSocketRole *role);
 /* Returns: (transfer full): the name of an IP socket. Addresses are in network order; a @peer_port of 0 means
  * that it has no peer. */
 char *weft_sockets_format_ip (const char *protocol, int family, const void *local, guint16 local_port,
@@ -19,3 +21,10 @@ char *weft_sockets_format_ip (const char *protocol, int family, const void *loca
 /* Returns: (transfer full): the name of a unix socket that it or its peer has bound to @size bytes at
  * @address. */
 char *weft_sockets_format_unix (const char *address, gsize size, guint64 inode);
+
+/* Whether a unix socket's address was chosen by a program, and not by the kernel's autobind. */
+gboolean weft_sockets_is_chosen_address (const char *address, gsize size);
+/* For a unix socket that has a peer. An accepted one shares the address of its listener. */
+WeftSocketRole weft_sockets_unix_role (gboolean has_chosen_address, gboolean peer_has_chosen_address);
+/* For a TCP connection of which nothing else is known. */
+WeftSocketRole weft_sockets_role_by_ports (guint16 local_port, guint16 peer_port);

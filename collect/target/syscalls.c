@@ -2,25 +2,34 @@
 
 #include <asm/unistd.h>
 
-static const char *const names[WEFT_N_SYSCALLS] = {
-#define SYSCALL(name) [__NR_##name] = #name,
-#include "syscall-list.h"
-#undef SYSCALL
-};
-
-const char *
-weft_syscall_name (int number)
+WeftTimeoutArgument
+weft_syscall_timeout (int number)
 {
-  return number >= 0 && number < WEFT_N_SYSCALLS ? names[number] : NULL;
-}
-
-int
-weft_syscall_number (const char *name)
-{
-  for (int number = 0; number < WEFT_N_SYSCALLS; number++)
-    if (g_strcmp0 (names[number], name) == 0)
-      return number;
-  return WEFT_CALL_UNKNOWN;
+  switch (number)
+    {
+#ifdef __NR_poll
+    case __NR_poll:
+      return (WeftTimeoutArgument){ 2, TRUE };
+    case __NR_epoll_wait:
+#endif
+    case __NR_epoll_pwait:
+      return (WeftTimeoutArgument){ 3, TRUE };
+    case __NR_ppoll:
+      return (WeftTimeoutArgument){ 2 };
+    case __NR_futex:
+    case __NR_semtimedop:
+    case WEFT_CALL_EPOLL_PWAIT2:
+    case WEFT_CALL_FUTEX_WAITV:
+      return (WeftTimeoutArgument){ 3 };
+#ifdef __NR_select
+    case __NR_select:
+#endif
+    case __NR_pselect6:
+    case WEFT_CALL_FUTEX_WAIT:
+      return (WeftTimeoutArgument){ 4 };
+    default:
+      return (WeftTimeoutArgument){ 0 };
+    }
 }
 
 gboolean

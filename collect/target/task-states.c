@@ -205,7 +205,7 @@ weft_tasks_wake (WeftTasks *self, gint64 time_ns, WeftTask *task)
   weft_tasks_put_for (self, task,
                       &(WeftRecord){ WEFT_RECORD_WAKE, time_ns,
                                      .wake = { task->tid, wake.source, wake.tid, wake.stack, wake.name,
-                                               lead_ns / WEFT_NS_PER_US } });
+                                               lead_ns / WEFT_NS_PER_US, wake.syscall } });
 }
 
 void

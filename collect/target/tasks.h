@@ -9,6 +9,7 @@ typedef struct WeftTasks WeftTasks;
 
 #define WEFT_N_RECENT_VARIABLES 61
 #define WEFT_NOT_WATCHED G_MAXINT64
+#define WEFT_MAX_SLEEP_SITES 8
 
 typedef enum
 {
@@ -82,7 +83,8 @@ typedef struct
   WeftWakerSource source;
   pid_t tid;
   guint32 stack;
-  guint32 name; /* a string; only for WEFT_WAKER_PROCESS */
+  guint32 name;    /* a string; only for WEFT_WAKER_PROCESS */
+  guint32 syscall; /* a string; only for WEFT_WAKER_THREAD */
 } WeftWake;
 
 typedef struct
@@ -117,6 +119,14 @@ typedef struct
   /* The last call that the kernel could restart under another name. */
   int restartable_call;
   guint32 restartable_pc; /* its low bits */
+
+  /* The call of its last wait, by which a source tells that the next one is in it too. */
+  struct
+  {
+    guint64 registers; /* a hash; 0 once the call has ended */
+    guint n_sites;
+    guint32 sites[WEFT_MAX_SLEEP_SITES]; /* hashes of the kernel's call chains at its sleeps */
+  } call;
 
   /* When its affinity and cgroup were last polled, and the strings that were last written for them. */
   gint64 placed_ns;

@@ -11,6 +11,8 @@
 /* Readers and writers sleep on two neighbouring words, which both hold this while a writer has the lock. */
 #define RWLOCK_WRITTEN 3
 #define RWLOCK_OWNER_OFFSET 16
+#define THREAD_EXITING 1
+#define THREAD_JOINABLE 2
 
 struct WeftWaits
 {
@@ -46,11 +48,9 @@ original_number (WeftTask *task, const WeftCall *call)
   return call->number;
 }
 
-static guint32
-name_id (WeftWaits *self, int number, WeftSchedState state)
+guint32
+weft_waits_call_name (WeftWaits *self, int number)
 {
-  if (number == WEFT_CALL_NONE && state != WEFT_SCHED_PREEMPTED)
-    return weft_definitions_string (self->definitions, WEFT_SYSCALL_PAGE_FAULT);
   if (number < 0 || number >= WEFT_N_SYSCALLS)
     return 0;
   if (self->names[number] == 0)
@@ -86,11 +86,26 @@ may_wait_for_writer (const WeftCall *call)
          && (guint32) call->arguments[2] == RWLOCK_WRITTEN;
 }
 
+static gboolean
+waits_as_join_does (const WeftCall *call)
+{
+  return ((guint32) call->arguments[1] & ~(guint32) FUTEX_CLOCK_REALTIME) == FUTEX_WAIT_BITSET;
+}
+
+gboolean
+weft_call_may_await_state (const WeftCall *call)
+{
+  const guint32 value = (guint32) call->arguments[2];
+
+  return waits_as_join_does (call) && weft_join_word_is_state (call->arguments[0])
+         && (value == THREAD_JOINABLE || value == THREAD_EXITING);
+}
+
 gboolean
 weft_call_may_have_owner (const WeftCall *call)
 {
-  /* This is how a join waits, and in a container the joined id can be as small as a lock's value. */
-  if (((guint32) call->arguments[1] & ~(guint32) FUTEX_CLOCK_REALTIME) == FUTEX_WAIT_BITSET)
+  /* In a container the joined id can be as small as a lock's value. */
+  if (waits_as_join_does (call))
     return FALSE;
   return (guint32) call->arguments[2] == MUTEX_CONTENDED || may_wait_for_writer (call)
          || ((guint32) call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_LOCK_PI;
@@ -105,6 +120,25 @@ weft_call_owner_address (const WeftCall *call)
 }
 
 static void
+describe_word (WeftWaits *self, const WeftTask *task, guint64 address, WeftWait *wait)
+{
+  wait->fields.address = address;
+  wait->fields.data = address != 0 ? variable_at (self, task->process, address) : 0;
+}
+
+static guint64
+describe_timeout (int number, const WeftCall *call)
+{
+  const WeftTimeoutArgument timeout = weft_syscall_timeout (number);
+  const guint64 value = call->arguments[timeout.index];
+
+  if (timeout.index == 0)
+    return 0;
+  return (timeout.is_in_ms ? (gint32) value >= 0 : value != 0) ? WEFT_OPERATION_TIMED
+                                                               : WEFT_OPERATION_UNTIMED;
+}
+
+static void
 describe_futex (WeftWaits *self, const WeftTask *task, const WeftCall *call, WeftWait *wait)
 {
   const guint32 operation = (guint32) call->arguments[1];
@@ -113,9 +147,16 @@ describe_futex (WeftWaits *self, const WeftTask *task, const WeftCall *call, Wef
   const gboolean is_wait = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
 
   wait->fields.operation = operation;
-  wait->fields.address = call->arguments[0];
-  wait->fields.data = variable_at (self, task->process, call->arguments[0]);
-  if ((is_wait || command == FUTEX_LOCK_PI) && weft_call_may_have_owner (call))
+  describe_word (self, task, call->arguments[0], wait);
+  if (weft_call_may_await_state (call))
+    {
+      wait->fields.owner = if_other_thread (self, task, call->joined);
+      /* A timed wait for a mutex that processes share looks the same. */
+      if (wait->fields.owner != 0 || call->arguments[3] == 0)
+        wait->fields.operation |= WEFT_OPERATION_THREAD_STATE;
+      wait->final = wait->final && wait->fields.owner != 0;
+    }
+  else if ((is_wait || command == FUTEX_LOCK_PI) && weft_call_may_have_owner (call))
     {
       const pid_t owner = weft_tasks_translate (self->tasks, task->process, call->mutex_owner);
       /* A thread that takes its own mutex again is its owner. */
@@ -132,8 +173,6 @@ describe_futex (WeftWaits *self, const WeftTask *task, const WeftCall *call, Wef
       wait->fields.owner = if_other_thread (self, task, (pid_t) (value & FUTEX_TID_MASK));
       wait->final = wait->final && (wait->fields.owner != 0 || value == 0);
     }
-  if (wait->fields.owner != 0 && call->arguments[3] != 0)
-    wait->fields.operation |= WEFT_OPERATION_TIMED;
 }
 
 WeftWait
@@ -145,18 +184,28 @@ weft_waits_describe (WeftWaits *self, WeftTask *task, WeftSchedState state, cons
   /* A stopped thread has left the call that its registers name. */
   if (state == WEFT_SCHED_STOPPED)
     {
-      wait.fields.syscall = weft_definitions_string (self->definitions, WEFT_SYSCALL_STOPPED);
+      wait.fields.syscall = weft_definitions_string (
+          self->definitions, call->number == WEFT_CALL_FROZEN ? WEFT_SYSCALL_FROZEN : WEFT_SYSCALL_STOPPED);
       wait.final = wait.whole_stack;
       return wait;
     }
   number = original_number (task, call);
-  wait.fields.syscall = name_id (self, number, state);
+  wait.fields.syscall = number == WEFT_CALL_NONE && state != WEFT_SCHED_PREEMPTED
+                            ? weft_definitions_string (self->definitions, WEFT_SYSCALL_PAGE_FAULT)
+                            : weft_waits_call_name (self, number);
   wait.final = wait.whole_stack && number != WEFT_CALL_UNKNOWN;
   if (state == WEFT_SCHED_PREEMPTED)
     return wait;
 
   if (number == __NR_futex)
     describe_futex (self, task, call, &wait);
+  else if (number == WEFT_CALL_FUTEX_WAIT)
+    describe_word (self, task, call->arguments[0], &wait);
+  else if (number == WEFT_CALL_FUTEX_WAITV)
+    {
+      describe_word (self, task, call->first_word, &wait);
+      wait.final = wait.final && call->seen_live;
+    }
   else if (weft_syscall_waits_on_descriptor (number))
     {
       /* sendfile names its output, but waits for the disk on its input. */
@@ -164,6 +213,7 @@ weft_waits_describe (WeftWaits *self, WeftTask *task, WeftSchedState state, cons
       wait.fields.operation = number == __NR_fcntl ? (guint32) call->arguments[1] : 0;
       wait.final = wait.final && call->seen_live;
     }
+  wait.fields.operation |= describe_timeout (number, call) | (call->continues ? WEFT_OPERATION_CONTINUES : 0);
   return wait;
 }
 

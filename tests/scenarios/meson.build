@@ -35,6 +35,7 @@ foreach name : [
   'diff',
   'engines',
   'events',
+  'facts',
   'flight',
   'flow-findings',
   'format',
@@ -70,7 +71,9 @@ foreach name : [
   'waits',
   'wakeups',
 ]
-  live_test = executable('test-' + name, 'test-' + name + '.c', link_with: live_lib, dependencies: live_deps)
+  live_test = executable('test-' + name, 'test-' + name + '.c', link_with: live_lib,
+    dependencies: [live_deps, name == 'facts' ? analyze_dep : []],
+  )
   foreach engine : name in any_engine ? [live_engines[0]] : live_engines
     test(name + '-' + engine, live_test,
       suite: name in needs_idle_machine ? ['live', 'alone'] : 'live',

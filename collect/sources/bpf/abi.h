@@ -21,6 +21,7 @@
 /* The collector's values for the same things; it asserts that they agree. */
 #define WEFT_BPF_STACK_CUT 1
 #define WEFT_BPF_CALL_UNKNOWN (-2)
+#define WEFT_BPF_CALL_FROZEN (-3)
 typedef enum
 {
   WEFT_BPF_RUNNING = 1,
@@ -48,6 +49,7 @@ typedef enum
   WEFT_BPF_HAS_PARTS = WEFT_BPF_FRAMES_IN_PARTS | WEFT_BPF_RAW_STACK_IN_PARTS | WEFT_BPF_FILE_IN_PARTS,
   WEFT_BPF_IN_INTERRUPT = 16,
   WEFT_BPF_IN_KERNEL = 32,
+  WEFT_BPF_STAYED_IN_KERNEL = 64, /* since the thread's last switch-out */
 } WeftBpfFlag;
 
 typedef enum
@@ -56,6 +58,25 @@ typedef enum
   WEFT_BPF_MARKED, /* and so is each child that it has from now on */
   WEFT_BPF_MARKED_ALONE,
 } WeftBpfMark;
+
+/* What a wait in a system call needs beyond the first four arguments. */
+typedef enum
+{
+  WEFT_BPF_NEEDS_FILE = 1,
+  WEFT_BPF_NEEDS_ARGUMENT_4 = 2,
+  WEFT_BPF_NEEDS_FIRST_WORD = 3, /* of a futex_waitv; it takes the place of the first argument */
+} WeftBpfNeed;
+
+/* What the kernel keeps of how a socket came to be. */
+typedef enum
+{
+  WEFT_BPF_SOCKET_LISTENS = 1,
+  WEFT_BPF_SOCKET_HAS_BACKLOG = 2, /* an accepted one inherits that of its listener */
+  WEFT_BPF_SOCKET_BOUND_BY_CONNECT = 4,
+  WEFT_BPF_SOCKET_HAS_PEER = 8, /* this and the rest are for unix sockets */
+  WEFT_BPF_SOCKET_CHOSE_ADDRESS = 16,
+  WEFT_BPF_SOCKET_PEER_CHOSE_ADDRESS = 32,
+} WeftBpfSocketFact;
 
 /* One cache line. */
 typedef union
@@ -77,9 +98,17 @@ typedef union
       char name[WEFT_BPF_NAME_BYTES]; /* of other, where that is no target, at a preemption or a waking */
       struct
       {
-        __u32 file; /* for a futex, whether it has a timeout */
-        __u32 mutex_owner;
-        __u32 pc; /* the low bits, like the second and third argument */
+        union
+        {
+          __u32 file;
+          __u32 late_argument; /* the fourth, or the fifth where that is needed */
+        };
+        union
+        {
+          __u32 mutex_owner;
+          __u32 n_transfers; /* with a file: the reads and writes that the thread has finished */
+        };
+        __u32 pc; /* the low bits, like all arguments but the first */
         __u32 argument_1;
       };
     };
@@ -145,11 +174,12 @@ typedef struct WeftBpfFile
   __u32 device; /* in the kernel's encoding, like the next */
   __u32 special_device;
   __u16 mode;
-  __u16 family; /* of a socket, like the five that follow */
+  __u16 family; /* of a socket, like the four that follow and the addresses */
   __u16 protocol;
   __u16 local_port;
-  __u16 peer_port; /* in network order */
-  __u16 path_is_whole;
+  __u16 peer_port;   /* in network order */
+  __u8 socket_facts; /* WeftBpfSocketFacts */
+  __u8 path_is_whole;
   __u32 path_size;
   __u8 local[16];
   __u8 peer[16];
@@ -165,7 +195,7 @@ typedef struct
   __u32 state;
   __u32 cpu;
   __s32 call;
-  __u64 arguments[4];
+  __u64 arguments[5];
   __u64 words[WEFT_BPF_N_WORDS];
 } WeftBpfThread;
 
@@ -218,9 +248,9 @@ typedef struct
   __u32 wanted_mark;                    /* what the iterator puts into `traced` */
   __u32 pid_level;                      /* of the collector's pid namespace */
   __u64 pid_namespace;
-  __u32 n_slots;          /* in each ring of events; a power of two */
-  __u32 parts_wake_bytes; /* the collector is woken when this much is waiting */
-  __u8 takes_descriptor[WEFT_BPF_MAX_CALLS];
+  __u32 n_slots;                                /* in each ring of events; a power of two */
+  __u32 parts_wake_bytes;                       /* the collector is woken when this much is waiting */
+  __u8 needs[WEFT_BPF_MAX_CALLS];               /* each a WeftBpfNeed, or 0 */
   WeftBpfCommand commands[WEFT_BPF_N_COMMANDS]; /* by the low bits of the pid */
   WeftBpfCounts counts[WEFT_BPF_MAX_CPUS];
 } WeftBpfShared;

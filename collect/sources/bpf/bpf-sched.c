@@ -1,6 +1,5 @@
 /* The bpf engine. Its programs filter, unwind and describe in the kernel, so an event is a few numbers;
  * perf's sideband adds births, names and mappings. docs/performance.md explains the design. */
-#include <asm/unistd.h>
 #include <string.h>
 
 #include "collect/sources/bpf/parts.h"
@@ -9,7 +8,7 @@
 #include "collect/target/clock.h"
 
 G_STATIC_ASSERT (WEFT_BPF_STACK_CUT == WEFT_STACK_CUT && WEFT_BPF_CALL_UNKNOWN == WEFT_CALL_UNKNOWN);
-G_STATIC_ASSERT (WEFT_BPF_MAX_CALLS == WEFT_N_SYSCALLS);
+G_STATIC_ASSERT (WEFT_BPF_MAX_CALLS == WEFT_N_SYSCALLS && WEFT_BPF_CALL_FROZEN == WEFT_CALL_FROZEN);
 G_STATIC_ASSERT ((int) WEFT_BPF_RUNNING == WEFT_SCHED_RUNNING
                  && (int) WEFT_BPF_PREEMPTED == WEFT_SCHED_PREEMPTED
                  && (int) WEFT_BPF_SLEEPING == WEFT_SCHED_SLEEPING
@@ -52,6 +51,32 @@ copy_name (char name[WEFT_BPF_NAME_BYTES], const WeftBpfEvent *event)
   name[WEFT_BPF_NAME_BYTES - 1] = '\0';
 }
 
+static WeftBpfNeed
+find_need (int number)
+{
+  if (weft_syscall_waits_on_descriptor (number))
+    return WEFT_BPF_NEEDS_FILE;
+  if (number == WEFT_CALL_FUTEX_WAITV)
+    return WEFT_BPF_NEEDS_FIRST_WORD;
+  return weft_syscall_timeout (number).index == 4 ? WEFT_BPF_NEEDS_ARGUMENT_4 : 0;
+}
+
+/* Kernel code that uses the vector registers, as for a checksum, also makes a thread seem to have stayed. */
+static gboolean
+continues_call (WeftTask *task, const WeftBpfEvent *event)
+{
+  const guint64 earlier = (event->flags & WEFT_BPF_STAYED_IN_KERNEL) != 0 ? task->call.registers : 0;
+
+  task->call.registers = earlier;
+  if (event->state == WEFT_BPF_PREEMPTED)
+    return FALSE;
+  task->call.registers =
+      weft_bpf_mix (weft_bpf_mix (event->argument_0, (guint64) event->pc << 32 | event->argument_1),
+                    (guint64) event->n_transfers << 32 | event->argument_2)
+      | 1;
+  return task->call.registers == earlier;
+}
+
 static void
 switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing *parts,
             WeftTask *task)
@@ -65,13 +90,13 @@ switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, 
   if (event->state != WEFT_BPF_PREEMPTED)
     {
       call.pc = event->pc;
-      if (event->call == __NR_futex)
-        call.arguments[3] = event->file;
-      else
-        call.file = event->file;
+      call.arguments[3] = call.arguments[4] = event->late_argument;
+      call.file = event->file;
+      call.first_word = event->argument_0;
       call.mutex_owner = (pid_t) event->mutex_owner;
       call.seen_live = TRUE;
     }
+  call.continues = continues_call (task, event);
   read_details (self, parts, event, task, &call);
   wait = weft_waits_describe (self->context->waits, task, event->state, &call);
   weft_tasks_switch_out (tasks, time_ns, task, cpu, event->state, (pid_t) event->other, name);
@@ -89,7 +114,8 @@ begin_wake (Source *self, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing
   if ((event->flags & WEFT_BPF_IN_INTERRUPT) == 0 && waker != NULL)
     {
       read_details (self, parts, event, waker, &call);
-      wake = (WeftWake){ WEFT_WAKER_THREAD, waker->tid, call.stack.id };
+      wake = (WeftWake){ WEFT_WAKER_THREAD, waker->tid, call.stack.id,
+                         .syscall = weft_waits_call_name (self->context->waits, event->call) };
     }
   else if ((event->flags & WEFT_BPF_IN_INTERRUPT) == 0)
     {
@@ -201,7 +227,7 @@ set_up (Source *self, GError **error)
     return FALSE;
   self->shared = weft_bpf_programs_shared (self->programs);
   for (int number = 0; number < WEFT_N_SYSCALLS; number++)
-    self->shared->takes_descriptor[number] = weft_syscall_waits_on_descriptor (number);
+    self->shared->needs[number] = find_need (number);
   self->parts = weft_bpf_parts_new (context, self->shared);
   weft_tasks_on_replaced_code (context->tasks, on_replaced_code, self);
   self->sideband = weft_sideband_rings_new (context, FALSE, error);

@@ -9,6 +9,8 @@
 #define FAMILY_UNIX 1
 #define FAMILY_INET 2
 #define FAMILY_INET6 10
+#define PROTOCOL_TCP 6
+#define AUTOBIND_BYTES 6
 
 /* Moves one step towards the root, adding a component. False at the end. */
 __noinline int
@@ -53,20 +55,46 @@ read_path (WeftBpfFile *out, struct file *file)
       break;
 }
 
+/* The kernel's own choice is an abstract name of five hexadecimal digits. */
+static __always_inline bool
+is_chosen_address (struct unix_address *address)
+{
+  char start[2] = { 0 };
+
+  if (address == NULL)
+    return false;
+  bpf_core_read (start, sizeof start, &address->name[0].sun_path);
+  return BPF_CORE_READ (address, len) != sizeof (unsigned short) + AUTOBIND_BYTES || start[0] != '\0'
+         || start[1] > 'f';
+}
+
 static __always_inline void
 read_unix_address (WeftBpfFile *out, struct unix_sock *sock)
 {
+  struct unix_sock *peer = (struct unix_sock *) BPF_CORE_READ (sock, peer);
   struct unix_address *address = BPF_CORE_READ (sock, addr);
+  struct unix_address *peer_address = BPF_CORE_READ (peer, addr);
   __u64 size;
 
+  out->socket_facts |= (peer != NULL ? WEFT_BPF_SOCKET_HAS_PEER : 0)
+                       | (is_chosen_address (address) ? WEFT_BPF_SOCKET_CHOSE_ADDRESS : 0)
+                       | (is_chosen_address (peer_address) ? WEFT_BPF_SOCKET_PEER_CHOSE_ADDRESS : 0);
   if (address == NULL)
-    {
-      sock = (struct unix_sock *) BPF_CORE_READ (sock, peer);
-      address = BPF_CORE_READ (sock, addr);
-    }
+    address = peer_address;
   size = BPF_CORE_READ (address, len) - sizeof (unsigned short);
   if (size <= WEFT_BPF_COMPONENT_BYTES && bpf_core_read (out->path, size, &address->name[0].sun_path) == 0)
     out->path_size = size;
+}
+
+static __always_inline void
+read_tcp_origin (WeftBpfFile *out, struct sock *sock)
+{
+  struct inet_connection_sock *connection = (struct inet_connection_sock *) sock;
+
+  if (BPF_CORE_READ (sock, sk_max_ack_backlog) != 0)
+    out->socket_facts |= WEFT_BPF_SOCKET_HAS_BACKLOG;
+  if (BPF_CORE_READ (connection, icsk_bind_hash, fastreuse) < 0)
+    out->socket_facts |= WEFT_BPF_SOCKET_BOUND_BY_CONNECT;
 }
 
 static __always_inline void
@@ -78,6 +106,9 @@ read_socket (WeftBpfFile *out, struct sock *sock)
   out->protocol = BPF_CORE_READ (sock, sk_protocol);
   out->local_port = BPF_CORE_READ (common, skc_num);
   out->peer_port = BPF_CORE_READ (common, skc_dport);
+  out->socket_facts = BPF_CORE_READ (common, skc_state) == TCP_LISTEN ? WEFT_BPF_SOCKET_LISTENS : 0;
+  if (out->protocol == PROTOCOL_TCP && (out->family == FAMILY_INET || out->family == FAMILY_INET6))
+    read_tcp_origin (out, sock);
   if (out->family == FAMILY_INET)
     {
       bpf_core_read (out->local, sizeof (__u32), &common->skc_rcv_saddr);

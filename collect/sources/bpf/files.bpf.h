@@ -4,7 +4,7 @@
 #include "collect/sources/bpf/describe.bpf.h"
 #include "collect/sources/bpf/output.bpf.h"
 
-/* Gives the event the file at @file_address. The key covers whatever its name is made of. */
+/* Gives the event the file at @file_address. The key covers whatever its name and role are made of. */
 __noinline int
 add_file (Cpu *cpu, __u64 file_address)
 {
@@ -24,6 +24,7 @@ add_file (Cpu *cpu, __u64 file_address)
 
       sock = BPF_CORE_READ (socket, sk);
       key = weft_bpf_mix (key, BPF_CORE_READ (sock, __sk_common.skc_dport));
+      key = weft_bpf_mix (key, BPF_CORE_READ (sock, __sk_common.skc_state));
     }
   else
     {

@@ -12,7 +12,13 @@
 #define TASK_STOPPED_OR_TRACED 0xc
 #define TASK_DEAD 0x80
 #define TASK_NOLOAD 0x400
+#define TASK_INTERRUPTIBLE 0x1
+#define TASK_FROZEN 0x8000 /* from 6.1 */
 #define PF_EXITING 0x4
+#define PF_SIGNALED 0x400
+#define PF_FROZEN 0x10000 /* until 6.1 */
+#define JOBCTL_TRAP_FREEZE (1 << 23)
+#define TCP_LISTEN 10
 #define NET_RX_SOFTIRQ 3
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -124,12 +130,22 @@ struct sock_common
   __u32 skc_daddr, skc_rcv_saddr;
   __u16 skc_dport, skc_num;
   unsigned short skc_family;
+  unsigned char skc_state;
   struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 };
 struct sock
 {
   struct sock_common __sk_common;
   __u16 sk_protocol;
+  __u32 sk_max_ack_backlog;
+};
+struct inet_bind_bucket
+{
+  signed char fastreuse;
+};
+struct inet_connection_sock
+{
+  struct inet_bind_bucket *icsk_bind_hash;
 };
 struct socket
 {
@@ -166,8 +182,13 @@ struct sched_info
 {
   unsigned long long run_delay, last_arrival, last_queued;
 };
+struct task_io_accounting
+{
+  __u64 syscr, syscw;
+};
 struct thread_info
 {
+  unsigned long flags;
   __u32 cpu;
 };
 struct task_struct
@@ -184,6 +205,8 @@ struct task_struct
   __u64 start_time, self_exec_id;
   char comm[16];
   struct files_struct *files;
+  unsigned long jobctl;
+  struct task_io_accounting ioac;
   struct thread_struct thread;
 };
 /* Until 5.16. */
@@ -209,6 +232,9 @@ struct bpf_iter__task
 #define USER_CODE_64 0x33
 #define SAVED_WORDS 21
 #define FUTEX_CALL 202
+#define EXIT_GROUP_CALL 231
+/* TIF_NEED_FPU_LOAD, before 6.18 and since. Each leaves the other's bit unused. */
+#define FLAGS_UNTIL_USER_MODE (1 << 14 | 1 << 19)
 #define regs_are_64_bit(regs) ((__u16) (regs)->cs == USER_CODE_64)
 #define regs_pc(regs) ((regs)->ip)
 #define regs_fp(regs) ((regs)->bp)
@@ -226,6 +252,10 @@ struct bpf_iter__task
 #define PSR_MODE32_BIT 0x10
 #define SAVED_WORDS 34
 #define FUTEX_CALL 98
+#define EXIT_GROUP_CALL 94
+/* TIF_FOREIGN_FPSTATE and, for rseq, TIF_NOTIFY_RESUME, wherever a version has them. A switch may set
+ * neither. */
+#define FLAGS_UNTIL_USER_MODE (1 << 2 | 1 << 3 | 1 << 4)
 #define regs_are_64_bit(regs) (((regs)->pstate & PSR_MODE32_BIT) == 0)
 #define regs_pc(regs) ((regs)->pc)
 #define regs_fp(r) ((r)->regs[29])

@@ -189,16 +189,38 @@ weft_bpf_file_name (const WeftBpfFile *file, WeftFileType *type)
   return g_string_free (path, FALSE);
 }
 
+static WeftSocketRole
+socket_role (const WeftBpfFile *file)
+{
+  const guint facts = file->socket_facts;
+
+  if ((facts & WEFT_BPF_SOCKET_LISTENS) != 0)
+    return WEFT_SOCKET_LISTENING;
+  if ((facts & WEFT_BPF_SOCKET_HAS_PEER) != 0)
+    return weft_sockets_unix_role ((facts & WEFT_BPF_SOCKET_CHOSE_ADDRESS) != 0,
+                                   (facts & WEFT_BPF_SOCKET_PEER_CHOSE_ADDRESS) != 0);
+  if ((facts & WEFT_BPF_SOCKET_HAS_BACKLOG) != 0)
+    return WEFT_SOCKET_ACCEPTED;
+  if ((facts & WEFT_BPF_SOCKET_BOUND_BY_CONNECT) != 0)
+    return WEFT_SOCKET_CONNECTED;
+  return file->protocol == IPPROTO_TCP
+             ? weft_sockets_role_by_ports (file->local_port, ntohs (file->peer_port))
+             : WEFT_SOCKET_UNKNOWN;
+}
+
 static guint32
 read_file (WeftBpfParts *self, const WeftBpfPart *part)
 {
   const WeftBpfFile *file = (const WeftBpfFile *) (part + 1);
   WeftFileType type;
   g_autofree char *name = weft_bpf_file_name (file, &type);
-  const guint32 id = weft_definitions_file (
-      self->context->definitions, type, name,
-      makedev (file->device >> KERNEL_MINOR_BITS, file->device & ((1u << KERNEL_MINOR_BITS) - 1)),
-      file->inode);
+  WeftDefinitions *definitions = self->context->definitions;
+  const guint64 device =
+      makedev (file->device >> KERNEL_MINOR_BITS, file->device & ((1u << KERNEL_MINOR_BITS) - 1));
+  const guint32 id =
+      type == WEFT_FILE_SOCKET
+          ? weft_definitions_socket (definitions, socket_role (file), name, device, file->inode)
+          : weft_definitions_file (definitions, type, name, device, file->inode);
 
   cache_add (&self->shared->ids, part->key, id);
   return id;

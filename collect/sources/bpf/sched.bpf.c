@@ -6,6 +6,7 @@
 #define FUTEX_LOCK_PI 6
 #define MUTEX_CONTENDED 2
 #define MUTEX_OWNER_OFFSET 8
+#define WAITV_ADDRESS_OFFSET 8
 #define SAME_CALL_NS 10000
 #define CLOCK_DRIFT_DIVISOR 2000 /* NTP slews by at most 500 ppm */
 #define MAX_AGE 0xffff
@@ -53,6 +54,16 @@ id_of (struct task_struct *task)
                                : id_in_namespace ((__u64) BPF_CORE_READ (task, thread_pid), task->pid);
 }
 
+/* By the freezer of cgroups version 1, or of version 2, whose order ends every other interruptible sleep. */
+static __always_inline bool
+is_frozen (struct task_struct *task)
+{
+  const __u32 state = task->__state;
+
+  return (state & TASK_FROZEN) != 0 || (task->flags & PF_FROZEN) != 0
+         || ((state & TASK_INTERRUPTIBLE) != 0 && (task->jobctl & JOBCTL_TRAP_FREEZE) != 0);
+}
+
 static __always_inline WeftBpfState
 state_of (struct task_struct *task)
 {
@@ -62,7 +73,7 @@ state_of (struct task_struct *task)
     return WEFT_BPF_PREEMPTED;
   if ((state & TASK_DEAD) != 0)
     return WEFT_BPF_DEAD;
-  if ((state & TASK_STOPPED_OR_TRACED) != 0)
+  if ((state & TASK_STOPPED_OR_TRACED) != 0 || is_frozen (task))
     return WEFT_BPF_STOPPED;
   return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE ? WEFT_BPF_UNINTERRUPTIBLE
                                                                                 : WEFT_BPF_SLEEPING;
@@ -153,6 +164,25 @@ is_still_waking (const Cpu *cpu, struct task_struct *task, struct task_struct *n
 }
 
 static __always_inline void
+add_needs (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, WeftBpfNeed need)
+{
+  WeftBpfEvent *event = &cpu->event;
+
+  if (need == WEFT_BPF_NEEDS_FILE)
+    {
+      event->file = 0;
+      if (bpf_core_field_exists (task->ioac.syscr))
+        event->n_transfers = task->ioac.syscr + task->ioac.syscw;
+      add_descriptor (cpu, task, event->argument_0);
+    }
+  else if (need == WEFT_BPF_NEEDS_ARGUMENT_4)
+    event->late_argument = regs_argument_4 (regs);
+  else if (need == WEFT_BPF_NEEDS_FIRST_WORD)
+    bpf_probe_read_user (&event->argument_0, sizeof event->argument_0,
+                         (const void *) (event->argument_0 + WAITV_ADDRESS_OFFSET));
+}
+
+static __always_inline void
 describe_switch_out (Cpu *cpu, struct task_struct *task, struct task_struct *next)
 {
   struct pt_regs *regs = (struct pt_regs *) bpf_task_pt_regs (task);
@@ -168,21 +198,27 @@ describe_switch_out (Cpu *cpu, struct task_struct *task, struct task_struct *nex
     add_stack (cpu, task, regs);
   /* The registers of a killed thread still name the call that it was in. */
   event->call = (task->flags & PF_EXITING) != 0 ? WEFT_BPF_CALL_UNKNOWN : call_of (regs);
+  /* A hook on system calls would slow down every task of the machine. Instead: a switch leaves work for the
+   * thread's next return to user mode, so if that work is still due, the thread has not returned. */
+  if ((task->thread_info.flags & FLAGS_UNTIL_USER_MODE) != 0)
+    event->flags |= WEFT_BPF_STAYED_IN_KERNEL;
   if (event->state == WEFT_BPF_PREEMPTED)
     return;
+  if (event->state == WEFT_BPF_STOPPED && is_frozen (task))
+    event->call = WEFT_BPF_CALL_FROZEN;
   call = event->call;
   event->pc = regs_pc (regs);
   event->argument_0 = regs_argument_0 (regs);
   event->argument_1 = regs_argument_1 (regs);
   event->argument_2 = regs_argument_2 (regs);
   event->mutex_owner = 0;
-  event->file = call == FUTEX_CALL && regs_argument_3 (regs) != 0;
+  event->late_argument = regs_argument_3 (regs);
   if (call == FUTEX_CALL
       && (event->argument_2 == MUTEX_CONTENDED || (event->argument_1 & FUTEX_COMMAND_MASK) == FUTEX_LOCK_PI))
     bpf_probe_read_user (&event->mutex_owner, sizeof event->mutex_owner,
                          (const void *) (event->argument_0 + MUTEX_OWNER_OFFSET));
-  else if (shared.takes_descriptor[call % WEFT_BPF_MAX_CALLS] != 0)
-    add_descriptor (cpu, task, event->argument_0);
+  else
+    add_needs (cpu, task, regs, shared.needs[call % WEFT_BPF_MAX_CALLS]);
 }
 
 SEC ("tp_btf/sched_switch")
@@ -230,6 +266,8 @@ describe_waker (Cpu *cpu, struct task_struct *waker, struct task_struct *woken)
   struct pt_regs *regs = (struct pt_regs *) bpf_task_pt_regs (waker);
 
   add_stack (cpu, waker, regs);
+  /* The registers of a killed thread still name the call that it was in. */
+  cpu->event.call = (waker->flags & PF_SIGNALED) != 0 ? EXIT_GROUP_CALL : call_of (regs);
   cpu->last_wake.time_ns = cpu->event.time_ns;
   cpu->last_wake.pc = regs_pc (regs);
   cpu->last_wake.sp = regs->sp;
@@ -255,6 +293,7 @@ on_waking (const __u64 *arguments)
   if (event == NULL)
     return 0;
   event->other = id_of (waker);
+  event->call = WEFT_BPF_CALL_UNKNOWN;
   if (waker->pid == 0 || cpu->n_hard_interrupts != 0 || (cpu->in_softirq && !cpu->serves_own_send))
     event->flags = WEFT_BPF_IN_INTERRUPT;
   else if (is_traced (waker))
@@ -465,11 +504,12 @@ list_threads (struct bpf_iter__task *context)
   thread.tid = id_of (task);
   thread.state = BPF_CORE_READ_BITFIELD_PROBED (task, on_cpu) != 0 ? WEFT_BPF_RUNNING : state_of (task);
   thread.cpu = cpu_of (task);
-  thread.call = call_of (regs);
+  thread.call = is_frozen (task) ? WEFT_BPF_CALL_FROZEN : call_of (regs);
   thread.arguments[0] = regs_argument_0 (regs);
   thread.arguments[1] = regs_argument_1 (regs);
   thread.arguments[2] = regs_argument_2 (regs);
   thread.arguments[3] = regs_argument_3 (regs);
+  thread.arguments[4] = regs_argument_4 (regs);
   bpf_probe_read_kernel (thread.words, SAVED_WORDS * sizeof (__u64), regs);
   bpf_seq_write (context->meta->seq, &thread, sizeof thread);
   return 0;

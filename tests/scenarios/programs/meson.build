@@ -19,6 +19,7 @@ foreach source : [
   'crowding.c',
   'deadlocks.c',
   'descriptors.c',
+  'facts.c',
   'family.c',
   'fileserver.c',
   'flow.c',
