@@ -147,15 +147,26 @@ load_late (WeftSourceContext *context, WeftProcess *process)
   weft_tasks_replace_code (context->tasks, process);
 }
 
+static gboolean
+maps_any (const WeftProcess *process, GPtrArray *modules)
+{
+  const GArray *regions = weft_address_space_regions (process->space);
+
+  for (guint i = 0; i < regions->len; i++)
+    if (g_ptr_array_find (modules, g_array_index (regions, WeftRegion, i).module, NULL))
+      return TRUE;
+  return FALSE;
+}
+
 /* An engine may have learned that such code has no unwind rules. */
 void
 weft_discovery_take_late_answers (WeftSourceContext *context)
 {
-  const gboolean has_new_files = weft_module_cache_collect (weft_stacks_modules (context->stacks));
+  g_autoptr (GPtrArray) arrived = weft_stacks_collect_modules (context->stacks);
   g_autoptr (GPtrArray) list = NULL;
   const WeftProcess *previous = NULL;
 
-  if (!has_new_files && !context->awaits_mappings)
+  if (arrived->len == 0 && !context->awaits_mappings)
     return;
   context->awaits_mappings = FALSE;
   list = weft_tasks_list (context->tasks);
@@ -165,7 +176,7 @@ weft_discovery_take_late_answers (WeftSourceContext *context)
 
       if (process != previous && weft_address_space_awaits_load (process->space))
         load_late (context, process);
-      else if (process != previous && has_new_files)
+      else if (process != previous && maps_any (process, arrived))
         weft_tasks_replace_code (context->tasks, process);
       previous = process;
     }

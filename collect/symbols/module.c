@@ -193,10 +193,10 @@ is_module (gpointer identity, gpointer module, gpointer wanted)
   return module == wanted;
 }
 
-gboolean
+GPtrArray *
 weft_module_cache_collect (WeftModuleCache *self)
 {
-  const guint n_before = self->awaited->len;
+  GPtrArray *arrived = g_ptr_array_new ();
 
   for (guint i = 0; i < self->awaited->len;)
     {
@@ -210,12 +210,14 @@ weft_module_cache_collect (WeftModuleCache *self)
         }
       found = weft_origin_take_file (NULL, module->search);
       take_file (module, &found);
+      if (module->image != NULL)
+        g_ptr_array_add (arrived, module);
       if (found.is_rewritten)
         g_hash_table_foreach_remove (self->by_identity, is_module, module);
       g_clear_pointer (&module->search, weft_job_free);
       g_ptr_array_remove_index (self->awaited, i);
     }
-  return self->awaited->len < n_before;
+  return arrived;
 }
 
 const GPtrArray *

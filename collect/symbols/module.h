@@ -11,8 +11,9 @@ WeftModuleCache *weft_module_cache_new (void);
 void weft_module_cache_free (WeftModuleCache *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftModuleCache, weft_module_cache_free)
 
-/* Takes in the files that have answered late, and returns whether there were any. */
-gboolean weft_module_cache_collect (WeftModuleCache *self);
+/* Takes in the files that have answered late. Returns: (transfer container): the WeftModules that have become
+ * readable. */
+GPtrArray *weft_module_cache_collect (WeftModuleCache *self);
 /* Returns: (transfer none): the WeftModules whose files have yet to answer. */
 const GPtrArray *weft_module_cache_awaited (const WeftModuleCache *self);
 

@@ -178,6 +178,17 @@ weft_stacks_unwind (WeftStacks *self, const WeftAddressSpace *space, const WeftR
   return weft_stacks_intern (self, space, &backtrace);
 }
 
+/* Each is defined anew, now with the build id that `weft symbolize` goes by. */
+GPtrArray *
+weft_stacks_collect_modules (WeftStacks *self)
+{
+  GPtrArray *arrived = weft_module_cache_collect (self->modules);
+
+  for (guint i = 0; i < arrived->len; i++)
+    g_hash_table_remove (self->module_ids, arrived->pdata[i]);
+  return arrived;
+}
+
 void
 weft_stacks_flush (WeftStacks *self)
 {
@@ -193,7 +204,7 @@ weft_stacks_hurry (WeftStacks *self)
 void
 weft_stacks_finish (WeftStacks *self)
 {
-  weft_module_cache_collect (self->modules);
+  g_ptr_array_unref (weft_stacks_collect_modules (self));
   weft_symbolizer_finish (self->symbolizer, self->definitions, self->writer);
 }
 

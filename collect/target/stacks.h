@@ -38,6 +38,8 @@ WeftStackRef weft_stacks_unwind (WeftStacks *self, const WeftAddressSpace *space
 /* The stack @caller with one more frame, at @address in @region, which may be NULL. */
 guint32 weft_stacks_extend (WeftStacks *self, guint32 caller, const WeftRegion *region, guint64 address);
 
+/* Returns: (transfer container): what weft_module_cache_collect() does. */
+GPtrArray *weft_stacks_collect_modules (WeftStacks *self);
 /* Writes the names found so far. */
 void weft_stacks_flush (WeftStacks *self);
 /* Has the missing names looked up at once, for the next flush. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collect/sources/bpf/maps.h"
 #include "collect/sources/bpf/parts.h"
 #include "collect/target/syscalls.h"
 #include "trace/error.h"
@@ -138,13 +139,13 @@ choose_calls (WeftCallsShared *shared, WeftCallsSubject subject)
 }
 
 static gboolean
-load (WeftCalls *self, gsize ring_bytes, GError **error)
+load (WeftCalls *self, gsize ring_bytes, int *ring_fd, int *shared_fd, GError **error)
 {
   if (g_strcmp0 (g_getenv ("WEFT_DEBUG"), "bpf") != 0)
     libbpf_set_print (NULL);
   self->object = bpf_object__open_mem (weft_data_calls, weft_data_calls_size, NULL);
-  if (self->object != NULL
-      && bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "ring"), ring_bytes) == 0
+  if (self->object != NULL && (*ring_fd = weft_bpf_map_prepare (self->object, "ring", ring_bytes)) >= 0
+      && (*shared_fd = weft_bpf_map_prepare (self->object, ".bss", 1)) >= 0
       && bpf_object__load (self->object) == 0)
     return TRUE;
   if (errno == EPERM)
@@ -161,15 +162,14 @@ set_up (WeftCalls *self, WeftCallsSubject subject, GError **error)
 {
   const gsize wanted_bytes = self->context->ring_bytes != 0 ? self->context->ring_bytes : RING_BYTES;
   const gsize ring_bytes = MAX ((gsize) 1 << g_bit_storage (wanted_bytes - 1), (gsize) getpagesize ());
+  int ring_fd = -1, shared_fd = -1;
   void *memory;
 
-  if (!load (self, ring_bytes, error))
+  if (!load (self, ring_bytes, &ring_fd, &shared_fd, error))
     return FALSE;
-  memory = mmap (NULL, sizeof *self->shared, PROT_READ | PROT_WRITE, MAP_SHARED,
-                 bpf_object__find_map_fd_by_name (self->object, ".bss"), 0);
+  memory = mmap (NULL, sizeof *self->shared, PROT_READ | PROT_WRITE, MAP_SHARED, shared_fd, 0);
   self->shared = memory != MAP_FAILED ? memory : NULL;
-  self->ring =
-      ring_buffer__new (bpf_object__find_map_fd_by_name (self->object, "ring"), take_one, self, NULL);
+  self->ring = ring_buffer__new (ring_fd, take_one, self, NULL);
   if (self->shared == NULL || self->ring == NULL)
     return weft_fail_errno (error, "cannot map the BPF programs' tables");
   self->shared->wake_bytes = ring_bytes / 4;

@@ -25,5 +25,5 @@ if have_bpf
     )
     bpf_sources += embed.process(bpf_object)
   endforeach
-  bpf_sources += [files('bpf-sched.c', 'calls.c', 'parts.c', 'programs.c', 'rings.c')]
+  bpf_sources += [files('bpf-sched.c', 'calls.c', 'maps.c', 'parts.c', 'programs.c', 'rings.c')]
 endif

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "collect/sources/bpf/maps.h"
 #include "collect/sources/perf-sample.h"
 #include "trace/error.h"
 
@@ -124,10 +125,9 @@ may_load (GError **error)
 }
 
 static void *
-map_array (const WeftBpfPrograms *self, const char *name, gsize size, int protection)
+map_array (int fd, gsize size, int protection)
 {
-  void *memory =
-      mmap (NULL, size, protection, MAP_SHARED, bpf_object__find_map_fd_by_name (self->object, name), 0);
+  void *memory = mmap (NULL, size, protection, MAP_SHARED, fd, 0);
 
   return memory != MAP_FAILED ? memory : NULL;
 }
@@ -135,19 +135,21 @@ map_array (const WeftBpfPrograms *self, const char *name, gsize size, int protec
 static gboolean
 set_up (WeftBpfPrograms *self, guint n_slots, GError **error)
 {
+  int events_fd, shared_fd;
+
   if (!may_load (error))
     return FALSE;
   self->object = bpf_object__open_mem (weft_data_sched, weft_data_sched_size, NULL);
-  if (self->object == NULL
-      || bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "events"), self->n_events) != 0
+  if (self->object == NULL || (events_fd = weft_bpf_map_prepare (self->object, "events", self->n_events)) < 0
+      || (shared_fd = weft_bpf_map_prepare (self->object, ".bss", 1)) < 0
       || bpf_object__load (self->object) != 0)
     return weft_fail (
         error, errno == EPERM ? WEFT_ERROR_DENIED : WEFT_ERROR_FAILED,
         "the kernel refused the BPF programs, which need Linux 5.15, CAP_BPF and CAP_PERFMON (%s); "
         "WEFT_DEBUG=bpf shows its reasons",
         g_strerror (errno));
-  self->shared = map_array (self, ".bss", sizeof *self->shared, PROT_READ | PROT_WRITE);
-  self->events = map_array (self, "events", self->n_events * sizeof *self->events, PROT_READ);
+  self->shared = map_array (shared_fd, sizeof *self->shared, PROT_READ | PROT_WRITE);
+  self->events = map_array (events_fd, self->n_events * sizeof *self->events, PROT_READ);
   if (self->shared == NULL || self->events == NULL)
     return weft_fail_errno (error, "cannot map the BPF programs' tables");
   self->shared->n_slots = n_slots;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "collect/sources/bpf/maps.h"
 #include "collect/target/clock.h"
 #include "trace/error.h"
 
@@ -177,7 +178,7 @@ open_ring (WeftBpfRings *self, WeftBpfRing *ring, gsize size)
   void *memory;
 
   ring->size = size;
-  ring->fd = bpf_map_create (BPF_MAP_TYPE_RINGBUF, "weft_ring", 0, 0, size, NULL);
+  ring->fd = weft_bpf_ring_map_new (size);
   memory = mmap (NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
   if (memory == MAP_FAILED)
     return FALSE;

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collect/io/target-file.h"
+#include "collect/symbols/image.h"
 #include "tests/unit/symbols/subject.h"
 
 /* Above the kernel's highest pid. */
@@ -162,6 +164,28 @@ START_TEST (reused_inode_number_is_another_module)
 }
 END_TEST
 
+START_TEST (copy_of_a_large_file_lacks_only_its_debug_information)
+{
+  g_autofree char *path = copy_subject ("optimized", "subject");
+  g_autoptr (WeftImage) image = NULL;
+  int copy;
+
+  weft_image_init ();
+  ck_assert (_i == 0 || truncate (path, (256 << 20) + 1) == 0);
+  copy = weft_file_copy (open (path, O_RDONLY));
+  image = weft_image_new (copy);
+  close (copy);
+  for (const char *const *name = (const char *const[]){ ".debug_info", ".eh_frame", ".text", NULL };
+       *name != NULL; name++)
+    {
+      const guint32 *first = elf_rawdata (weft_image_section (image, *name), NULL)->d_buf;
+
+      ck_assert_int_eq (memcmp (first, &(guint32){ 0 }, sizeof *first) == 0,
+                        _i == 1 && strcmp (*name, ".debug_info") == 0);
+    }
+}
+END_TEST
+
 START_TEST (fifo_at_the_path_is_not_opened)
 {
   g_autofree char *path = scratch_path ("fifo");
@@ -283,6 +307,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, file_with_another_inode_is_refused_until_the_right_one_turns_up);
   tcase_add_test (tests, file_written_after_the_mapping_is_not_taken_for_it);
   tcase_add_test (tests, reused_inode_number_is_another_module);
+  tcase_add_loop_test (tests, copy_of_a_large_file_lacks_only_its_debug_information, 0, 2);
   tcase_add_test (tests, fifo_at_the_path_is_not_opened);
   tcase_add_loop_test (tests, file_changed_in_place_gives_no_names, 0, 2);
   tcase_add_test (tests, file_changed_in_place_is_a_new_module);
