@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collect/sources/pmus.h"
 #include "collect/target/clock.h"
 #include "collect/target/procfs.h"
 #include "trace/error.h"
@@ -77,11 +78,24 @@ weft_perf_open_in_group (const struct perf_event_attr *attr, pid_t tid, int cpu,
   return (int) syscall (SYS_perf_event_open, attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
+static guint32
+raw_type_on (int cpu)
+{
+  static GArray *types;
+
+  if (types == NULL)
+    types = weft_pmus_read_raw_types (WEFT_PMU_FOLDER);
+  return (guint) cpu < types->len ? g_array_index (types, guint32, cpu) : PERF_TYPE_RAW;
+}
+
 int
 weft_perf_open (struct perf_event_attr attr, pid_t tid, int cpu)
 {
-  int fd = weft_perf_open_in_group (&attr, tid, cpu, -1);
+  int fd;
 
+  if (attr.type == PERF_TYPE_RAW)
+    attr.type = raw_type_on (cpu);
+  fd = weft_perf_open_in_group (&attr, tid, cpu, -1);
   if (fd >= 0 || errno != EINVAL)
     return fd;
   /* Kernels before 6.0 do not count loss. */

@@ -138,7 +138,7 @@ accept_image (WeftArchive *self, WeftImage *image, const char *build_id)
 static Rank
 rank_image (const WeftImage *image)
 {
-  if (weft_image_section (image, ".debug_info") != NULL || weft_image_section (image, ".zdebug_info") != NULL)
+  if (weft_image_has_dwarf (image, "info"))
     return RANK_DWARF;
   return weft_image_section (image, ".symtab") != NULL ? RANK_SYMBOL_TABLE : RANK_EXPORTS;
 }
@@ -241,6 +241,16 @@ search_entries (WeftArchive *self, const char *path, const char *build_id)
     }
 }
 
+static void
+follow_link (WeftArchive *self, const char *path, const char *build_id)
+{
+  const WeftDebugSearch search = { (const char *const *) self->system_folders, path };
+  g_autofree char *source = NULL;
+  WeftImage *image = weft_debug_file_find (&search, self->files.binary, &source);
+
+  offer (self, image, build_id, source);
+}
+
 const WeftBuildFiles *
 weft_archive_find (WeftArchive *self, const char *path, const char *build_id, gboolean needs_binary)
 {
@@ -259,6 +269,8 @@ weft_archive_find (WeftArchive *self, const char *path, const char *build_id, gb
 
         offer (self, open_image (file), build_id, file);
       }
+  if (self->rank < RANK_DWARF && self->files.binary != NULL)
+    follow_link (self, path, build_id);
   if (self->rank < RANK_DWARF)
     offer (self, download (build_id, FALSE), build_id, "debuginfod");
   if (needs_binary && self->files.binary == NULL)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collect/symbols/debug-file.h"
 #include "collect/symbols/inference.h"
 #include "collect/symbols/ranges.h"
 #include "collect/symbols/unwind.h"
@@ -26,8 +27,11 @@
 struct WeftCfi
 {
   WeftImage *image;
-  GHashTable *rules;  /* offset, and whether it is interrupted -> PackedRule */
-  GHashTable *frames; /* offset -> Dwarf_Frame or NULL */
+  const char *path;
+  pid_t pid;
+  WeftImage *debug_file; /* if .debug_frame is there */
+  GHashTable *rules;     /* offset, and whether it is interrupted -> PackedRule */
+  GHashTable *frames;    /* offset -> Dwarf_Frame or NULL */
   gboolean tried_eh_frame;
   gboolean tried_debug_frame;
   Dwarf_CFI *eh_frame;
@@ -51,11 +55,13 @@ typedef enum
 } SlotKind;
 
 WeftCfi *
-weft_cfi_new (WeftImage *image)
+weft_cfi_new (WeftImage *image, const char *path, pid_t pid)
 {
   WeftCfi *self = g_new0 (WeftCfi, 1);
 
   self->image = image;
+  self->path = path;
+  self->pid = pid;
   self->rules = g_hash_table_new (NULL, NULL);
   self->frames = g_hash_table_new_full (NULL, NULL, NULL, free);
   return self;
@@ -70,7 +76,14 @@ weft_cfi_free (WeftCfi *self)
   g_hash_table_unref (self->frames);
   g_clear_pointer (&self->functions, g_array_unref);
   g_clear_pointer (&self->eh_frame, dwarf_cfi_end);
+  weft_image_free (self->debug_file);
   g_free (self);
+}
+
+static WeftImage *
+debug_frame_image (const WeftCfi *self)
+{
+  return self->debug_file != NULL ? self->debug_file : self->image;
 }
 
 static Dwarf_CFI *
@@ -78,9 +91,18 @@ open_debug_frame (WeftCfi *self)
 {
   static const char *const sections[] = { "frame", NULL };
 
-  if (!self->tried_debug_frame)
-    self->debug_frame = dwarf_getcfi (weft_image_dwarf (self->image, sections));
+  if (self->tried_debug_frame)
+    return weft_image_is_intact (debug_frame_image (self)) ? self->debug_frame : NULL;
   self->tried_debug_frame = TRUE;
+  if (!weft_image_has_dwarf (self->image, "frame"))
+    {
+      g_auto (GStrv) folders = weft_debug_file_folders ();
+      const WeftDebugSearch search = { (const char *const *) folders, self->path, self->pid,
+                                       .is_for_unwinding = TRUE };
+
+      self->debug_file = weft_debug_file_find (&search, self->image, NULL);
+    }
+  self->debug_frame = dwarf_getcfi (weft_image_dwarf (debug_frame_image (self), sections));
   return self->debug_frame;
 }
 
@@ -277,7 +299,8 @@ weft_cfi_frame (WeftCfi *self, guint64 offset)
 static void
 list_functions (WeftCfi *self, gboolean is_eh_frame)
 {
-  Elf_Scn *section = weft_image_section (self->image, is_eh_frame ? ".eh_frame" : ".debug_frame");
+  Elf_Scn *section = is_eh_frame ? weft_image_section (self->image, ".eh_frame")
+                                 : weft_image_section (debug_frame_image (self), ".debug_frame");
   Elf_Data *data = elf_getdata (section, NULL);
   const guint8 *ident = weft_image_bytes (self->image, 0, EI_NIDENT);
   Dwarf_CFI_Entry entry;

@@ -7,8 +7,8 @@
 
 typedef struct WeftCfi WeftCfi;
 
-/* @image must outlive the result. */
-WeftCfi *weft_cfi_new (WeftImage *image);
+/* @image and @path must outlive the result. @path and @pid lead to its debug file, as in WeftDebugSearch. */
+WeftCfi *weft_cfi_new (WeftImage *image, const char *path, pid_t pid);
 void weft_cfi_free (WeftCfi *self);
 
 /* @offset begins the next instruction to run if @is_interrupted, and else is the last byte of a call. */

@@ -59,9 +59,7 @@ list_units (Dwarf *dwarf)
   Dwarf_Die unit;
 
   for (Dwarf_Off at = 0; dwarf_nextcu (dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0; at = next)
-    /* For a split unit libdw would open whatever path it names. */
-    if (dwarf_offdie (dwarf, at + header_size, &unit) != NULL && !dwarf_hasattr (&unit, DW_AT_GNU_dwo_name)
-        && !dwarf_hasattr (&unit, DW_AT_dwo_name))
+    if (dwarf_offdie (dwarf, at + header_size, &unit) != NULL)
       add_ranges (&unit, units);
   weft_ranges_sort (units);
   return units;
@@ -168,7 +166,9 @@ list_calls (WeftDebugInfo *self, Dwarf_Die *unit, guint64 address, Dwarf_Die cal
   guint n_calls = 0;
   Dwarf_Die scope;
 
-  if (!find_die (self, functions_of (self, unit), address, &scope))
+  /* Of a split unit only the line table is here, and for the rest libdw would open whatever path it names. */
+  if (dwarf_hasattr (unit, DW_AT_GNU_dwo_name) || dwarf_hasattr (unit, DW_AT_dwo_name)
+      || !find_die (self, functions_of (self, unit), address, &scope))
     return 0;
   calls[n_calls++] = scope;
   for (guint depth = 0;

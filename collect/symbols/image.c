@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <lzma.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -12,6 +13,7 @@
 
 /* Enough for the program headers and the build id that linkers put after them. */
 #define HEAD_BYTES 1024
+#define MAX_EMBEDDED_BYTES (128UL << 20)
 
 struct WeftImage
 {
@@ -94,6 +96,30 @@ weft_image_new_vdso (void)
   size = header->e_shoff + (gsize) header->e_shnum * header->e_shentsize;
   bytes = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return bytes != MAP_FAILED ? adopt_mapping (memcpy (bytes, header, size), size) : NULL;
+}
+
+WeftImage *
+weft_image_new_embedded (const WeftImage *outer)
+{
+  const Elf_Data *packed = elf_rawdata (weft_image_section (outer, ".gnu_debugdata"), NULL);
+  guint64 memory_limit = MAX_EMBEDDED_BYTES;
+  gsize n_read = 0;
+  gsize size = 0;
+  guint8 *bytes;
+
+  if (packed == NULL)
+    return NULL;
+  bytes = mmap (NULL, MAX_EMBEDDED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+                -1, 0);
+  if (bytes == MAP_FAILED)
+    return NULL;
+  if (lzma_stream_buffer_decode (&memory_limit, 0, NULL, packed->d_buf, &n_read, packed->d_size, bytes, &size,
+                                 MAX_EMBEDDED_BYTES)
+          == LZMA_OK
+      && mremap (bytes, MAX_EMBEDDED_BYTES, size, 0) != MAP_FAILED)
+    return adopt_mapping (bytes, size);
+  munmap (bytes, MAX_EMBEDDED_BYTES);
+  return NULL;
 }
 
 void
@@ -186,6 +212,18 @@ dwarf_section_kind (const char *name)
 {
   return g_str_has_prefix (name, ".debug_") || g_str_has_prefix (name, ".zdebug_") ? strchr (name, '_') + 1
                                                                                    : NULL;
+}
+
+gboolean
+weft_image_has_dwarf (const WeftImage *self, const char *kind)
+{
+  Elf_Scn *section = NULL;
+  GElf_Shdr header;
+
+  while ((section = elf_nextscn (self->elf, section)) != NULL)
+    if (g_strcmp0 (dwarf_section_kind (section_name (self, section, &header)), kind) == 0)
+      return TRUE;
+  return FALSE;
 }
 
 Dwarf *

@@ -12,9 +12,11 @@ typedef struct WeftImage WeftImage;
  * process, where it would have raised SIGBUS. */
 void weft_image_init (void);
 
-/* Both return (transfer full) an image, or NULL for what is not ELF. */
+/* Each returns (transfer full) an image, or NULL for what is not ELF. */
 WeftImage *weft_image_new (int fd);
 WeftImage *weft_image_new_vdso (void);
+/* The file of symbols that Fedora and RHEL pack into @outer's .gnu_debugdata, known as MiniDebugInfo. */
+WeftImage *weft_image_new_embedded (const WeftImage *outer);
 void weft_image_free (WeftImage *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftImage, weft_image_free)
 
@@ -30,6 +32,8 @@ const guint8 *weft_image_bytes (const WeftImage *self, guint64 offset, gsize siz
 gsize weft_image_size (const WeftImage *self);
 /* NULL unless the section has contents. */
 Elf_Scn *weft_image_section (const WeftImage *self, const char *name);
+/* Whether it has the section ".debug_" @kind, compressed or not. */
+gboolean weft_image_has_dwarf (const WeftImage *self, const char *kind);
 /* libdw unpacks every compressed section at once, so it is shown only the @wanted ones: a list that ends with
  * NULL, of names without ".debug_". NULL when the first of them is missing. Only the first call's list
  * counts. */

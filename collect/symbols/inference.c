@@ -154,7 +154,9 @@ apply (Way *way, const WeftInstruction *instruction)
 
       if (effect->kind != WEFT_EFFECT_STORE)
         way->registers[effect->operand] = effect->kind == WEFT_EFFECT_LOAD ? load (way, sum) : sum;
-      else if (!store (way, sum, way->registers[effect->operand]))
+      /* Only another function's prologue saves a link register that a call has overwritten. */
+      else if ((effect->operand == WEFT_OPERAND_LINK && is_same (way->registers[WEFT_OPERAND_LINK], unknown))
+               || !store (way, sum, way->registers[effect->operand]))
         return FALSE;
     }
   return TRUE;

@@ -2,6 +2,7 @@ symbols_deps = [
   io_dep,
   dependency('libdw'),
   dependency('libelf'),
+  dependency('liblzma'),
   dependency('threads'),
   cc.find_library('iberty', has_headers: 'libiberty/ansidecl.h'),
 ]

@@ -8,6 +8,7 @@ struct WeftModule
 {
   char *path;
   char *build_id;
+  pid_t pid; /* the process through which it was found, or 0 */
   WeftImage *image;
   WeftCfi *cfi;
   WeftImage *symbolizer_image; /* for the symbolizer's thread alone */

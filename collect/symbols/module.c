@@ -72,7 +72,7 @@ take_images (WeftModule *module, WeftImage *image, WeftImage *symbolizer_image)
   module->build_id = weft_image_build_id (image);
   module->image = image;
   module->symbolizer_image = symbolizer_image;
-  module->cfi = weft_cfi_new (module->image);
+  module->cfi = weft_cfi_new (module->image, module->path, module->pid);
 }
 
 static void
@@ -177,6 +177,7 @@ get_file (WeftModuleCache *self, WeftOrigin *origin, const WeftMapping *mapping)
   if (module == NULL || is_copied)
     module = add_module (self, mapping->path);
   module->generation = mapping->generation;
+  module->pid = origin->lineage[0];
   remember (self, identity, module);
   take_file (module, &found);
   if (!is_done)

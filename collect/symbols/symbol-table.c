@@ -27,6 +27,7 @@ typedef struct
 
 struct WeftSymbolTable
 {
+  WeftImage *embedded; /* or NULL */
   GArray *symbols;
   GArray *ranges; /* the values are indexes of symbols */
 };
@@ -84,6 +85,21 @@ add_table (WeftSymbolTable *self, Elf *elf, guint32 type, gboolean is_data)
   return table != NULL;
 }
 
+/* MiniDebugInfo has only the symbols that are not exported, and mostly no build id. */
+static void
+add_embedded (WeftSymbolTable *self, const WeftImage *image, gboolean is_data)
+{
+  g_autofree char *build_id = weft_image_build_id (image);
+  g_autofree char *embedded_id = NULL;
+
+  self->embedded = weft_image_new_embedded (image);
+  if (self->embedded == NULL)
+    return;
+  embedded_id = weft_image_build_id (self->embedded);
+  if (embedded_id == NULL || g_strcmp0 (embedded_id, build_id) == 0)
+    add_table (self, weft_image_elf (self->embedded), SHT_SYMTAB, is_data);
+}
+
 WeftSymbolTable *
 weft_symbol_table_new (const WeftImage *image, const WeftImage *debug_file, gboolean is_data)
 {
@@ -92,8 +108,9 @@ weft_symbol_table_new (const WeftImage *image, const WeftImage *debug_file, gboo
   self->symbols = g_array_new (FALSE, FALSE, sizeof (Symbol));
   self->ranges = weft_ranges_new ();
   add_table (self, weft_image_elf (image), SHT_DYNSYM, is_data);
-  if (debug_file == NULL || !add_table (self, weft_image_elf (debug_file), SHT_SYMTAB, is_data))
-    add_table (self, weft_image_elf (image), SHT_SYMTAB, is_data);
+  if ((debug_file == NULL || !add_table (self, weft_image_elf (debug_file), SHT_SYMTAB, is_data))
+      && !add_table (self, weft_image_elf (image), SHT_SYMTAB, is_data))
+    add_embedded (self, image, is_data);
   weft_ranges_sort (self->ranges);
   return self;
 }
@@ -105,6 +122,7 @@ weft_symbol_table_free (WeftSymbolTable *self)
     return;
   g_array_unref (self->symbols);
   g_array_unref (self->ranges);
+  weft_image_free (self->embedded);
   g_free (self);
 }
 

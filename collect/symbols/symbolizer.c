@@ -94,7 +94,8 @@ load_names (WeftSymbolizer *self, const Request *request)
     {
       names = g_new0 (Names, 1);
       names->image = module->symbolizer_image;
-      names->debug_file = weft_debug_file_find (folders, names->image, module->path);
+      names->debug_file =
+          weft_debug_file_find (&(WeftDebugSearch){ folders, module->path, module->pid }, names->image, NULL);
       g_hash_table_insert (self->names, (gpointer) module, names);
     }
   if (is_data && names->variables == NULL)

@@ -98,14 +98,20 @@ is_credible (const WeftAddressSpace *space, WeftUnwindRule rule, guint64 return_
     }
 }
 
-static guint64
-without_authentication_code (guint64 address)
+/* A signature begins at the kernel's number of address bits, which is anything from 36 to 52. The CPU knows
+ * it. */
+guint64
+weft_unwind_address_mask (void)
 {
 #if defined(__aarch64__)
-  /* Linux gives out no address above 48 bits unless a program asks for one. */
-  return address & (WEFT_REGISTER_BIT (48) - 1);
+  /* Bit 55 would make it an address of the kernel's. */
+  register guint64 mask __asm__("x30") = WEFT_REGISTER_BIT (55) - 1;
+
+  /* XPACLRI, which does nothing on a CPU that signs nothing. */
+  __asm__("hint #7" : "+r"(mask));
+  return mask;
 #else
-  return address;
+  return G_MAXUINT64;
 #endif
 }
 
@@ -166,7 +172,7 @@ weft_walk_step (WeftWalk *self)
 
   if (result != WEFT_STEP_DONE)
     return result;
-  self->registers.pc = without_authentication_code (self->registers.pc);
+  self->registers.pc &= weft_unwind_address_mask ();
   if (lacks_cfi (rule) && !is_credible (self->space, rule, self->registers.pc))
     return WEFT_STEP_BROKEN;
   address = weft_walk_address (self);

@@ -51,3 +51,6 @@ void weft_unwind_trim (const WeftAddressSpace *space, WeftBacktrace *backtrace);
 /* The rule for one address of a backtrace, which is the pc itself if @is_interrupted. Rules are cached by
  * module and offset, so processes share them. */
 WeftUnwindRule weft_unwind_rule_at (const WeftAddressSpace *space, guint64 address, gboolean is_interrupted);
+
+/* The bits of a return address that are not a pointer authentication code. */
+guint64 weft_unwind_address_mask (void);

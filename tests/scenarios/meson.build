@@ -19,7 +19,7 @@ live_lib = static_library('live-harness',
 # These measure who got a CPU, so nothing else may want one. They run one at a time, in the suite "alone".
 needs_idle_machine = ['accounting', 'cpu-findings', 'deadlocks', 'diff', 'flow-findings', 'lock-findings']
 # These are about what comes before or after recording, or choose their own engine, and run on the first engine only.
-any_engine = ['commands', 'damage', 'diff', 'export', 'format', 'import', 'job', 'outputs', 'privileges', 'report', 'secrets', 'summaries', 'symbolize', 'vsperf']
+any_engine = ['commands', 'damage', 'debug-files', 'diff', 'export', 'format', 'import', 'job', 'outputs', 'privileges', 'report', 'secrets', 'summaries', 'symbolize', 'vsperf']
 
 foreach name : [
   'accounting',
@@ -32,6 +32,7 @@ foreach name : [
   'cpu-findings',
   'damage',
   'deadlocks',
+  'debug-files',
   'diff',
   'engines',
   'events',

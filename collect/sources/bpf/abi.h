@@ -248,6 +248,7 @@ typedef struct
   __u32 wanted_mark;                    /* what the iterator puts into `traced` */
   __u32 pid_level;                      /* of the collector's pid namespace */
   __u64 pid_namespace;
+  __u64 address_mask;                           /* for return addresses */
   __u32 n_slots;                                /* in each ring of events; a power of two */
   __u32 parts_wake_bytes;                       /* the collector is woken when this much is waiting */
   __u8 needs[WEFT_BPF_MAX_CALLS];               /* each a WeftBpfNeed, or 0 */

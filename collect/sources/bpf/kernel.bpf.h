@@ -267,6 +267,6 @@ struct bpf_iter__task
 #define regs_argument_3(r) ((r)->regs[3])
 #define regs_argument_4(r) ((r)->regs[4])
 #define task_thread_pointer(task) ((task)->thread.uw.tp_value)
-#define without_authentication_code(address) ((address) & ((1ULL << 48) - 1))
+#define without_authentication_code(address) ((address) &shared.address_mask)
 #define SAMPLED_PC_WORD 32
 #endif

@@ -7,8 +7,7 @@
 
 /* Returns: a descriptor, or -1 with errno set. */
 int weft_bpf_ring_map_new (gsize size);
-/* Makes the map @name of an object that has yet to be loaded: a ring, or an array of zeros such as ".bss". It
- * has
- * @n_entries, which for a ring are bytes. Returns: (transfer none): its descriptor, or -1 with errno set. The
- * map loses its name. */
+/* Makes the map @name of an object that has yet to be loaded: a ring, or an array of zeros such as ".bss".
+ * For a ring, @n_entries are bytes. The map loses its name.
+ * Returns: (transfer none): its descriptor, or -1 with errno set. */
 int weft_bpf_map_prepare (struct bpf_object *object, const char *name, guint32 n_entries);

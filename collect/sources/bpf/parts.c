@@ -58,6 +58,7 @@ weft_bpf_parts_new (WeftSourceContext *context, WeftBpfShared *shared)
 
   self->context = context;
   self->shared = shared;
+  shared->address_mask = weft_unwind_address_mask ();
   return self;
 }
 

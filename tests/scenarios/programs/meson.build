@@ -87,6 +87,17 @@ scenario_programs += executable('waits-static',
   link_with: program_lib,
   override_options: program_options + ['b_pie=false'],
 )
+# Only .debug_frame leads out of its realigned frame.
+foreach name, id : {'framed': '', 'framed-no-id': '=none'}
+  scenario_programs += executable(name, 'framed.c',
+    c_args: [program_args, '-fno-asynchronous-unwind-tables', '-fno-unwind-tables'],
+    dependencies: dependency('threads'),
+    include_directories: root_inc,
+    link_args: '-Wl,--build-id' + id,
+    link_with: program_lib,
+    override_options: program_options,
+  )
+endforeach
 musl_gcc = find_program('musl-gcc', required: false)
 foreach name, flags : musl_gcc.found() and not meson.is_cross_build() ? {'musl': [], 'musl-static': '-static'} : {}
   scenario_programs += custom_target(

@@ -1,4 +1,4 @@
-foreach name : ['call-table', 'cgroups', 'kernel-chain', 'labels', 'marker-ring', 'orderer', 'perf-map', 'protocol', 'sched-format', 'tasks', 'window']
+foreach name : ['call-table', 'cgroups', 'kernel-chain', 'labels', 'marker-ring', 'orderer', 'perf-map', 'pmus', 'protocol', 'sched-format', 'tasks', 'window']
   test('collect-' + name,
     executable('test-' + name, 'test-@0@.c'.format(name), dependencies: [unit_dep, collect_dep, analyze_dep]),
     suite: 'unit',

@@ -45,16 +45,24 @@ subject_debug = custom_target('subject-stripped.debug',
   output: 'subject-stripped.debug',
   command: [objcopy, '--only-keep-debug', '--compress-debug-sections', '@INPUT@', '@OUTPUT@'],
 )
-subject_targets = [custom_target('subject-stripped',
-  input: [subjects['optimized'], subject_debug],
+subject_targets = [subject_debug, custom_target('subject-stripped',
+  input: subjects['optimized'],
   output: 'subject-stripped',
-  command: [objcopy, '--strip-all', '--add-gnu-debuglink', '@INPUT1@', '@INPUT0@', '@OUTPUT@'],
+  command: [objcopy, '--strip-all', '@INPUT@', '@OUTPUT@'],
 )]
 subject_targets += custom_target('subject-no-tables',
   input: subjects['debug-frame'],
   output: 'subject-no-tables',
   command: [objcopy, '--remove-section=.debug_frame', '@INPUT@', '@OUTPUT@'],
 )
+foreach version : ['4', '5']
+  subject_targets += custom_target('subject-split-' + version,
+    input: subject_source,
+    output: 'subject-split-' + version,
+    command: [subject_compiler, '-O2', '-gdwarf-' + version, '-gsplit-dwarf', '-fdebug-prefix-map=' + meson.project_build_root() + '=/proc/self/cwd',
+              '-pthread', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
 foreach name, target : subjects
   subject_targets += target
 endforeach

@@ -45,7 +45,7 @@ START_TEST (rules_at_calls_are_the_compilers)
   weft_image_init ();
   image = weft_image_new (fd);
   close (fd);
-  cfi = weft_cfi_new (image);
+  cfi = weft_cfi_new (image, path, 0);
   ck_assert_ptr_nonnull (gelf_getshdr (weft_image_section (image, ".text"), &text));
   for (guint64 at = text.sh_offset; at < text.sh_offset + text.sh_size;)
     {

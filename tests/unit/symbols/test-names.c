@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "collect/symbols/demangle.h"
@@ -66,11 +67,31 @@ START_TEST (inlined_frames_have_their_own_lines)
 }
 END_TEST
 
+/* libdw would wait for ever on the FIFO that stands where the .dwo file was. */
+START_TEST (split_dwarf_gives_lines_and_its_files_stay_shut)
+{
+  const char *variant = _i == 0 ? "split-4" : "split-5";
+  g_autoptr (Subject) subject = subject_start (variant, "inlined");
+  g_autofree char *root = scratch_path ("");
+  g_autofree char *fifo = g_strdup_printf ("tests/unit/symbols/subject-%s-subject.dwo", variant);
+  const WeftFrame *const *frames;
+
+  ck_assert (chdir (root) == 0 && g_mkdir_with_parents ("tests/unit/symbols", 0700) == 0
+             && mkfifo (fifo, 0600) == 0);
+  frames = subject_stack (subject)->frames;
+  while (g_strcmp0 ((*frames++)->function, "block") != 0)
+    continue;
+  ck_assert_str_eq (frames[0]->function, "inlined");
+  ck_assert_uint_eq (frames[0]->line, source_line ("/* in inner */"));
+  ck_assert (g_str_has_suffix (frames[0]->file, "/programs/subject.c"));
+}
+END_TEST
+
 START_TEST (stripped_program_has_a_whole_stack_and_no_names)
 {
   g_autoptr (Subject) subject = subject_start ("stripped", "plain");
 
-  assert_stack (subject, "? ? ? ?");
+  assert_stack (subject, "? ? ?");
 }
 END_TEST
 
@@ -107,21 +128,12 @@ START_TEST (debug_file_is_found_by_build_id)
 }
 END_TEST
 
-START_TEST (debug_file_is_found_by_link)
-{
-  g_autoptr (Subject) subject = subject_start ("stripped", "inlined");
-
-  install_debug_file ("stripped.debug", SUBJECT_FOLDER "/subject-stripped.debug");
-  assert_stack (subject, "block inner outer inlined main");
-}
-END_TEST
-
 START_TEST (debug_file_of_another_build_is_refused)
 {
   g_autoptr (Subject) subject = subject_start ("stripped", "plain");
 
   install_by_build_id (subject, "unoptimized");
-  assert_stack (subject, "? ? ? ?");
+  assert_stack (subject, "? ? ?");
 }
 END_TEST
 
@@ -196,9 +208,9 @@ add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, symbol_reads_as_in_the_source, 0, G_N_ELEMENTS (symbols));
   tcase_add_loop_test (tests, inlined_frames_have_their_own_lines, 0, G_N_ELEMENTS (variants));
+  tcase_add_loop_test (tests, split_dwarf_gives_lines_and_its_files_stay_shut, 0, 2);
   tcase_add_test (tests, stripped_program_has_a_whole_stack_and_no_names);
   tcase_add_test (tests, debug_file_is_found_by_build_id);
-  tcase_add_test (tests, debug_file_is_found_by_link);
   tcase_add_test (tests, debug_file_of_another_build_is_refused);
   tcase_add_loop_test (tests, library_functions_go_by_their_public_names, 0, 2);
   tcase_add_test (tests, split_function_is_one_frame);

@@ -264,6 +264,23 @@ START_TEST (scrambled_stack_gives_only_mapped_addresses)
 }
 END_TEST
 
+#if defined(__aarch64__)
+START_TEST (mask_takes_off_this_cpus_signatures)
+{
+  for (guint64 salt = 0; salt < 64; salt++)
+    {
+      register guint64 address __asm__("x17") = GPOINTER_TO_SIZE (&salt);
+      register guint64 modifier __asm__("x16") = salt;
+      guint64 signed_address;
+
+      __asm__("hint #8" : "+r"(address) : "r"(modifier)); /* PACIA1716 */
+      signed_address = address;
+      ck_assert_uint_eq (signed_address & weft_unwind_address_mask (), GPOINTER_TO_SIZE (&salt));
+    }
+}
+END_TEST
+#endif
+
 void
 add_tests (TCase *tests)
 {
@@ -273,6 +290,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, inferred_rule_must_lead_to_a_call);
 #if defined(__x86_64__)
   tcase_add_test (tests, frame_kept_in_the_red_zone_is_found_by_its_duplicate);
+#else
+  tcase_add_test (tests, mask_takes_off_this_cpus_signatures);
 #endif
   tcase_add_test (tests, generated_code_is_walked_by_frame_pointer);
   tcase_add_test (tests, generated_code_with_a_wild_frame_pointer_cuts_the_stack);
