@@ -213,6 +213,8 @@ START_TEST (memory_that_maps_a_dead_file_holds_nothing_up)
   send_input (target, "g");
   told_text (target, "stuck");
   report = record_briefly (target);
+  if (_i == 1 && strstr (read_text (g_strdup_printf ("/proc/%d/status", target->pid)), "Threads:\t2\n"))
+    skip ("this kernel unlocks the address space while /proc/PID/mem waits for a page");
   ck_assert_uint_eq (length (report, "threads"), 2 + _i);
   expect_limit (report, g_strdup_printf ("the memory of process %d", target->pid));
 }
