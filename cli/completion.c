@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "analyze/findings/finding.h"
-#include "analyze/reports/summaries/summaries.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "collect/providers/providers.h"
 #include "collect/target/members.h"
+#include "render/tables/summaries.h"
 
 #define ARGUMENTS_FOLLOW "[OPTION\u2026]"
 

@@ -1,10 +1,10 @@
-#include "render/diff.h"
-#include "analyze/diff/print.h"
-#include "analyze/reports/report.h"
+#include "render/picture/views/diff.h"
 #include "cli/command.h"
 #include "cli/filter-options.h"
 #include "cli/options.h"
 #include "cli/reading.h"
+#include "render/text/diff.h"
+#include "render/text/report.h"
 #include "trace/error.h"
 #include "trace/text.h"
 

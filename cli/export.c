@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "analyze/exports/exports.h"
 #include "cli/command.h"
 #include "cli/filter-options.h"
 #include "cli/options.h"
 #include "cli/reading.h"
+#include "render/exports/exports.h"
 #include "trace/error.h"
 #include "trace/names.h"
 #include "trace/output.h"

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analyze/filter.h"
+#include "analyze/timeline/filter.h"
 
 #define WEFT_REDACT_HELP "Replace the host, the command and all names with placeholders"
 #define WEFT_FULL_COMMAND_HELP "Show all of the command line that the recording holds"

@@ -1,9 +1,9 @@
 #include "cli/present.h"
 
-#include "analyze/reports/report.h"
 #include "cli/options.h"
 #include "cli/reading.h"
-#include "render/views.h"
+#include "render/picture/views/views.h"
+#include "render/text/report.h"
 #include "trace/names.h"
 #include "trace/text.h"
 

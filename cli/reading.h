@@ -1,7 +1,7 @@
 /* A recording, opened and analysed, for every command that reads one. */
 #pragma once
 
-#include "analyze/diagnosis.h"
+#include "analyze/findings/diagnosis.h"
 #include "cli/progress.h"
 
 /* It owns all three. A terminal shows the progress of long runs of its timeline. */

@@ -4,7 +4,7 @@
 #include "cli/filter-options.h"
 #include "cli/options.h"
 #include "cli/reading.h"
-#include "render/html.h"
+#include "render/html/html.h"
 #include "trace/error.h"
 
 typedef struct

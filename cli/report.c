@@ -1,9 +1,9 @@
-#include "analyze/reports/report.h"
-#include "analyze/reports/summaries/summaries.h"
+#include "render/text/report.h"
 #include "cli/command.h"
 #include "cli/filter-options.h"
 #include "cli/options.h"
 #include "cli/reading.h"
+#include "render/tables/summaries.h"
 #include "trace/error.h"
 #include "trace/text.h"
 

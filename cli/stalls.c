@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "analyze/wait-rules.h"
+#include "analyze/timeline/wait-rules.h"
 #include "trace/names.h"
 #include "trace/text.h"
 

@@ -1,9 +1,9 @@
 #include <stdio.h>
 
-#include "analyze/phrases.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "collect/symbols/late-names.h"
+#include "render/words/phrases.h"
 #include "trace/error.h"
 #include "trace/text.h"
 

@@ -1,5 +1,5 @@
 #include "analyze/diff/steps.h"
-#include "analyze/readiness.h"
+#include "analyze/timeline/run-queue.h"
 
 #define MIN_CLEAR_GROWTH 0.1
 #define PEERS_START_DIVISOR 10 /* peers start in this first part of a run */

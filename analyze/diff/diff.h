@@ -1,8 +1,8 @@
 /* What changed between two recordings. docs/diff.md gives the rules. */
 #pragma once
 
-#include "analyze/verdict.h"
-#include "analyze/workload.h"
+#include "analyze/findings/verdict.h"
+#include "analyze/waits/workload.h"
 
 #define WEFT_DIFF_NO_LIMIT (-1.0)
 /* A wait whose time changed by less is noise, whatever its share. */

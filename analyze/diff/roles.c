@@ -1,9 +1,9 @@
 /* Matches the threads of two runs by what they are for. */
-#include "analyze/call-site.h"
-#include "analyze/critical-path.h"
 #include "analyze/diff/steps.h"
-#include "analyze/locks/locks.h"
-#include "analyze/role.h"
+#include "analyze/graph/critical-path.h"
+#include "analyze/stacks/call-site.h"
+#include "analyze/stacks/role.h"
+#include "analyze/waits/locks.h"
 #include "trace/text.h"
 
 typedef struct

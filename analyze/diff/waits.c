@@ -1,12 +1,12 @@
 /* Matches the locks and other waits of two runs by names and functions, which outlast a rebuild. */
 #include <string.h>
 
-#include "analyze/call-site.h"
 #include "analyze/diff/steps.h"
-#include "analyze/locks/locks.h"
-#include "analyze/phrases.h"
-#include "analyze/readiness.h"
-#include "analyze/role.h"
+#include "analyze/stacks/call-site.h"
+#include "analyze/stacks/role.h"
+#include "analyze/timeline/run-queue.h"
+#include "analyze/waits/locks.h"
+#include "render/words/phrases.h"
 
 #define MINOR_SITE_DIVISOR 20 /* a site with less than this part of a lock's waiting does not identify it */
 

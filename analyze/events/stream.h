@@ -1,7 +1,7 @@
 /* The providers' events that pass a timeline's filter, in time order. */
 #pragma once
 
-#include "analyze/timeline.h"
+#include "analyze/timeline/timeline.h"
 #include "trace/events.h"
 
 /* The recording owns the names, which are the traced program's own bytes. */

@@ -1,8 +1,8 @@
 /* The providers' events, counted. */
 #pragma once
 
-#include "analyze/diagnosis.h"
 #include "analyze/events/stream.h"
+#include "analyze/findings/diagnosis.h"
 
 typedef struct
 {

@@ -1,7 +1,7 @@
 /* One stage that is never idle, while the others wait for it to take or give work. */
 #include "analyze/findings/flow.h"
 
-#include "analyze/phrases.h"
+#include "render/words/phrases.h"
 
 #define MIN_BUSY_SHARE 0.85
 #define MIN_RUNNING_SHARE 0.6

@@ -1,7 +1,7 @@
 /* What the rules for every kind of finding share. */
 #pragma once
 
-#include "analyze/diagnosis.h"
+#include "analyze/findings/diagnosis.h"
 #include "trace/text.h"
 
 /* Less waiting than this is not worth a reader's time, whatever its share. */

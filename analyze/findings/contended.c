@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "analyze/call-site.h"
 #include "analyze/findings/common.h"
 #include "analyze/findings/deadlock.h"
+#include "analyze/stacks/call-site.h"
 
 /* A thread is named when it waits this share of what the worst off does. */
 #define MIN_SHARE_OF_WORST 0.05

@@ -1,7 +1,7 @@
 /* Locks that cost enough to be a finding. docs/locks.md gives the rules. */
 #pragma once
 
-#include "analyze/locks/locks.h"
+#include "analyze/waits/locks.h"
 
 /* Adds `lock_contention` and `lock_convoy`. It comes after the deadlocks, and leaves their locks alone. */
 extern const WeftAnalysis weft_contention_analysis;

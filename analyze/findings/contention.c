@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "analyze/call-site.h"
 #include "analyze/findings/common.h"
-#include "analyze/phrases.h"
+#include "analyze/stacks/call-site.h"
+#include "render/words/phrases.h"
 
 #define MIN_SHARE_OF_WORK 0.1
 #define MIN_SHARE_OF_ELAPSED 0.1

@@ -1,6 +1,6 @@
 #include "analyze/findings/cpu-shortage.h"
 
-#include "analyze/phrases.h"
+#include "render/words/phrases.h"
 #include "trace/sampling.h"
 #include "trace/text.h"
 

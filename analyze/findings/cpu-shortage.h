@@ -1,7 +1,7 @@
 /* The findings about ready time, and what they share. docs/cpu.md gives their rules. */
 #pragma once
 
-#include "analyze/readiness.h"
+#include "analyze/timeline/run-queue.h"
 
 /* It reads the findings about locks and the flow of work, so it concludes after them. */
 extern const WeftAnalysis weft_oversubscription_analysis;

@@ -1,5 +1,5 @@
 #include "analyze/findings/cpu-shortage.h"
-#include "analyze/phrases.h"
+#include "render/words/phrases.h"
 #include "trace/text.h"
 
 #define MIN_LOST_NS (30 * WEFT_NS_PER_MS)

@@ -1,7 +1,7 @@
 /* A sleeper reads a lock's owner once, and the lock may change hands while it sleeps. Each such change wakes
  * one of the lock's sleepers, so following those shows whether the reading still stands. */
-#include "analyze/call-site.h"
 #include "analyze/findings/deadlock.h"
+#include "analyze/stacks/call-site.h"
 
 typedef struct
 {

@@ -2,7 +2,7 @@
 #include "analyze/findings/deadlock.h"
 
 #include "analyze/findings/common.h"
-#include "analyze/phrases.h"
+#include "render/words/phrases.h"
 
 /* A thread that is woken just as the recording ends looks stuck for less than this. */
 #define MIN_STUCK_NS (20 * WEFT_NS_PER_MS)

@@ -1,7 +1,7 @@
 /* Threads that can never go on. docs/deadlocks.md gives the rule. */
 #pragma once
 
-#include "analyze/locks/locks.h"
+#include "analyze/waits/locks.h"
 
 /* It comes after the locks, and before anything that asks which waits are idle. */
 extern const WeftAnalysis weft_deadlock_analysis;

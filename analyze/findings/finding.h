@@ -1,7 +1,7 @@
 /* One thing that is wrong with the program. docs/findings.md gives the rule for each kind. */
 #pragma once
 
-#include "analyze/timeline.h"
+#include "analyze/timeline/timeline.h"
 
 typedef struct WeftLock WeftLock;
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "analyze/call-site.h"
-#include "analyze/phrases.h"
-#include "analyze/profile.h"
+#include "analyze/stacks/call-site.h"
+#include "analyze/stacks/profile.h"
+#include "render/words/phrases.h"
 
 #define MIN_SAMPLES 5
 

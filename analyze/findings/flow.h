@@ -1,8 +1,8 @@
 /* Findings about the flow of work between threads, and what they share. docs/flow.md gives their rules. */
 #pragma once
 
-#include "analyze/critical-path.h"
 #include "analyze/findings/common.h"
+#include "analyze/graph/critical-path.h"
 
 /* These come after the critical path and the findings about locks. */
 extern const WeftAnalysis weft_uneven_work_analysis;

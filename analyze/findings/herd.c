@@ -1,7 +1,7 @@
 /* One call wakes many threads, and most of them find nothing to do. */
 #include "analyze/findings/flow.h"
 
-#include "analyze/phrases.h"
+#include "render/words/phrases.h"
 
 #define MIN_HERD 4
 #define MIN_CALLS 20

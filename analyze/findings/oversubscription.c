@@ -1,8 +1,8 @@
-#include "analyze/critical-path.h"
 #include "analyze/findings/common.h"
 #include "analyze/findings/cpu-shortage.h"
-#include "analyze/locks/locks.h"
-#include "analyze/phrases.h"
+#include "analyze/graph/critical-path.h"
+#include "analyze/waits/locks.h"
+#include "render/words/phrases.h"
 #include "trace/text.h"
 
 #define MIN_LOST_NS (50 * WEFT_NS_PER_MS)

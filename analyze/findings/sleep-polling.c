@@ -1,8 +1,8 @@
 /* Threads that wake from one short sleep only to begin the next. */
 #include "analyze/findings/flow.h"
 
-#include "analyze/locks/locks.h"
-#include "analyze/phrases.h"
+#include "analyze/waits/locks.h"
+#include "render/words/phrases.h"
 
 #define MIN_SLEEPS 100
 #define MAX_SLEEP_NS (2500 * WEFT_NS_PER_US)

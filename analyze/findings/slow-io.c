@@ -1,8 +1,8 @@
 /* Waits for files that make up much of the critical path. */
 #include "analyze/findings/flow.h"
 
-#include "analyze/locks/locks.h"
-#include "analyze/phrases.h"
+#include "analyze/waits/locks.h"
+#include "render/words/phrases.h"
 
 #define MIN_SHARE 0.3
 #define MANY_CALLS 50

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "analyze/call-site.h"
+#include "analyze/stacks/call-site.h"
 
 /* Without debug symbols the body of pthread_mutex_unlock has no name. glibc keeps it this near to the rest.
  */

@@ -1,11 +1,11 @@
 #include "analyze/findings/spinning.h"
 
-#include "analyze/call-site.h"
-#include "analyze/critical-path.h"
 #include "analyze/findings/common.h"
 #include "analyze/findings/spin-rules.h"
-#include "analyze/locks/locks.h"
-#include "analyze/phrases.h"
+#include "analyze/graph/critical-path.h"
+#include "analyze/stacks/call-site.h"
+#include "analyze/waits/locks.h"
+#include "render/words/phrases.h"
 #include "trace/sampling.h"
 
 #define MIN_SAMPLES 20

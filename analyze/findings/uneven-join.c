@@ -1,7 +1,7 @@
 /* Compares the work of like threads that one thread started together and then joined. */
 #include "analyze/findings/uneven.h"
 
-#include "analyze/call-site.h"
+#include "analyze/stacks/call-site.h"
 
 /* What a thread ran halfway through. */
 typedef struct

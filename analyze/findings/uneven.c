@@ -1,7 +1,7 @@
 /* Peers that wait at a barrier or join for the slowest. */
 #include "analyze/findings/uneven.h"
 
-#include "analyze/phrases.h"
+#include "render/words/phrases.h"
 
 #define MIN_LOST_SHARE 0.2
 

@@ -1,7 +1,7 @@
 /* The HTML form of a document. */
 #pragma once
 
-#include "analyze/reports/document.h"
+#include "render/text/document.h"
 
 /* A table's note of several lines shows only its first, and expands to the others. */
 extern const WeftForm weft_html_form;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "analyze/call-site.h"
-#include "analyze/phrases.h"
+#include "analyze/stacks/call-site.h"
+#include "render/words/phrases.h"
 #include "trace/text.h"
 
 #define MAX_ROWS 1000

@@ -1,7 +1,7 @@
 /* A table of bounded size that counts the rows it leaves out, and notes that hold a whole stack. */
 #pragma once
 
-#include "analyze/reports/document.h"
+#include "render/text/document.h"
 #include "trace/dictionary.h"
 
 #define WEFT_SHEET_MAX_NOTES 8 /* of one kind, under one row */

@@ -1,13 +1,13 @@
 #include "render/html/tables.h"
 
-#include "analyze/call-site.h"
-#include "analyze/calls.h"
-#include "analyze/critical-path.h"
 #include "analyze/findings/deadlock.h"
-#include "analyze/locks/locks.h"
-#include "analyze/phrases.h"
-#include "analyze/reports/sections.h"
+#include "analyze/graph/critical-path.h"
+#include "analyze/markers/calls.h"
+#include "analyze/stacks/call-site.h"
+#include "analyze/waits/locks.h"
 #include "render/html/sheet.h"
+#include "render/text/sections.h"
+#include "render/words/phrases.h"
 #include "trace/text.h"
 
 #define SITE_FUNCTIONS 2

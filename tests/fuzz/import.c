@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analyze/diagnosis.h"
+#include "analyze/findings/diagnosis.h"
 #include "tests/fuzz/fuzz.h"
 
 #define NAME "imported"

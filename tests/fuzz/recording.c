@@ -1,8 +1,8 @@
 /* The reader of recordings, and all that stands behind it. */
-#include "analyze/exports/exports.h"
-#include "analyze/reports/report.h"
-#include "analyze/reports/summaries/summaries.h"
-#include "render/views.h"
+#include "render/exports/exports.h"
+#include "render/picture/views/views.h"
+#include "render/tables/summaries.h"
+#include "render/text/report.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/recording-input.h"
 #include "tests/unit/forgery.h"

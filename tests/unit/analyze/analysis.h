@@ -1,7 +1,7 @@
 /* Takes a made-up recording as far as its summary, or its diagnosis. */
 #pragma once
 
-#include "analyze/diagnosis.h"
+#include "analyze/findings/diagnosis.h"
 #include "tests/unit/builder.h"
 #include "tests/unit/support.h"
 

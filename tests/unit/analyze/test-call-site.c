@@ -1,4 +1,4 @@
-#include "analyze/call-site.h"
+#include "analyze/stacks/call-site.h"
 #include "tests/unit/analyze/analysis.h"
 
 static const char *const sites[][2] = {

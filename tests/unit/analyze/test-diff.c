@@ -1,7 +1,7 @@
 #include <json-glib/json-glib.h>
 
-#include "analyze/diff/print.h"
-#include "analyze/readiness.h"
+#include "analyze/timeline/run-queue.h"
+#include "render/text/diff.h"
 #include "tests/unit/builder.h"
 #include "tests/unit/support.h"
 #include "trace/text.h"

@@ -1,7 +1,7 @@
 #include <json-glib/json-glib.h>
 #include <zlib.h>
 
-#include "analyze/exports/exports.h"
+#include "render/exports/exports.h"
 #include "tests/unit/analyze/analysis.h"
 
 #define WAIT_STACK "libc.so.6!pthread_mutex_lock < post@ledger.c:41"

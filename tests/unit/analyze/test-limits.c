@@ -1,6 +1,6 @@
 /* Small recordings that would demand a reader gigabytes or hours. */
-#include "analyze/diagnosis.h"
-#include "analyze/exports/stack-times.h"
+#include "analyze/findings/diagnosis.h"
+#include "render/exports/stack-times.h"
 #include "tests/unit/forgery.h"
 #include "tests/unit/support.h"
 #include "trace/text.h"

@@ -1,4 +1,4 @@
-#include "analyze/locks/locks.h"
+#include "analyze/waits/locks.h"
 #include "tests/unit/analyze/analysis.h"
 #include "trace/text.h"
 

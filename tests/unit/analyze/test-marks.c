@@ -1,5 +1,5 @@
-#include "analyze/marks-pattern.h"
-#include "analyze/marks.h"
+#include "analyze/markers/marks-pattern.h"
+#include "analyze/markers/marks.h"
 #include "tests/unit/analyze/analysis.h"
 
 /* Each mark as "tid text start-end", with a '>' for each level of depth and a '!' if it is cut. */

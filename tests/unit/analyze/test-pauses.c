@@ -1,7 +1,7 @@
 /* Time in which recording was paused or nothing was attached is not time in which the program did nothing. */
-#include "analyze/locks/locks.h"
-#include "analyze/phrases.h"
-#include "analyze/verdict.h"
+#include "analyze/findings/verdict.h"
+#include "analyze/waits/locks.h"
+#include "render/words/phrases.h"
 #include "tests/unit/analyze/analysis.h"
 #include "trace/text.h"
 

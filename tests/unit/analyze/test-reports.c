@@ -1,8 +1,8 @@
 #include <json-glib/json-glib.h>
 
-#include "analyze/phrases.h"
-#include "analyze/reports/layout.h"
-#include "analyze/reports/report.h"
+#include "render/text/layout.h"
+#include "render/text/report.h"
+#include "render/words/phrases.h"
 #include "tests/unit/analyze/analysis.h"
 #include "trace/text.h"
 

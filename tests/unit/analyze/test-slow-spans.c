@@ -1,6 +1,6 @@
-#include "analyze/reports/layout.h"
-#include "analyze/reports/report.h"
-#include "analyze/slow-spans.h"
+#include "analyze/markers/slow-spans.h"
+#include "render/text/layout.h"
+#include "render/text/report.h"
 #include "tests/unit/analyze/analysis.h"
 #include "trace/text.h"
 

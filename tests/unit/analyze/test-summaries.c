@@ -1,4 +1,4 @@
-#include "analyze/reports/summaries/summaries.h"
+#include "render/tables/summaries.h"
 #include "tests/unit/analyze/analysis.h"
 
 #define MS G_GINT64_CONSTANT (1000000)

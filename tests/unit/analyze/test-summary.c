@@ -1,5 +1,5 @@
-#include "analyze/critical-path.h"
-#include "analyze/wait-groups.h"
+#include "analyze/graph/critical-path.h"
+#include "analyze/waits/groups.h"
 #include "tests/unit/analyze/analysis.h"
 
 static const BuilderWait lock = { "futex", "libc.so.6!pthread_mutex_lock < post", 0x80, 0x10, "ledger_lock" };

@@ -1,4 +1,4 @@
-#include "analyze/verdict.h"
+#include "analyze/findings/verdict.h"
 #include "tests/unit/analyze/analysis.h"
 #include "trace/text.h"
 

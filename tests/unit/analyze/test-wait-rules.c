@@ -1,4 +1,4 @@
-#include "analyze/wait-rules.h"
+#include "analyze/timeline/wait-rules.h"
 #include "tests/unit/analyze/analysis.h"
 
 /* The stacks are those of glibc 2.36, in which internal frames have no name. */

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analyze/diagnosis.h"
+#include "analyze/findings/diagnosis.h"
 #include "collect/import/import.h"
 #include "tests/unit/support.h"
 #include "trace/error.h"

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analyze/summary.h"
+#include "analyze/timeline/summary.h"
 #include "collect/sources/orderer.h"
 #include "collect/target/controls.h"
 #include "collect/target/own-ids.h"

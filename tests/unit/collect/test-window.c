@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analyze/timeline.h"
+#include "analyze/timeline/timeline.h"
 #include "collect/target/controls.h"
 #include "tests/unit/support.h"
 #include "trace/names.h"

@@ -1,6 +1,6 @@
 #include "tests/unit/render/picture.h"
 
-#include "render/strip.h"
+#include "render/picture/draw/strip.h"
 
 Picture *
 picture_new (WeftRecording *recording, const WeftFilter *filter, int width, const char *theme)

@@ -1,7 +1,7 @@
 /* Draws made-up recordings and reads the pictures back. */
 #pragma once
 
-#include "render/views.h"
+#include "render/picture/views/views.h"
 #include "tests/unit/builder.h"
 #include "tests/unit/support.h"
 #include "trace/text.h"

@@ -1,5 +1,5 @@
-#include "render/axis.h"
-#include "render/bins.h"
+#include "render/picture/draw/axis.h"
+#include "render/picture/model/bins.h"
 #include "tests/unit/render/picture.h"
 
 #define S WEFT_NS_PER_S

@@ -1,5 +1,5 @@
 /* The cores and utilization views. */
-#include "render/occupancy.h"
+#include "render/picture/sections/occupancy.h"
 #include "tests/unit/render/picture.h"
 
 static void

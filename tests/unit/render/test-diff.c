@@ -1,4 +1,4 @@
-#include "render/diff.h"
+#include "render/picture/views/diff.h"
 #include "tests/unit/render/picture.h"
 
 #define N_NOISY_THREADS 32

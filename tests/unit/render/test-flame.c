@@ -1,5 +1,5 @@
-#include "analyze/critical-path.h"
-#include "analyze/flame.h"
+#include "analyze/graph/critical-path.h"
+#include "analyze/stacks/flame.h"
 #include "tests/unit/render/picture.h"
 #include "trace/sampling.h"
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "render/html.h"
+#include "render/html/html.h"
 #include "tests/unit/render/relay.h"
 
 #define N_WITHOUT_CJK 4

@@ -1,7 +1,7 @@
 #include <json-glib/json-glib.h>
 
-#include "analyze/reports/report.h"
-#include "render/rows.h"
+#include "render/picture/model/rows.h"
+#include "render/text/report.h"
 #include "tests/unit/render/picture.h"
 
 #define ROOMY_LANE_HEIGHT 21

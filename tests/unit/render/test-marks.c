@@ -1,4 +1,4 @@
-#include "render/marks/milestones.h"
+#include "render/picture/sections/milestones.h"
 #include "tests/unit/render/relay.h"
 
 #define END_NS (1000 * MS)

@@ -1,6 +1,6 @@
 #include <linux/futex.h>
 
-#include "render/label.h"
+#include "render/picture/draw/label.h"
 #include "tests/unit/render/picture.h"
 
 #define N_TURNS 100

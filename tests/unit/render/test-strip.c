@@ -1,4 +1,4 @@
-#include "render/strip.h"
+#include "render/picture/draw/strip.h"
 #include "tests/unit/render/picture.h"
 
 #define WIDTH 400

@@ -1,5 +1,5 @@
-#include "render/label.h"
-#include "render/svg.h"
+#include "render/picture/draw/label.h"
+#include "render/picture/draw/svg.h"
 #include "tests/unit/render/picture.h"
 
 static const struct

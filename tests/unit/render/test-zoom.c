@@ -1,6 +1,6 @@
-#include "render/zoom/cast.h"
-#include "render/zoom/evidence.h"
-#include "render/zoom/notes.h"
+#include "render/picture/model/zoomed-threads.h"
+#include "render/picture/sections/evidence.h"
+#include "render/picture/sections/zoom-notes.h"
 #include "tests/unit/render/relay.h"
 
 #define N_COLUMNS 800

@@ -1,0 +1,230 @@
+#include "analyze/graph/critical-path-walk.h"
+
+#include "trace/text.h"
+
+/* A thread is active when it did at least this part of the busiest thread's work. */
+#define ACTIVE_DIVISOR 4
+/* Waiting for a disk counts for less than running, so that a flusher is not taken for the main work. */
+#define DISK_DIVISOR 8
+/* How long the idle threads of a process can take to die after it has exited. */
+#define TEARDOWN_NS (20 * WEFT_NS_PER_MS)
+
+typedef struct
+{
+  const WeftThread *thread;
+  gint64 time_ns;
+} Moment;
+
+typedef struct
+{
+  WeftTurnCursor cursor;
+  gint64 followed_ns; /* the end of the last wait whose waker was followed */
+} Place;
+
+typedef struct
+{
+  const WeftWakeIndex *index;
+  Place *places; /* by thread index */
+  Moment now;
+  Moment resume; /* where the walk goes on after a detour; no thread when it is not on one */
+} Walk;
+
+static void
+keep_later (Moment *best, const WeftThread *thread, gint64 time_ns)
+{
+  if (best->thread == NULL || time_ns > best->time_ns)
+    *best = (Moment){ thread, time_ns };
+}
+
+/* Returns: (transfer full): by thread index, the time spent running or waiting for a disk. */
+static gint64 *
+measure_work (const WeftSummary *summary, gint64 *most_ns)
+{
+  const GPtrArray *threads = weft_summary_threads (summary);
+  const GPtrArray *waits = weft_summary_waits (summary);
+  gint64 *work_ns = g_new0 (gint64, weft_timeline_threads (weft_summary_timeline (summary))->len);
+
+  for (guint i = 0; i < waits->len; i++)
+    {
+      const WeftWaitTotal *wait = waits->pdata[i];
+
+      if (weft_kind_is_disk (wait->cause->kind))
+        work_ns[wait->thread->index] += wait->total_ns / DISK_DIVISOR;
+    }
+  *most_ns = 0;
+  for (guint i = 0; i < threads->len; i++)
+    {
+      const WeftThreadTotal *total = threads->pdata[i];
+
+      work_ns[total->thread->index] += total->state_ns[WEFT_STATE_RUNNING];
+      *most_ns = MAX (*most_ns, work_ns[total->thread->index]);
+    }
+  return work_ns;
+}
+
+/* Returns: (transfer full): the set of threads whose end another selected thread waited for. Their last
+ * switch can come after that other's, but they did not end last in any way that counts. */
+static GHashTable *
+find_joined (const WeftSummary *summary)
+{
+  const GPtrArray *waits = weft_summary_waits (summary);
+  GHashTable *joined = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < waits->len; i++)
+    {
+      const WeftWaitTotal *wait = waits->pdata[i];
+
+      for (guint k = 0; wait->cause->kind == WEFT_KIND_JOIN && wait->wakers != NULL && k < wait->wakers->len;
+           k++)
+        g_hash_table_add (joined, (gpointer) ((const WeftWakerTotal *) wait->wakers->pdata[k])->waker.thread);
+    }
+  return joined;
+}
+
+static gint64
+last_work_ns (const WeftTurn *last)
+{
+  const WeftCause *wait = last->shape->wait;
+
+  return last->end_ns > last->ready_ns || (wait != NULL && weft_kind_is_disk (wait->kind)) ? last->end_ns
+                                                                                           : last->wait_ns;
+}
+
+WeftPathRoute
+weft_path_route_choose (const WeftWakeIndex *index, const WeftSummary *summary)
+{
+  const GPtrArray *threads = weft_summary_threads (summary);
+  const WeftThreadTotal *range = weft_summary_total (summary);
+  WeftPathRoute route = { .from_ns = range->start_ns, .to_ns = range->end_ns };
+  gint64 most_ns;
+  g_autofree gint64 *work_ns = measure_work (summary, &most_ns);
+  g_autoptr (GHashTable) joined = find_joined (summary);
+  Moment ended = { 0 }, ended_active = { 0 }, worked = { 0 }, waiting = { 0 };
+
+  for (guint i = 0; i < threads->len; i++)
+    {
+      const WeftThread *thread = ((const WeftThreadTotal *) threads->pdata[i])->thread;
+      const gboolean active = work_ns[thread->index] >= most_ns / ACTIVE_DIVISOR;
+      WeftTurnCursor cursor;
+
+      weft_turn_cursor_init (&cursor, index, thread);
+      if (!weft_turn_cursor_previous (&cursor))
+        continue;
+      keep_later (&ended, thread, cursor.turn.end_ns);
+      if ((active && !g_hash_table_contains (joined, thread)) || thread->tid == thread->pid)
+        keep_later (&ended_active, thread, cursor.turn.end_ns);
+      if (active)
+        keep_later (&worked, thread, last_work_ns (&cursor.turn));
+      if (cursor.turn.shape->wait != NULL || cursor.turn.shape->ready != NULL || thread->end_ns > route.to_ns)
+        keep_later (&waiting, thread, last_work_ns (&cursor.turn));
+    }
+
+  if (waiting.thread == NULL || worked.thread == NULL)
+    route.last = ended_active.thread != NULL && ended.time_ns - ended_active.time_ns <= TEARDOWN_NS
+                     ? ended_active.thread
+                     : ended.thread;
+  else if (ended.time_ns - worked.thread->end_ns <= TEARDOWN_NS)
+    route.last = worked.thread;
+  else
+    {
+      route.last = waiting.thread;
+      route.then = worked.thread;
+    }
+  /* The threads that die with a process make up the rest of its time. */
+  if (route.then == NULL && route.last != NULL && route.last->end_ns < ended.time_ns)
+    {
+      route.then = route.last;
+      route.last = ended.thread;
+    }
+  return route;
+}
+
+/* Returns NULL when @thread has no history before now. */
+static Place *
+find_place (Walk *self, const WeftThread *thread)
+{
+  Place *place = &self->places[thread->index];
+
+  if (place->cursor.index == NULL)
+    weft_turn_cursor_init (&place->cursor, self->index, thread);
+  return weft_turn_cursor_seek (&place->cursor, self->now.time_ns) ? place : NULL;
+}
+
+/* Returns when the path comes into the wait of @place from its waker, or -1 if the wait stays on the path. A
+ * wake-up that is still to come, as when a waker seems to have blocked just before it acted, explains
+ * nothing.
+ */
+static gint64
+find_handover_ns (const Walk *self, const Place *place)
+{
+  const WeftTurn *turn = &place->cursor.turn;
+  const WeftThread *waker = turn->shape->waker;
+  gint64 handover_ns;
+
+  if (waker == NULL || !waker->selected || turn->woken_ns > self->now.time_ns
+      || place->followed_ns == turn->ready_ns)
+    return -1;
+  /* A thread wakes its joiner after its own end. */
+  handover_ns = MIN (turn->woken_ns, waker->end_ns);
+  return handover_ns > turn->wait_ns && handover_ns > waker->start_ns ? handover_ns : -1;
+}
+
+/* Goes back through one turn, or as far as its wake-up, but not past @limit_ns. */
+static void
+cross_turn (Walk *self, Place *place, gint64 limit_ns, WeftPathStepFunc step, gpointer data)
+{
+  const WeftTurn *turn = &place->cursor.turn;
+  const gint64 handover_ns = find_handover_ns (self, place);
+  const gint64 from_ns = MAX (MAX (handover_ns, turn->start_ns), limit_ns);
+
+  if (from_ns < self->now.time_ns)
+    step (data, turn, from_ns, self->now.time_ns);
+  self->now.time_ns = from_ns;
+  if (handover_ns <= limit_ns)
+    return;
+  if (turn->shape->passing && self->resume.thread == NULL)
+    self->resume = (Moment){ self->now.thread, turn->wait_ns };
+  place->followed_ns = turn->ready_ns;
+  self->now.thread = turn->shape->waker;
+}
+
+/* Goes on before the birth of the present thread. FALSE when nothing led to it. */
+static gboolean
+leave_thread (Walk *self)
+{
+  const WeftThread *parent = self->now.thread->parent;
+
+  if (parent != NULL && parent->selected && parent->end_ns >= self->now.time_ns)
+    self->now.thread = parent;
+  else if (self->resume.thread != NULL && self->resume.thread->end_ns >= self->now.time_ns)
+    self->now.thread = g_steal_pointer (&self->resume.thread);
+  else
+    return FALSE;
+  return TRUE;
+}
+
+void
+weft_path_walk (const WeftWakeIndex *index, const WeftPathRoute *route, WeftPathStepFunc step, gpointer data)
+{
+  g_autofree Place *places = g_new0 (Place, weft_timeline_threads (weft_wake_index_timeline (index))->len);
+  Walk walk = { .index = index, .places = places };
+
+  if (route->last == NULL)
+    return;
+  walk.now = (Moment){ route->last, MIN (route->to_ns, route->last->end_ns) };
+  if (route->then != NULL)
+    walk.resume = (Moment){ route->then, route->then->end_ns };
+  while (walk.now.time_ns > route->from_ns)
+    {
+      Place *place;
+
+      if (walk.resume.thread != NULL && walk.now.time_ns <= walk.resume.time_ns)
+        walk.now.thread = g_steal_pointer (&walk.resume.thread);
+      place = find_place (&walk, walk.now.thread);
+      if (place != NULL)
+        cross_turn (&walk, place, MAX (route->from_ns, walk.resume.thread != NULL ? walk.resume.time_ns : 0),
+                    step, data);
+      else if (!leave_thread (&walk))
+        return;
+    }
+}

@@ -1,8 +1,0 @@
-/* One pass over a recording, which hands each event to the track of its thread. */
-#pragma once
-
-#include "analyze/track.h"
-
-/* @threads is the census of @recording. */
-gboolean weft_replay (WeftRecording *recording, const GPtrArray *threads, const WeftTrackContext *context,
-                      WeftWatcher watcher, GError **error);

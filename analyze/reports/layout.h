@@ -1,7 +1,0 @@
-/* The text form of a document, which fits a terminal. */
-#pragma once
-
-#include "analyze/reports/document.h"
-
-/* Terminal columns, in which a CJK character takes two. */
-guint weft_layout_measure (const char *text);

@@ -1,0 +1,21 @@
+/* Counts samples by function. */
+#pragma once
+
+#include "analyze/timeline/summary.h"
+
+typedef void (*WeftProfileFunc) (gpointer data, const WeftStack *stack, guint64 n_samples);
+
+WeftProfile *weft_profile_new (void);
+void weft_profile_free (WeftProfile *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftProfile, weft_profile_free)
+
+/* @stack must outlive the profile and its functions. */
+void weft_profile_add (WeftProfile *self, const WeftStack *stack);
+/* Returns: (transfer full): WeftFunctionTotals, most self samples first. */
+GPtrArray *weft_profile_functions (const WeftProfile *self);
+/* Each stack once, in no order. */
+void weft_profile_foreach (const WeftProfile *self, WeftProfileFunc func, gpointer data);
+
+/* For hash tables of WeftFunctionTotals, by function and module. */
+guint weft_function_hash (gconstpointer key);
+gboolean weft_function_equal (gconstpointer left, gconstpointer right);

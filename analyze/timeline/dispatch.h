@@ -1,0 +1,8 @@
+/* One pass over a recording, which hands each event to the track of its thread. */
+#pragma once
+
+#include "analyze/timeline/track.h"
+
+/* @threads is the census of @recording. */
+gboolean weft_replay (WeftRecording *recording, const GPtrArray *threads, const WeftTrackContext *context,
+                      WeftWatcher watcher, GError **error);

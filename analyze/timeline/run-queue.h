@@ -1,0 +1,55 @@
+/* Why ready threads did not run, and who used the CPUs. docs/cpu.md gives the rules. */
+#pragma once
+
+#include "analyze/findings/diagnosis.h"
+#include "analyze/timeline/cores.h"
+
+typedef enum
+{
+  WEFT_READY_SIBLINGS, /* recorded threads had the CPU */
+  WEFT_READY_OTHERS,   /* other processes had it */
+  WEFT_READY_AFFINITY, /* either of those, while CPUs outside the thread's mask stood idle */
+  WEFT_READY_QUOTA,    /* its cgroup had used up its quota */
+  WEFT_READY_WAKEUP,   /* nothing shows that the CPU was taken: the delay of waking up */
+  WEFT_N_READY_REASONS
+} WeftReadyReason;
+
+typedef struct
+{
+  gint64 ready_ns[WEFT_N_READY_REASONS]; /* sums to the time in the ready state */
+  /* The part of that in waits which were neither a yield nor as brief as a hand-off. */
+  gint64 queued_ns[WEFT_N_READY_REASONS];
+} WeftReadyTotal;
+
+/* One mask or quota and the queued time that it caused, or one task and the waits that it began. */
+typedef struct
+{
+  const char *name;       /* the recording's own bytes: a task's name, CPUs as in "0-3,6", or a cgroup */
+  int tid;                /* of another process's task */
+  const WeftQuota *quota; /* of a cgroup */
+  const WeftMask *mask;   /* of an affinity */
+  gint64 total_ns;
+} WeftObstacle;
+
+/* The longest queued wait for a reason. */
+typedef struct
+{
+  gint64 start_ns;
+  gint64 end_ns;
+} WeftReadyWait;
+
+/* It owns its arrays. */
+struct WeftReadiness
+{
+  WeftReadyTotal total;
+  WeftReadyTotal *threads;                    /* by WeftThread.index */
+  GPtrArray *obstacles[WEFT_N_READY_REASONS]; /* WeftObstacles, costliest first; those that have a name */
+  WeftReadyWait longest[WEFT_N_READY_REASONS];
+  gint64 after_housekeepers_ns; /* queued behind others, in waits that a brief kernel thread began */
+  GArray *cpu_use; /* the WeftCpuUses that overlap the timeline's range, in order; may be empty */
+};
+
+extern const WeftAnalysis weft_readiness_analysis;
+
+/* For people: "behind the program's own threads". */
+const char *weft_ready_reason_label (WeftReadyReason reason);

@@ -1,0 +1,423 @@
+#include "analyze/timeline/turns.h"
+
+#include "trace/sampling.h"
+#include "trace/util/hot-set.h"
+
+/* A turn is stored as four times, whose sizes are part of its shape, and then the shape's id. */
+enum
+{
+  FIELD_RUN,
+  FIELD_WAIT,
+  FIELD_READY,
+  FIELD_LEAD,
+  N_FIELDS
+};
+
+#define MAX_ID_BYTES 5
+#define MAX_TURN_BYTES (N_FIELDS * sizeof (guint64) + MAX_ID_BYTES)
+#define SIZE_BITS 4
+#define ID_BITS 7 /* in each of its bytes; the eighth says that an earlier byte has more */
+#define ID_MASK ((1u << ID_BITS) - 1)
+/* Blocks grow, so that a short-lived thread costs little. */
+#define FIRST_BLOCK_BYTES 96
+#define MAX_BLOCK_BYTES 16384
+
+/* A wait is passing when the thread has worked this many times as long since its last real wait. */
+#define PASSING_LOCK_RATIO 10
+#define PASSING_QUEUE_RATIO 100
+#define PASSING_JOIN_RATIO 4
+
+struct WeftWakeBlock
+{
+  WeftWakeBlock *earlier;
+  gint64 start_ns;
+  guint32 n_bytes;
+  guint32 capacity;
+  guint8 bytes[];
+};
+
+typedef struct Shape
+{
+  WeftTurnShape shape;
+  guint id;
+  struct Shape *next; /* what followed it last time: threads go round in loops */
+} Shape;
+
+typedef struct
+{
+  WeftWakeBlock *block;
+  gint64 end_ns; /* of the stored turns */
+  gint64 worked_ns;
+  guint next_field; /* of the open turn; 0 when there is none */
+  guint64 fields[N_FIELDS];
+  WeftTurnShape open;
+  Shape *last;
+  GArray *samples;
+} History;
+
+struct WeftWakeIndex
+{
+  const WeftTimeline *timeline;
+  History *histories; /* by thread index */
+  guint n_histories;
+  GPtrArray *shapes;
+  WeftHotSet known; /* of Shape */
+};
+
+static guint
+shape_hash (gconstpointer shape)
+{
+  return weft_hash_words (shape, sizeof (WeftTurnShape));
+}
+
+/* Both are of one thread. */
+static inline gboolean
+same_but_for_sizes (const WeftTurnShape *a, const WeftTurnShape *b)
+{
+  return a->wait == b->wait && a->ready == b->ready && a->waker == b->waker && a->wait_state == b->wait_state
+         && a->passing == b->passing && a->continues == b->continues;
+}
+
+static gboolean
+shape_equal (gconstpointer left, gconstpointer right)
+{
+  const WeftTurnShape *a = left;
+  const WeftTurnShape *b = right;
+
+  return a->thread == b->thread && a->sizes == b->sizes && same_but_for_sizes (a, b);
+}
+
+static Shape *
+intern_shape (WeftWakeIndex *self, const WeftTurnShape *wanted)
+{
+  Shape *shape = weft_hot_set_lookup (&self->known, wanted, shape_hash (wanted), shape_equal);
+
+  if (shape == NULL)
+    {
+      shape = g_new (Shape, 1);
+      *shape = (Shape){ *wanted, self->shapes->len };
+      g_ptr_array_add (self->shapes, shape);
+      g_hash_table_add (self->known.set, shape);
+    }
+  return shape;
+}
+
+/* Returns the id of the open turn's shape. */
+static inline guint
+follow_shape (WeftWakeIndex *self, History *history, guint16 sizes)
+{
+  Shape *shape = history->last != NULL ? history->last->next : NULL;
+
+  if (shape == NULL || shape->shape.sizes != sizes || !same_but_for_sizes (&shape->shape, &history->open))
+    {
+      history->open.sizes = sizes;
+      shape = intern_shape (self, &history->open);
+      if (history->last != NULL)
+        history->last->next = shape;
+    }
+  history->last = shape;
+  return shape->id;
+}
+
+static void
+add_block (History *history)
+{
+  const guint32 capacity =
+      history->block != NULL ? MIN (2 * history->block->capacity, MAX_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+  WeftWakeBlock *block = g_malloc (sizeof *block + capacity);
+
+  *block = (WeftWakeBlock){ .earlier = history->block, .start_ns = history->end_ns, .capacity = capacity };
+  history->block = block;
+}
+
+static inline __attribute__ ((always_inline)) void
+close_turn (WeftWakeIndex *self, History *history)
+{
+  guint64 *fields = history->fields;
+  guint sizes = 0;
+  guint shift = 0;
+  guint8 *at;
+  guint id;
+
+  if (history->block == NULL || history->block->n_bytes + MAX_TURN_BYTES > history->block->capacity)
+    add_block (history);
+  history->end_ns += (gint64) (fields[FIELD_RUN] + fields[FIELD_WAIT] + fields[FIELD_READY]);
+  at = history->block->bytes + history->block->n_bytes;
+#pragma GCC unroll 4
+  for (guint i = 0; i < N_FIELDS; i++)
+    {
+      const guint64 value = GUINT64_TO_LE (fields[i]);
+      /* One byte would save little and make more shapes. */
+      const guint size = fields[i] != 0 ? (guint) (63 ^ __builtin_clzll (fields[i] | 0x100)) / 8 + 1 : 0;
+
+      memcpy (at, &value, sizeof value);
+      at += size;
+      sizes = sizes << SIZE_BITS | size;
+      fields[i] = 0;
+    }
+  id = follow_shape (self, history, (guint16) sizes);
+  while (id >> shift > ID_MASK)
+    shift += ID_BITS;
+  for (*at++ = (guint8) (id >> shift); shift > 0; shift -= ID_BITS)
+    *at++ = (guint8) (id >> (shift - ID_BITS) | ~ID_MASK);
+  history->block->n_bytes = (guint32) (at - history->block->bytes);
+  history->open = (WeftTurnShape){ .thread = history->open.thread };
+  history->next_field = 0;
+}
+
+/* Returns 0 for a wait that is for another thread's result, however short it is. A join is not: its thread
+ * may only just have been told to stop. */
+static gint64
+passing_ratio (WeftKind kind)
+{
+  switch (kind)
+    {
+    case WEFT_KIND_BARRIER:
+    case WEFT_KIND_CHILD:
+      return 0;
+    case WEFT_KIND_MUTEX:
+    case WEFT_KIND_RWLOCK:
+    case WEFT_KIND_MONITOR:
+    case WEFT_KIND_PAGE_FAULT:
+    case WEFT_KIND_MEMORY:
+      return PASSING_LOCK_RATIO;
+    default:
+      return PASSING_QUEUE_RATIO;
+    }
+}
+
+/* A short join of a thread that has been resting, such as a flusher that was just told to stop. */
+static gboolean
+is_shutdown (const WeftWakeIndex *self, const WeftSpan *join)
+{
+  const WeftThread *joined = join->waker->thread;
+  const gint64 age_ns = join->start_ns - joined->start_ns;
+
+  return join->end_ns - join->start_ns < age_ns / PASSING_JOIN_RATIO
+         && self->histories[joined->index].worked_ns < age_ns / 2;
+}
+
+G_GNUC_NO_INLINE static void
+take_wait (const WeftWakeIndex *self, History *history, const WeftSpan *span)
+{
+  const gint64 length_ns = span->end_ns - span->start_ns;
+  gint64 ratio;
+  gint64 price_ns;
+
+  history->open.wait = span->cause;
+  history->open.wait_state = span->state;
+  history->open.continues = (guint8) span->continues;
+  if (span->cause == NULL || span->waker == NULL || span->waker->thread == NULL)
+    {
+      const gboolean is_work = span->state == WEFT_STATE_IO || span->state == WEFT_STATE_MEMORY;
+
+      history->worked_ns = is_work ? history->worked_ns : MAX (history->worked_ns - length_ns, 0);
+      return;
+    }
+  history->open.waker = span->waker->thread;
+  history->fields[FIELD_LEAD] = (guint64) MIN (span->waker->lead_ns, length_ns);
+  ratio = passing_ratio (span->cause->kind);
+  history->open.passing =
+      ratio > 0 && !__builtin_mul_overflow (length_ns, ratio, &price_ns) && price_ns < history->worked_ns;
+  history->worked_ns = history->open.passing ? history->worked_ns - price_ns : 0;
+  if (span->cause->kind == WEFT_KIND_JOIN)
+    history->open.passing |= (guint8) is_shutdown (self, span);
+}
+
+static inline void
+fill_field (const WeftWakeIndex *self, History *history, const WeftSpan *span, guint field)
+{
+  const gint64 length_ns = span->end_ns - span->start_ns;
+
+  history->fields[field] = (guint64) length_ns;
+  history->next_field = field + 1;
+  if (field == FIELD_READY)
+    history->open.ready = span->cause;
+  if (field == FIELD_WAIT)
+    take_wait (self, history, span);
+  else
+    history->worked_ns += length_ns;
+}
+
+G_GNUC_NO_INLINE static void
+begin_turn (WeftWakeIndex *self, History *history, const WeftSpan *span, guint field)
+{
+  if (history->next_field > 0)
+    close_turn (self, history);
+  else
+    {
+      history->open.thread = span->thread;
+      history->end_ns = span->start_ns;
+    }
+  fill_field (self, history, span, field);
+}
+
+static void
+take_span (gpointer data, const WeftSpan *span)
+{
+  WeftWakeIndex *self = data;
+  History *history = &self->histories[span->index];
+  const guint field = span->state == WEFT_STATE_RUNNING ? FIELD_RUN
+                      : span->state == WEFT_STATE_READY ? FIELD_READY
+                                                        : FIELD_WAIT;
+
+  if (span->end_ns <= span->start_ns)
+    return;
+  if (field < history->next_field || history->next_field == 0)
+    begin_turn (self, history, span, field);
+  else
+    fill_field (self, history, span, field);
+}
+
+static void
+take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack)
+{
+  History *history = &((WeftWakeIndex *) data)->histories[thread->index];
+  const WeftTimedSample sample = { time_ns, stack };
+
+  if (history->samples == NULL)
+    history->samples = g_array_new (FALSE, FALSE, sizeof sample);
+  g_array_append_val (history->samples, sample);
+}
+
+WeftWakeIndex *
+weft_wake_index_new (const WeftTimeline *timeline, WeftConsumer *consumer)
+{
+  WeftWakeIndex *self = g_new0 (WeftWakeIndex, 1);
+
+  self->timeline = timeline;
+  self->n_histories = weft_timeline_threads (timeline)->len;
+  self->histories = g_new0 (History, self->n_histories);
+  self->shapes = g_ptr_array_new_with_free_func (g_free);
+  self->known.set = g_hash_table_new (shape_hash, shape_equal);
+  *consumer = (WeftConsumer){ .span = take_span, .data = self };
+  if (weft_samples_are_time (weft_timeline_recording (timeline)))
+    consumer->sample = take_sample;
+  return self;
+}
+
+void
+weft_wake_index_finish (WeftWakeIndex *self)
+{
+  for (guint i = 0; i < self->n_histories; i++)
+    if (self->histories[i].next_field > 0)
+      close_turn (self, &self->histories[i]);
+}
+
+void
+weft_wake_index_free (WeftWakeIndex *self)
+{
+  if (self == NULL)
+    return;
+  for (guint i = 0; i < self->n_histories; i++)
+    {
+      History *history = &self->histories[i];
+
+      while (history->block != NULL)
+        {
+          WeftWakeBlock *block = history->block;
+
+          history->block = block->earlier;
+          g_free (block);
+        }
+      g_clear_pointer (&history->samples, g_array_unref);
+    }
+  g_hash_table_unref (self->known.set);
+  g_ptr_array_unref (self->shapes);
+  g_free (self->histories);
+  g_free (self);
+}
+
+const WeftTimeline *
+weft_wake_index_timeline (const WeftWakeIndex *self)
+{
+  return self->timeline;
+}
+
+guint
+weft_wake_index_n_shapes (const WeftWakeIndex *self)
+{
+  return self->shapes->len;
+}
+
+const WeftTurnShape *
+weft_wake_index_shape (const WeftWakeIndex *self, guint id)
+{
+  return self->shapes->pdata[id];
+}
+
+const GArray *
+weft_wake_index_samples (const WeftWakeIndex *self, const WeftThread *thread)
+{
+  return self->histories[thread->index].samples;
+}
+
+void
+weft_turn_cursor_init (WeftTurnCursor *cursor, const WeftWakeIndex *index, const WeftThread *thread)
+{
+  const History *history = &index->histories[thread->index];
+
+  *cursor = (WeftTurnCursor){
+    .turn.start_ns = history->end_ns,
+    .index = index,
+    .block = history->block,
+    .offset = history->block != NULL ? history->block->n_bytes : 0,
+  };
+}
+
+static void
+leave_block (WeftTurnCursor *cursor)
+{
+  cursor->turn = (WeftTurn){ .start_ns = cursor->block->start_ns };
+  cursor->block = cursor->block->earlier;
+  cursor->offset = cursor->block != NULL ? cursor->block->n_bytes : 0;
+}
+
+gboolean
+weft_turn_cursor_previous (WeftTurnCursor *cursor)
+{
+  static const guint64 masks[1 << SIZE_BITS] = { 0,          0xff,         0xffff,         0xffffff,
+                                                 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                                 G_MAXUINT64 };
+  WeftTurn *turn = &cursor->turn;
+  gint64 fields[N_FIELDS];
+  const guint8 *at;
+
+  if (cursor->block != NULL && cursor->offset == 0)
+    leave_block (cursor);
+  if (cursor->block == NULL)
+    return FALSE;
+  at = cursor->block->bytes + cursor->offset - 1;
+  turn->shape_id = *at & ID_MASK;
+  for (guint shift = ID_BITS; *at > ID_MASK; shift += ID_BITS)
+    turn->shape_id |= (*--at & ID_MASK) << shift;
+  turn->shape = cursor->index->shapes->pdata[turn->shape_id];
+#pragma GCC unroll 4
+  for (guint i = 0; i < N_FIELDS; i++)
+    {
+      const guint size = turn->shape->sizes >> SIZE_BITS * i & ((1u << SIZE_BITS) - 1);
+      guint64 value;
+
+      at -= size;
+      memcpy (&value, at, sizeof value);
+      fields[N_FIELDS - 1 - i] = (gint64) (GUINT64_FROM_LE (value) & masks[size]);
+    }
+  cursor->offset = (gsize) (at - cursor->block->bytes);
+  turn->end_ns = turn->start_ns;
+  turn->ready_ns = turn->end_ns - fields[FIELD_READY];
+  turn->woken_ns = turn->ready_ns - fields[FIELD_LEAD];
+  turn->wait_ns = turn->ready_ns - fields[FIELD_WAIT];
+  turn->start_ns = turn->wait_ns - fields[FIELD_RUN];
+  return TRUE;
+}
+
+gboolean
+weft_turn_cursor_seek (WeftTurnCursor *cursor, gint64 time_ns)
+{
+  while (cursor->block != NULL && cursor->block->start_ns >= time_ns)
+    leave_block (cursor);
+  while (cursor->turn.shape == NULL || cursor->turn.start_ns >= time_ns)
+    if (!weft_turn_cursor_previous (cursor))
+      return FALSE;
+  return TRUE;
+}

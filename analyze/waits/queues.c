@@ -1,0 +1,149 @@
+#include "analyze/waits/queues.h"
+
+#include "trace/util/hot-set.h"
+
+typedef struct
+{
+  guint64 kind, space, address;
+} Key;
+
+typedef struct
+{
+  WeftQueue queue;
+  Key key;
+} Entry;
+
+typedef struct
+{
+  WeftQueue *queue;
+  gboolean known;
+} Slot;
+
+struct WeftQueues
+{
+  GArray *slots;       /* by cause index */
+  GHashTable *entries; /* by Key */
+  gboolean only_monitors;
+};
+
+static guint
+key_hash (gconstpointer key)
+{
+  return weft_hash_words (key, sizeof (Key));
+}
+
+static gboolean
+key_equal (gconstpointer left, gconstpointer right)
+{
+  return memcmp (left, right, sizeof (Key)) == 0;
+}
+
+static void
+queue_free (gpointer data)
+{
+  WeftQueue *queue = data;
+
+  weft_histogram_clear (&queue->durations);
+  g_clear_pointer (&queue->holders, g_ptr_array_unref);
+  g_free (queue);
+}
+
+WeftQueues *
+weft_queues_new (void)
+{
+  WeftQueues *self = g_new0 (WeftQueues, 1);
+
+  self->slots = g_array_new (FALSE, TRUE, sizeof (Slot));
+  self->entries = g_hash_table_new_full (key_hash, key_equal, NULL, queue_free);
+  return self;
+}
+
+void
+weft_queues_free (WeftQueues *self)
+{
+  if (self == NULL)
+    return;
+  g_hash_table_unref (self->entries);
+  g_array_unref (self->slots);
+  g_free (self);
+}
+
+static WeftQueue *
+intern_queue (WeftQueues *self, const WeftCause *cause, Key key)
+{
+  Entry *entry = g_hash_table_lookup (self->entries, &key);
+
+  if (entry == NULL)
+    {
+      entry = g_new (Entry, 1);
+      *entry = (Entry){ { .cause = cause }, key };
+      g_hash_table_insert (self->entries, &entry->key, entry);
+    }
+  return &entry->queue;
+}
+
+static WeftQueue *
+identify (WeftQueues *self, const WeftCause *cause)
+{
+  const WeftFile *file = cause->file;
+
+  switch (cause->kind)
+    {
+    case WEFT_KIND_FILE_LOCK:
+      if (file != NULL && file->inode != 0)
+        return intern_queue (self, cause, (Key){ cause->kind, file->device, file->inode });
+      return intern_queue (self, cause, (Key){ cause->kind, GPOINTER_TO_SIZE (cause->object), 0 });
+    case WEFT_KIND_MUTEX:
+    case WEFT_KIND_RWLOCK:
+    case WEFT_KIND_GIL:
+    case WEFT_KIND_CONDVAR:
+    case WEFT_KIND_SEMAPHORE:
+    case WEFT_KIND_FUTEX:
+      return cause->address != 0
+                 ? intern_queue (self, cause, (Key){ cause->kind, cause->program, cause->address })
+                 : NULL;
+    default:
+      return NULL;
+    }
+}
+
+static Slot *
+find_slot (WeftQueues *self, const WeftCause *cause)
+{
+  if (cause->index >= self->slots->len)
+    g_array_set_size (self->slots, cause->index + 1);
+  return &g_array_index (self->slots, Slot, cause->index);
+}
+
+G_GNUC_NO_INLINE static WeftQueue *
+choose_first (WeftQueues *self, const WeftCause *cause)
+{
+  WeftQueue *queue = identify (self, cause);
+
+  *find_slot (self, cause) = (Slot){ queue, TRUE };
+  return queue;
+}
+
+WeftQueue *
+weft_queues_choose (WeftQueues *self, const WeftCause *cause)
+{
+  if (self->only_monitors && cause->kind != WEFT_KIND_MONITOR)
+    return NULL;
+  if (cause->index >= self->slots->len || !g_array_index (self->slots, Slot, cause->index).known)
+    return choose_first (self, cause);
+  return g_array_index (self->slots, Slot, cause->index).queue;
+}
+
+void
+weft_queues_assign (WeftQueues *self, const WeftCause *cause, const WeftCause *leader)
+{
+  self->only_monitors = TRUE;
+  *find_slot (self, cause) =
+      (Slot){ intern_queue (self, leader, (Key){ leader->kind, leader->index, 0 }), TRUE };
+}
+
+WeftQueue *
+weft_queues_find (const WeftQueues *self, const WeftCause *cause)
+{
+  return cause->index < self->slots->len ? g_array_index (self->slots, Slot, cause->index).queue : NULL;
+}

@@ -1,0 +1,311 @@
+#include "render/picture/model/row-layout.h"
+
+#include "analyze/stacks/role.h"
+#include "analyze/waits/locks.h"
+#include "render/picture/model/bystanders.h"
+
+#define SHORT_LIFE_DIVISOR 20 /* a short life is less than this part of the range */
+#define MINOR_DIVISOR 10      /* and it needs this part of the foremost thread's work to earn a row */
+#define MAX_PACKED_ROWS 16
+#define MAX_ACCUSED_THREADS 16 /* of the first finding */
+#define MAX_SUSPECT_THREADS 2  /* of each further one */
+
+typedef struct
+{
+  guint roomy;       /* up to this many threads each get a row */
+  guint short_lived; /* unless more than this many are short-lived, as a script's helpers are */
+  guint own;         /* this and the rest apply when rows are scarce */
+  guint always_own;  /* the first in rank keep a row however briefly they lived */
+  guint packed;
+  guint merged;
+  gboolean marks_verdict; /* only a page that shows it does */
+} Limits;
+
+static const Limits limits_by_detail[] = {
+  [WEFT_ROWS_BRIEF] = { 32, 12, 20, 4, 8, 4, TRUE },
+  [WEFT_ROWS_FULL] = { WEFT_MAX_ROWS, 24, 56, 8, MAX_PACKED_ROWS, 6 },
+};
+
+/* The claim to a row, strongest first. */
+typedef enum
+{
+  CLAIM_ACCUSED,
+  CLAIM_BUSIEST_OF_ROLE,
+  CLAIM_IN_FINDING,
+  CLAIM_NONE,
+} Claim;
+
+typedef struct
+{
+  const WeftThread *thread;
+  gint64 life_ns;
+  gint64 working_ns;
+  guint process; /* the index of its process's first selected thread */
+  guint role;    /* the same of its role, in any process */
+  Claim claim;
+  gboolean in_verdict;
+  gboolean is_idle;
+} Card;
+
+typedef struct
+{
+  WeftRows *rows;
+  const Limits *limits;
+  gint64 range_ns;
+  Card *cards;         /* by thread index */
+  GPtrArray *selected; /* Cards, in order of start */
+} Dealer;
+
+/* Takes @key. Returns the index that came first with it. */
+static guint
+first_index (GHashTable *firsts, char *key, const WeftThread *thread)
+{
+  const WeftThread *first = g_hash_table_lookup (firsts, key);
+
+  first = first != NULL ? first : thread;
+  g_hash_table_insert (firsts, key, (gpointer) first);
+  return first->index;
+}
+
+static void
+write_cards (Dealer *dealer, const WeftDiagnosis *diagnosis)
+{
+  const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
+  g_autoptr (GHashTable) processes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GHashTable) roles = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  for (guint i = 0; i < totals->len; i++)
+    {
+      const WeftThreadTotal *total = totals->pdata[i];
+      const WeftThread *thread = total->thread;
+
+      dealer->cards[thread->index] = (Card){
+        .thread = thread,
+        .life_ns = total->end_ns - total->start_ns,
+        .working_ns = weft_locks_working_ns (diagnosis->locks, thread),
+        .process = first_index (processes, g_strdup_printf ("%d", thread->pid), thread),
+        .role = first_index (roles, weft_role_of_name (thread->role), thread),
+        .claim = CLAIM_NONE,
+      };
+      g_ptr_array_add (dealer->selected, &dealer->cards[thread->index]);
+    }
+  dealer->rows->n_processes = g_hash_table_size (processes);
+}
+
+static void
+mark_findings (Dealer *dealer, const GPtrArray *findings)
+{
+  for (guint i = 0; i < findings->len; i++)
+    {
+      const GPtrArray *threads = ((const WeftFinding *) findings->pdata[i])->threads;
+      const guint n_accused = i == 0 ? MAX_ACCUSED_THREADS : MAX_SUSPECT_THREADS;
+
+      for (guint j = 0; j < threads->len; j++)
+        {
+          Card *card = &dealer->cards[((const WeftThread *) threads->pdata[j])->index];
+
+          card->claim = MIN (card->claim, j < n_accused ? CLAIM_ACCUSED : CLAIM_IN_FINDING);
+          card->in_verdict |= i == 0;
+        }
+    }
+}
+
+static int
+compare_rank (gconstpointer left, gconstpointer right)
+{
+  const Card *a = *(const Card *const *) left;
+  const Card *b = *(const Card *const *) right;
+
+  return a->claim != b->claim ? WEFT_DESCENDING (b->claim, a->claim)
+                              : WEFT_DESCENDING (a->working_ns, b->working_ns);
+}
+
+static int
+compare_place (gconstpointer left, gconstpointer right)
+{
+  const Card *a = *(const Card *const *) left;
+  const Card *b = *(const Card *const *) right;
+
+  if (a->process != b->process)
+    return WEFT_DESCENDING (b->process, a->process);
+  return a->role != b->role ? WEFT_DESCENDING (b->role, a->role)
+                            : WEFT_DESCENDING (b->thread->index, a->thread->index);
+}
+
+static void
+mark_idle (Dealer *dealer, const WeftDiagnosis *diagnosis)
+{
+  g_autoptr (GPtrArray) bystanders = weft_bystanders_list (diagnosis);
+
+  for (guint i = 0; i < bystanders->len; i++)
+    dealer->cards[((const WeftThread *) bystanders->pdata[i])->index].is_idle = TRUE;
+}
+
+static gboolean
+lives_through (const Dealer *dealer, const Card *card, int divisor)
+{
+  return card->life_ns >= dealer->range_ns / divisor;
+}
+
+static gboolean
+needs_row (const Dealer *dealer, const Card *card)
+{
+  return !card->is_idle && dealer->rows->by_thread[card->thread->index] == NULL;
+}
+
+/* Makes the row at @slot if it has none yet. */
+static void
+place (Dealer *dealer, const Card *card, WeftRowKind kind, WeftRow **slot)
+{
+  if (*slot == NULL)
+    {
+      *slot = &dealer->rows->row[dealer->rows->n_rows++];
+      **slot = (WeftRow){ kind, card->thread, g_ptr_array_new () };
+    }
+  g_ptr_array_add ((*slot)->threads, (gpointer) card->thread);
+  dealer->rows->by_thread[card->thread->index] = *slot;
+  dealer->rows->n_threads[kind]++;
+}
+
+static void
+keep_strongest (const Dealer *dealer, GPtrArray *cards)
+{
+  g_autoptr (GHashTable) roles = g_hash_table_new (NULL, NULL);
+  const guint max_kept = cards->len > dealer->limits->roomy ? dealer->limits->own : cards->len;
+  guint n_kept = 0;
+
+  g_ptr_array_sort (cards, compare_rank);
+  for (guint i = 0; i < cards->len; i++)
+    {
+      Card *card = cards->pdata[i];
+
+      if (lives_through (dealer, card, SHORT_LIFE_DIVISOR)
+          && g_hash_table_add (roles, GUINT_TO_POINTER (card->role)))
+        card->claim = MIN (card->claim, CLAIM_BUSIEST_OF_ROLE);
+    }
+  g_ptr_array_sort (cards, compare_rank);
+  for (guint i = 0; i < cards->len && n_kept < max_kept; i++)
+    {
+      Card *card = cards->pdata[i];
+      const gboolean matters =
+          card->claim == CLAIM_ACCUSED
+          || card->working_ns >= ((const Card *) cards->pdata[0])->working_ns / MINOR_DIVISOR;
+
+      if ((i < dealer->limits->always_own && matters) || lives_through (dealer, card, SHORT_LIFE_DIVISOR))
+        cards->pdata[n_kept++] = card;
+    }
+  g_ptr_array_set_size (cards, (int) n_kept);
+}
+
+static void
+deal_own_rows (Dealer *dealer)
+{
+  g_autoptr (GPtrArray) own = g_ptr_array_new ();
+  guint n_short_lived = 0;
+
+  for (guint i = 0; i < dealer->selected->len; i++)
+    if (needs_row (dealer, dealer->selected->pdata[i]))
+      {
+        g_ptr_array_add (own, dealer->selected->pdata[i]);
+        n_short_lived += !lives_through (dealer, dealer->selected->pdata[i], SHORT_LIFE_DIVISOR);
+      }
+  if (own->len > dealer->limits->roomy || n_short_lived > dealer->limits->short_lived)
+    keep_strongest (dealer, own);
+  g_ptr_array_sort (own, compare_place);
+  for (guint i = 0; i < own->len; i++)
+    {
+      WeftRow *row = NULL;
+
+      place (dealer, own->pdata[i], WEFT_ROW_THREAD, &row);
+      row->in_verdict = dealer->limits->marks_verdict && ((const Card *) own->pdata[i])->in_verdict;
+    }
+}
+
+/* Each thread that lives less than the range over @divisor takes the first new row that is free when it
+ * starts. Returns the number of rows made. */
+static guint
+pack (Dealer *dealer, int divisor, guint max_rows)
+{
+  const guint n_rows_before = dealer->rows->n_rows;
+  WeftRow *rows[MAX_PACKED_ROWS] = { NULL };
+  gint64 free_ns[MAX_PACKED_ROWS] = { 0 };
+
+  for (guint i = 0; i < dealer->selected->len; i++)
+    {
+      const Card *card = dealer->selected->pdata[i];
+      guint slot = 0;
+
+      if (!needs_row (dealer, card) || lives_through (dealer, card, divisor))
+        continue;
+      while (slot < max_rows && free_ns[slot] > card->thread->start_ns)
+        slot++;
+      if (slot == max_rows)
+        continue;
+      place (dealer, card, WEFT_ROW_PACKED, &rows[slot]);
+      free_ns[slot] = card->thread->end_ns;
+    }
+  return dealer->rows->n_rows - n_rows_before;
+}
+
+/* Returns the role that most of the threads without a row have. */
+static guint
+find_commonest_role (const Dealer *dealer, guint n_cards)
+{
+  g_autofree guint *counts = g_new0 (guint, n_cards);
+  guint best = 0;
+
+  for (guint i = 0; i < dealer->selected->len; i++)
+    {
+      const Card *card = dealer->selected->pdata[i];
+
+      if (needs_row (dealer, card) && ++counts[card->role] > counts[best])
+        best = card->role;
+    }
+  return best;
+}
+
+/* One row for each of the commonest roles; the last takes whatever is left. */
+static void
+merge_rest (Dealer *dealer, guint n_cards)
+{
+  for (guint n_left = dealer->limits->merged; n_left > 0; n_left--)
+    {
+      const guint role = find_commonest_role (dealer, n_cards);
+      WeftRow *row = NULL;
+
+      for (guint i = 0; i < dealer->selected->len; i++)
+        {
+          const Card *card = dealer->selected->pdata[i];
+
+          if (needs_row (dealer, card) && (card->role == role || n_left == 1))
+            place (dealer, card, WEFT_ROW_MERGED, &row);
+        }
+    }
+}
+
+void
+weft_deal (WeftRows *rows, const WeftDiagnosis *diagnosis, WeftRowsDetail detail)
+{
+  const WeftTimeline *timeline = diagnosis->timeline;
+  const guint n_cards = weft_timeline_threads (timeline)->len;
+  g_autofree Card *cards = g_new0 (Card, n_cards);
+  g_autoptr (GPtrArray) selected = g_ptr_array_new ();
+  Dealer dealer = { rows, &limits_by_detail[detail],
+                    weft_timeline_to_ns (timeline) - weft_timeline_from_ns (timeline), cards, selected };
+  WeftRow *idle_row = NULL;
+  guint n_packed_rows;
+
+  rows->by_thread = g_new0 (WeftRow *, n_cards);
+  write_cards (&dealer, diagnosis);
+  mark_findings (&dealer, diagnosis->findings);
+  if (detail == WEFT_ROWS_BRIEF)
+    mark_idle (&dealer, diagnosis);
+  deal_own_rows (&dealer);
+  /* The briefest go first, or a few longer lives would take their rows and the work would seem to stop. */
+  n_packed_rows = pack (&dealer, SHORT_LIFE_DIVISOR, dealer.limits->packed);
+  pack (&dealer, 2, dealer.limits->packed - n_packed_rows);
+  merge_rest (&dealer, n_cards);
+  for (guint i = 0; i < selected->len; i++)
+    if (((const Card *) selected->pdata[i])->is_idle)
+      place (&dealer, selected->pdata[i], WEFT_ROW_IDLE, &idle_row);
+}

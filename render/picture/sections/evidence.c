@@ -1,0 +1,231 @@
+#include "render/picture/sections/evidence.h"
+
+#include "analyze/waits/locks.h"
+#include "render/picture/draw/axis.h"
+#include "render/picture/draw/label.h"
+#include "render/picture/draw/strip.h"
+#include "render/picture/model/zoomed-threads.h"
+#include "render/picture/sections/cycle.h"
+#include "render/picture/sections/zoom-notes.h"
+#include "render/words/phrases.h"
+#include "trace/text.h"
+
+#define SPACE_ABOVE 14
+#define LANE_HEIGHT (8 * WEFT_THIN_DIVISOR)
+#define LANE_PITCH (LANE_HEIGHT + 8)
+#define GAP 10
+#define CAPTION_LINES 8
+#define MAX_BOXES 200 /* of one lane */
+
+static const struct
+{
+  const char *heading;
+  const char *hint;
+  guint columns_per_turn; /* at least; set where a part of the window shows as much as the whole */
+} kinds[WEFT_N_FINDING_KINDS] = {
+  [WEFT_FINDING_LOCK_CONTENTION] = { "Taking turns", "While one thread holds the lock, the others queue." },
+  [WEFT_FINDING_LOCK_CONVOY] = { "The convoy", "Each turn with the lock costs a sleep and a wake-up.", 40 },
+  [WEFT_FINDING_SPINNING] = { "Spinning",
+                              "Time spent inside lock calls counts as running, but gets no work done.", 40 },
+  [WEFT_FINDING_OVERSUBSCRIPTION] = { "Waiting for a CPU",
+                                      "Threads marked “no CPU” could run if one were free." },
+  [WEFT_FINDING_CPU_THROTTLING] = { "Throttled",
+                                    "Once the CPU quota is spent, threads stop until it is refilled." },
+  [WEFT_FINDING_UNEVEN_WORK] = { "The slowest thread", "The others finish early, and one works on." },
+  [WEFT_FINDING_BOTTLENECK_THREAD] = { "The bottleneck", "One thread keeps running while others wait for it.",
+                                       40 },
+  [WEFT_FINDING_SLOW_IO] = { "Waiting for I/O", "A thread does nothing else until its I/O is done." },
+  [WEFT_FINDING_SLEEP_POLLING] = { "Polling", "Each sleep is followed by a brief run and the next sleep.",
+                                   80 },
+  [WEFT_FINDING_THUNDERING_HERD] = { "One stampede", "Many threads are woken, and most go back to waiting." },
+};
+
+typedef struct
+{
+  WeftSection section;
+  WeftCast cast;
+  WeftCloseup *closeup;
+  WeftAxis axis;
+  const char *heading;
+  GString *caption;
+} Zoom;
+
+static const char *
+choose_heading (const WeftFinding *finding, const WeftCast *cast)
+{
+  const WeftLock *lock = finding->lock;
+
+  if (finding->kind == WEFT_FINDING_LOCK_CONTENTION && lock != NULL && lock->max_start_ns >= cast->from_ns
+      && lock->max_ns <= cast->to_ns - lock->max_start_ns)
+    return "Longest wait";
+  return kinds[finding->kind].heading;
+}
+
+static GString *
+write_caption (const Zoom *self, const WeftFinding *finding)
+{
+  const WeftCast *cast = &self->cast;
+  const WeftAxis whole = { cast->from_ns, cast->to_ns, MAX (self->axis.step_ns / 10, 1) };
+  g_autofree char *start = weft_axis_label (&whole, cast->from_ns - cast->from_ns % whole.step_ns);
+  g_autofree char *length = weft_text_duration (cast->to_ns - cast->from_ns);
+  g_autofree char *others = weft_phrase_count (cast->n_left_out, "more thread takes", "more threads take");
+  GString *caption = g_string_new (NULL);
+
+  g_string_printf (caption, "The %s from %s, boxed above. %s", length,
+                   cast->from_ns > 0 ? start : "the start", kinds[finding->kind].hint);
+  weft_closeup_explain (self->closeup, caption);
+  if (cast->n_left_out > 0)
+    g_string_append_printf (caption, " %s part, not shown.", others);
+  return caption;
+}
+
+static WeftLabel
+caption_label (const Zoom *self, const WeftCanvas *canvas)
+{
+  return (WeftLabel){ self->caption->str, WEFT_FONT_SMALL, canvas->theme.muted,
+                      canvas->right - canvas->plot_left, CAPTION_LINES };
+}
+
+static int
+lane_top (const Zoom *self, const WeftCanvas *canvas, guint lane)
+{
+  const WeftLabel caption = caption_label (self, canvas);
+
+  return SPACE_ABOVE + weft_label_height (&caption, canvas) + GAP + (int) lane * LANE_PITCH;
+}
+
+static int
+measure (const WeftSection *section, const WeftCanvas *canvas)
+{
+  const Zoom *self = (const Zoom *) section;
+
+  return lane_top (self, canvas, self->cast.n_threads) + WEFT_AXIS_HEIGHT + GAP / 2;
+}
+
+static void
+draw_name (const WeftThread *thread, const WeftCanvas *canvas, cairo_t *cr, int middle)
+{
+  g_autofree char *number = g_strdup_printf ("%d", thread->tid);
+  const WeftLabel tid = { number, WEFT_FONT_SMALL, canvas->theme.muted, .align_right = TRUE };
+  const int right = canvas->plot_left - GAP - 2;
+  const int width = right - weft_label_draw (&tid, canvas, cr, right, middle) - GAP / 2 - canvas->left;
+  WeftLabel name = { *thread->label != '\0' ? thread->label : "(no name)", WEFT_FONT_BODY, canvas->theme.text,
+                     .keep_end = TRUE };
+
+  if (weft_label_width (&name, canvas) > width)
+    name.font = WEFT_FONT_SMALL;
+  name.max_width = width;
+  weft_label_draw (&name, canvas, cr, canvas->left, middle);
+}
+
+static void
+draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
+{
+  const Zoom *self = (const Zoom *) section;
+  const WeftLabel heading = { self->heading, WEFT_FONT_HEADING, canvas->theme.text,
+                              canvas->plot_left - GAP - canvas->left };
+  const WeftLabel caption = caption_label (self, canvas);
+  const int top = lane_top (self, canvas, 0);
+  const int bottom = top + (int) self->cast.n_threads * LANE_PITCH - GAP / 2;
+  int tops[WEFT_MAX_CAST] = { 0 };
+
+  weft_color_fill_box (canvas->theme.rule, cr, canvas->left, 0, canvas->right - canvas->left, 1);
+  weft_label_draw_below (&heading, canvas, cr, canvas->left, SPACE_ABOVE - 2);
+  weft_label_draw_below (&caption, canvas, cr, canvas->plot_left, SPACE_ABOVE);
+  weft_axis_draw (&self->axis, canvas, cr, bottom, WEFT_AXIS_BELOW);
+  for (guint i = 0; i < self->cast.n_threads; i++)
+    {
+      tops[i] = top + (int) i * LANE_PITCH;
+      draw_name (self->cast.threads[i], canvas, cr, tops[i] + LANE_HEIGHT / 2);
+      weft_strip_draw (&(WeftStrip){ canvas->plot_left, tops[i], LANE_HEIGHT, MAX_BOXES },
+                       self->closeup->bins->pdata[i], &canvas->theme, cr);
+    }
+  weft_notes_draw (self->closeup, tops, LANE_HEIGHT, canvas, cr);
+}
+
+static void
+describe (const WeftSection *section, GString *description)
+{
+  const Zoom *self = (const Zoom *) section;
+  const GArray *bars = self->closeup->bars;
+
+  g_string_append_printf (description, "%s. %s ", self->heading, self->caption->str);
+  for (guint lane = 0; lane < self->cast.n_threads; lane++)
+    {
+      gboolean told[WEFT_N_SHADES] = { FALSE };
+      const char *joint = ": ";
+
+      g_string_append_printf (description, "Zoom on %.200s", self->cast.threads[lane]->label);
+      for (guint i = 0; i < bars->len; i++)
+        {
+          const WeftBar *bar = &g_array_index (bars, WeftBar, i);
+          const char *text = bar->wordings[0] != NULL ? bar->wordings[0] : bar->wordings[WEFT_N_WORDINGS - 1];
+
+          if (bar->lane != lane || text == NULL || told[bar->shade])
+            continue;
+          g_string_append_printf (description, "%s%.200s", joint, text);
+          told[bar->shade] = TRUE;
+          joint = "; ";
+        }
+      g_string_append (description, ". ");
+    }
+}
+
+static void
+free_zoom (WeftSection *section)
+{
+  Zoom *self = (Zoom *) section;
+
+  weft_closeup_free (self->closeup);
+  g_string_free (self->caption, TRUE);
+  g_free (self);
+}
+
+static const WeftSectionOps zoom_ops = { measure, draw, describe, free_zoom };
+
+static WeftSection *
+zoom_new (const WeftDiagnosis *diagnosis, const WeftFinding *finding, const WeftCanvas *canvas,
+          GError **error)
+{
+  const guint columns = kinds[finding->kind].columns_per_turn;
+  const guint max_turns = columns > 0 ? (guint) canvas->plot_width / columns : 0;
+  const WeftCast cast = weft_cast_choose (diagnosis, finding, max_turns);
+  WeftCloseup *closeup;
+  Zoom *self;
+
+  if (cast.n_threads == 0)
+    return NULL;
+  closeup = weft_closeup_new (diagnosis, cast.threads, cast.n_threads, cast.from_ns, cast.to_ns,
+                              canvas->plot_width, error);
+  if (closeup == NULL)
+    return NULL;
+  self = g_new (Zoom, 1);
+  *self = (Zoom){ { &zoom_ops },
+                  cast,
+                  closeup,
+                  weft_axis_fit_relative (canvas, cast.to_ns - cast.from_ns),
+                  choose_heading (finding, &cast) };
+  self->caption = write_caption (self, finding);
+  return &self->section;
+}
+
+WeftSection *
+weft_evidence_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **error)
+{
+  const WeftFinding *finding = diagnosis->findings->len > 0 ? diagnosis->findings->pdata[0] : NULL;
+
+  if (finding == NULL)
+    return NULL;
+  return finding->cycle != NULL ? weft_cycle_new (diagnosis, finding->cycle, canvas)
+                                : zoom_new (diagnosis, finding, canvas, error);
+}
+
+gboolean
+weft_evidence_window (const WeftSection *section, gint64 *from_ns, gint64 *to_ns)
+{
+  if (section == NULL || section->ops != &zoom_ops)
+    return FALSE;
+  *from_ns = ((const Zoom *) section)->cast.from_ns;
+  *to_ns = ((const Zoom *) section)->cast.to_ns;
+  return TRUE;
+}

@@ -1,0 +1,26 @@
+/* The columns of percentages beside the lanes. */
+#pragma once
+
+#include "render/picture/draw/canvas.h"
+#include "render/picture/model/rows.h"
+
+#define WEFT_MAX_FIGURES 3
+
+typedef struct WeftFigure WeftFigure;
+
+typedef struct
+{
+  const WeftFigure *column[WEFT_MAX_FIGURES];
+  int n_columns;
+} WeftFigures;
+
+/* Running, then the waits that hurt most, then the harmless ones: as many as @canvas has room for.
+ * Their order is fixed, so that two runs can be compared. */
+WeftFigures weft_figures_choose (const WeftRows *rows, const WeftCanvas *canvas);
+
+/* Draws in the WEFT_AXIS_HEIGHT below y = 0. */
+void weft_figures_draw_titles (const WeftFigures *self, const WeftCanvas *canvas, cairo_t *cr);
+void weft_figures_draw (const WeftFigures *self, const WeftRow *row, const WeftCanvas *canvas, cairo_t *cr,
+                        int middle_y);
+/* Adds, say, "run 46%, lock 52%". */
+void weft_figures_describe (const WeftFigures *self, const WeftRow *row, GString *description);

@@ -1,0 +1,83 @@
+#include "render/picture/draw/label.h"
+#include "render/picture/draw/strip.h"
+#include "render/picture/sections/sections.h"
+
+#define LINE_HEIGHT 22
+#define SWATCH_SIZE 14
+#define SWATCH_GAP 6
+#define ITEM_GAP 22
+#define SPACE_BELOW 4
+
+/* Those that hurt come before the harmless and the unobserved. */
+static const WeftShade order[WEFT_N_SHADES] = {
+  WEFT_STATE_RUNNING,   WEFT_STATE_READY,   WEFT_STATE_SYNC,   WEFT_STATE_IO,
+  WEFT_STATE_MEMORY,    WEFT_STATE_BLOCKED, WEFT_STATE_SLEEP,  WEFT_STATE_POLL,
+  WEFT_SHADE_IDLE_SYNC, WEFT_SHADE_IDLE_IO, WEFT_STATE_PAUSED, WEFT_STATE_UNKNOWN,
+};
+
+typedef struct
+{
+  WeftSection section;
+  gboolean appears[WEFT_N_SHADES];
+} Legend;
+
+/* Returns the height. It only measures when @cr is NULL. */
+static int
+flow (const Legend *self, const WeftCanvas *canvas, cairo_t *cr)
+{
+  int x = canvas->plot_left;
+  int y = 0;
+
+  for (guint i = 0; i < WEFT_N_SHADES; i++)
+    {
+      const WeftLabel label = { weft_shade_label (order[i]), WEFT_FONT_SMALL, canvas->theme.text };
+      int width;
+
+      if (!self->appears[order[i]])
+        continue;
+      width = SWATCH_SIZE + SWATCH_GAP + weft_label_width (&label, canvas);
+      if (x + width > canvas->right)
+        {
+          x = canvas->plot_left;
+          y += LINE_HEIGHT;
+        }
+      if (cr != NULL)
+        {
+          weft_strip_draw_swatch (order[i], &canvas->theme, cr, x, y + (LINE_HEIGHT - SWATCH_SIZE) / 2,
+                                  SWATCH_SIZE);
+          weft_label_draw (&label, canvas, cr, x + SWATCH_SIZE + SWATCH_GAP, y + LINE_HEIGHT / 2);
+        }
+      x += width + ITEM_GAP;
+    }
+  return y + LINE_HEIGHT + SPACE_BELOW;
+}
+
+static int
+measure (const WeftSection *section, const WeftCanvas *canvas)
+{
+  return flow ((const Legend *) section, canvas, NULL);
+}
+
+static void
+draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
+{
+  flow ((const Legend *) section, canvas, cr);
+}
+
+static void
+free_legend (WeftSection *section)
+{
+  g_free (section);
+}
+
+WeftSection *
+weft_legend_new (const double shade_ns[WEFT_N_SHADES])
+{
+  static const WeftSectionOps ops = { measure, draw, NULL, free_legend };
+  Legend *self = g_new0 (Legend, 1);
+
+  self->section.ops = &ops;
+  for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
+    self->appears[shade] = shade_ns[shade] > 0;
+  return &self->section;
+}

@@ -1,0 +1,79 @@
+/* The page for a bug report. */
+#include "analyze/markers/calls.h"
+#include "render/picture/sections/evidence.h"
+#include "render/picture/sections/sections.h"
+#include "render/picture/views/views.h"
+
+static WeftPage *
+begin_page (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
+{
+  WeftVerdict *verdict = weft_verdict_new (diagnosis);
+  WeftPage *page = weft_page_new (canvas, verdict->title);
+
+  weft_page_add (page, weft_header_new (diagnosis));
+  if (weft_summary_is_of_samples (diagnosis->summary))
+    weft_page_add (page, weft_leading_functions_new (diagnosis->summary));
+  if (weft_diagnosis_has_calls (diagnosis))
+    weft_page_add (page, weft_called_functions_new (diagnosis));
+  weft_page_add (page, weft_banner_new (verdict, diagnosis->findings));
+  return page;
+}
+
+/* Whether the answer lies in the code that runs rather than in what threads wait for. */
+static gboolean
+is_about_cpu_time (const WeftDiagnosis *diagnosis)
+{
+  static const gboolean kinds[WEFT_N_FINDING_KINDS] = {
+    [WEFT_FINDING_SPINNING] = TRUE,          [WEFT_FINDING_OVERSUBSCRIPTION] = TRUE,
+    [WEFT_FINDING_CPU_THROTTLING] = TRUE,    [WEFT_FINDING_UNEVEN_WORK] = TRUE,
+    [WEFT_FINDING_BOTTLENECK_THREAD] = TRUE,
+  };
+
+  return diagnosis->findings->len == 0 || kinds[((const WeftFinding *) diagnosis->findings->pdata[0])->kind];
+}
+
+static void
+add_if_any (WeftPage *page, WeftSection *section)
+{
+  if (section != NULL)
+    weft_page_add (page, section);
+}
+
+static WeftPage *
+lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **error)
+{
+  WeftRows *rows = weft_rows_new (diagnosis, WEFT_ROWS_BRIEF, canvas->plot_width, error);
+  g_autoptr (GError) zoom_error = NULL;
+  WeftSection *evidence = rows != NULL ? weft_evidence_new (diagnosis, canvas, &zoom_error) : NULL;
+  WeftSection *lanes;
+  WeftPage *page;
+  gint64 from_ns, to_ns;
+
+  if (rows == NULL)
+    return NULL;
+  if (zoom_error != NULL)
+    {
+      g_propagate_error (error, g_steal_pointer (&zoom_error));
+      weft_rows_free (rows);
+      return NULL;
+    }
+  page = begin_page (diagnosis, canvas);
+  lanes = weft_lanes_new (diagnosis, rows, canvas);
+  if (weft_evidence_window (evidence, &from_ns, &to_ns))
+    weft_lanes_box (lanes, from_ns, to_ns);
+  weft_page_add (page, weft_load_new (diagnosis->timeline, rows->bins));
+  weft_page_add (page, lanes);
+  weft_page_add (page, weft_legend_new (rows->shade_ns));
+  weft_page_add (page, weft_lanes_note_new (lanes, canvas));
+  if (weft_summary_is_of_samples (diagnosis->summary))
+    add_if_any (page, weft_flame_graph_new (diagnosis->summary, canvas));
+  add_if_any (page, evidence);
+  add_if_any (page, weft_costly_waits_new (diagnosis));
+  if (is_about_cpu_time (diagnosis) && !weft_diagnosis_has_calls (diagnosis)
+      && !weft_summary_is_of_samples (diagnosis->summary))
+    add_if_any (page, weft_hot_functions_new (diagnosis->summary));
+  weft_page_add (page, weft_footer_new (diagnosis));
+  return page;
+}
+
+const WeftView weft_report_view = { "report", lay_out };

@@ -1,0 +1,52 @@
+/* Each thread of a deadlock, with its lock, that lock's owner and its whole stack. */
+#include "analyze/findings/deadlock.h"
+#include "analyze/stacks/call-site.h"
+#include "render/text/sections.h"
+#include "trace/text.h"
+
+#define MAX_LINKS 64
+#define MAX_FRAMES 24
+
+static char *
+phrase_frame (const WeftFrame *frame)
+{
+  g_autofree char *label = weft_frame_label (frame);
+  g_autofree char *file = NULL;
+
+  if (frame->file == NULL || frame->line == 0)
+    return g_steal_pointer (&label);
+  file = weft_text_printable (weft_base_name (frame->file));
+  return g_strdup_printf ("%s %s:%u", label, file, frame->line);
+}
+
+static void
+add_link (const WeftDocument *document, const WeftCycleLink *link)
+{
+  const WeftStack *stack = link->cause->stack;
+  g_autofree char *text = weft_deadlock_phrase_link (link, FALSE);
+  g_autoptr (GArray) rows = weft_tree_new ();
+
+  for (guint i = 0; i < MIN (stack->n_frames, MAX_FRAMES); i++)
+    weft_tree_take (rows, 0, g_strdup_printf ("#%u", i), phrase_frame (stack->frames[i]));
+  if (stack->cut || stack->n_frames > MAX_FRAMES)
+    weft_tree_take (rows, 0, NULL, g_strdup ("…"));
+  weft_document_add (document, WEFT_PROSE_PARAGRAPH, "%s:", text);
+  document->form->tree (document, rows);
+}
+
+void
+weft_report_add_deadlocks (const WeftReport *report)
+{
+  for (guint i = 0; i < report->diagnosis->findings->len; i++)
+    {
+      const GArray *links = ((const WeftFinding *) report->diagnosis->findings->pdata[i])->cycle;
+
+      if (links == NULL)
+        continue;
+      weft_document_add (report->document, WEFT_PROSE_HEADING, "Deadlocked threads");
+      for (guint k = 0; k < MIN (links->len, MAX_LINKS); k++)
+        add_link (report->document, &g_array_index (links, WeftCycleLink, k));
+      weft_document_add_remainder (report->document, links->len - MIN (links->len, MAX_LINKS), "more thread",
+                                   "more threads");
+    }
+}
