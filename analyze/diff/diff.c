@@ -39,7 +39,8 @@ describe_run (const WeftDiagnosis *diagnosis)
     workload,
     elapsed_ns,
     whole_ns,
-    .strangers_share = (double) diagnosis->readiness->total.ready_ns[WEFT_READY_OTHERS] / (double) whole_ns,
+    .other_processes_share =
+        (double) diagnosis->run_queue->total.ready_ns[WEFT_READY_OTHERS] / (double) whole_ns,
     .early_share = early_ns / (early_ns + (double) whole_ns),
   };
 }
@@ -96,7 +97,7 @@ discount_growth (const WeftDiff *self, const WeftWaitChange *change)
    * waiters also sit out the time for which other processes keep its holder off the CPU. */
   if (change->class == WEFT_WAIT_LOCK)
     return ABS (change->growth) - CLAMP (ready_fall + unfairness, 0, change->side[low].share)
-           - self->run[high].strangers_share;
+           - self->run[high].other_processes_share;
   if (change->class != WEFT_WAIT_OWN_CPU)
     return ABS (change->growth) - CLAMP (ready_fall, 0, change->side[low].share);
   /* Threads that are freed from a lock queue for the CPUs instead, which is no regression. */

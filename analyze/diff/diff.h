@@ -20,8 +20,8 @@ typedef struct
   const WeftDiagnosis *diagnosis;
   WeftWorkload *workload;
   gint64 elapsed_ns;
-  gint64 whole_ns;        /* what shares are shares of: the working time, and at least the elapsed time */
-  double strangers_share; /* ready behind other processes */
+  gint64 whole_ns; /* what shares are shares of: the working time, and at least the elapsed time */
+  double other_processes_share; /* ready behind other processes */
   double early_share; /* by which the working time falls short because peers ended before the last of them */
 } WeftRun;
 

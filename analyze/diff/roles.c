@@ -78,7 +78,7 @@ find_starts (const WeftDiagnosis *diagnosis)
     }
   for (guint i = 0; i < threads->len; i++)
     {
-      const GArray *samples = weft_wake_index_samples (diagnosis->path->index, threads->pdata[i]);
+      const GArray *samples = weft_turns_samples (diagnosis->path->index, threads->pdata[i]);
 
       for (guint j = 0; starts[i] == NULL && samples != NULL && j < samples->len; j++)
         starts[i] = find_start (g_array_index (samples, WeftTimedSample, j).stack, known);

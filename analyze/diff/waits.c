@@ -198,8 +198,8 @@ add_other_waits (Matcher *self, WeftSide side)
 static void
 add_ready_time (WeftDiff *diff, WeftReadyReason reason)
 {
-  const gint64 before_ns = diff->run[WEFT_BEFORE].diagnosis->readiness->total.ready_ns[reason];
-  const gint64 after_ns = diff->run[WEFT_AFTER].diagnosis->readiness->total.ready_ns[reason];
+  const gint64 before_ns = diff->run[WEFT_BEFORE].diagnosis->run_queue->total.ready_ns[reason];
+  const gint64 after_ns = diff->run[WEFT_AFTER].diagnosis->run_queue->total.ready_ns[reason];
   const gboolean is_own = reason != WEFT_READY_OTHERS && reason != WEFT_READY_WAKEUP;
   g_autofree char *name = g_strdup_printf ("a CPU (%s)", weft_ready_reason_label (reason));
   WeftWaitChange *change;

@@ -18,7 +18,7 @@ weft_shortage_queued_ns (const WeftDiagnosis *diagnosis, const WeftThreadTotal *
   if (total->n_switches <= MAX_SWITCHES_OF_IDLER
       && (double) wanted_ns < (double) weft_thread_total_watched_ns (total) * MAX_DEMAND_OF_IDLER)
     return 0;
-  return diagnosis->readiness->threads[total->thread->index].queued_ns[reason];
+  return diagnosis->run_queue->threads[total->thread->index].queued_ns[reason];
 }
 
 static int
@@ -60,7 +60,7 @@ weft_shortage_measure (WeftFinding *finding, const WeftDiagnosis *diagnosis, con
         g_ptr_array_add (finding->threads, (gpointer) total->thread);
     }
   g_ptr_array_sort_with_data (finding->threads, compare_losses, (gpointer) lost_ns);
-  set_window (finding, diagnosis->timeline, &diagnosis->readiness->longest[reason]);
+  set_window (finding, diagnosis->timeline, &diagnosis->run_queue->longest[reason]);
   return wanted_ns;
 }
 

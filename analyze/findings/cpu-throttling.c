@@ -14,9 +14,9 @@ phrase_microseconds (guint64 time_us)
 static void
 describe (WeftFinding *finding, const WeftDiagnosis *diagnosis, double wanted_ns)
 {
-  const GPtrArray *quotas = diagnosis->readiness->obstacles[WEFT_READY_QUOTA];
+  const GPtrArray *quotas = diagnosis->run_queue->obstacles[WEFT_READY_QUOTA];
   const WeftQuota *quota = ((const WeftObstacle *) quotas->pdata[0])->quota;
-  const WeftReadyWait *wait = &diagnosis->readiness->longest[WEFT_READY_QUOTA];
+  const WeftReadyWait *wait = &diagnosis->run_queue->longest[WEFT_READY_QUOTA];
   const double n_cpus = (double) quota->quota_us / (double) quota->period_us;
   g_autofree char *threads = weft_phrase_threads (finding->threads->pdata[0], finding->threads->len);
   g_autofree char *allowed = phrase_microseconds (quota->quota_us);
@@ -49,13 +49,13 @@ describe (WeftFinding *finding, const WeftDiagnosis *diagnosis, double wanted_ns
 static gboolean
 conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
 {
-  const WeftReadiness *readiness = diagnosis->readiness;
+  const WeftRunQueue *run_queue = diagnosis->run_queue;
   const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
   g_autofree gint64 *lost_ns = NULL;
   WeftFinding *finding;
   double wanted_ns;
 
-  if (readiness->obstacles[WEFT_READY_QUOTA]->len == 0)
+  if (run_queue->obstacles[WEFT_READY_QUOTA]->len == 0)
     return TRUE;
   lost_ns = g_new0 (gint64, weft_timeline_threads (diagnosis->timeline)->len);
   for (guint i = 0; i < totals->len; i++)

@@ -21,7 +21,7 @@ static const WeftAnalysis *const analyses[] = {
   &weft_critical_path_analysis,
 
   /* Why ready threads did not run. */
-  &weft_readiness_analysis,
+  &weft_run_queue_analysis,
 
   /* Spans and marks. */
   &weft_marks_analysis,

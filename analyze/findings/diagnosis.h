@@ -7,7 +7,7 @@
 
 typedef struct WeftLocks WeftLocks;
 typedef struct WeftCriticalPath WeftCriticalPath;
-typedef struct WeftReadiness WeftReadiness;
+typedef struct WeftRunQueue WeftRunQueue;
 typedef struct WeftMarks WeftMarks;
 typedef struct WeftEvents WeftEvents;
 typedef struct WeftCalls WeftCalls;
@@ -19,7 +19,7 @@ typedef struct
   WeftSummary *summary;
   WeftLocks *locks;
   WeftCriticalPath *path;
-  WeftReadiness *readiness;
+  WeftRunQueue *run_queue;
   WeftMarks *marks;
   WeftEvents *events;
   WeftCalls *calls;       /* NULL outside Trace mode */

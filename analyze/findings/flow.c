@@ -60,7 +60,7 @@ find_hottest_stack (const GArray *samples, const char *function)
 char *
 weft_flow_name_work (const WeftDiagnosis *diagnosis, const WeftThread *thread)
 {
-  const GArray *samples = weft_wake_index_samples (diagnosis->path->index, thread);
+  const GArray *samples = weft_turns_samples (diagnosis->path->index, thread);
   g_autoptr (WeftProfile) profile = weft_profile_new ();
   g_autoptr (GPtrArray) functions = NULL;
   g_autofree char *name = NULL;

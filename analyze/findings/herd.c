@@ -135,7 +135,7 @@ find_herd (const WeftSummary *summary, GPtrArray *herds)
 }
 
 static void
-collect_wakes (const WeftWakeIndex *index, const Herd *herd, const WeftThread *thread, GArray *wakes)
+collect_wakes (const WeftTurns *index, const Herd *herd, const WeftThread *thread, GArray *wakes)
 {
   gint64 next_wait_ns = -1; /* in the same place, with only the mutex in between */
   gint64 run_ns = 0;
@@ -200,7 +200,7 @@ count_call (Tally *tally, const Wake *wakes, guint n_wakes)
 }
 
 static Tally
-count_calls (const WeftWakeIndex *index, const Herd *herd)
+count_calls (const WeftTurns *index, const Herd *herd)
 {
   g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (Wake));
   Tally tally = { 0 };

@@ -79,7 +79,8 @@ add_up (Loss *self)
     }
 }
 
-/* A wait that a housekeeper began speaks neither for nor against a process, as long as enough others remain.
+/* A wait that a kernel thread began speaks neither for nor against a process, as long as enough others
+ * remain.
  */
 static gint64
 attributable_ns (const Loss *self)
@@ -88,21 +89,21 @@ attributable_ns (const Loss *self)
 
   if (self->reason != WEFT_READY_OTHERS)
     return whole_ns;
-  return MAX (whole_ns - self->diagnosis->readiness->after_housekeepers_ns, MIN (whole_ns, MIN_LOST_NS));
+  return MAX (whole_ns - self->diagnosis->run_queue->after_kernel_threads_ns, MIN (whole_ns, MIN_LOST_NS));
 }
 
 /* The process or mask behind at least half of the costliest reason, or NULL. */
 static const WeftObstacle *
 main_obstacle (const Loss *self)
 {
-  const GPtrArray *obstacles = self->diagnosis->readiness->obstacles[self->reason];
+  const GPtrArray *obstacles = self->diagnosis->run_queue->obstacles[self->reason];
   const WeftObstacle *first = obstacles->len > 0 ? obstacles->pdata[0] : NULL;
 
   return first != NULL && first->total_ns >= attributable_ns (self) / 2 ? first : NULL;
 }
 
 static char *
-phrase_stranger (const Loss *self, const WeftObstacle *obstacle)
+phrase_other_process (const Loss *self, const WeftObstacle *obstacle)
 {
   WeftDictionary *dictionary =
       weft_recording_dictionary (weft_timeline_recording (self->diagnosis->timeline));
@@ -116,8 +117,8 @@ phrase_stranger (const Loss *self, const WeftObstacle *obstacle)
 static void
 blame_others (const Loss *self, WeftFinding *finding, const char *threads)
 {
-  const GPtrArray *strangers = self->diagnosis->readiness->obstacles[WEFT_READY_OTHERS];
-  g_autofree char *first = strangers->len > 0 ? phrase_stranger (self, strangers->pdata[0]) : NULL;
+  const GPtrArray *strangers = self->diagnosis->run_queue->obstacles[WEFT_READY_OTHERS];
+  g_autofree char *first = strangers->len > 0 ? phrase_other_process (self, strangers->pdata[0]) : NULL;
 
   if (main_obstacle (self) != NULL)
     {
@@ -155,13 +156,13 @@ static guint64
 count_cpus (const Loss *self, const WeftFinding *finding)
 {
   const WeftTimeline *timeline = self->diagnosis->timeline;
-  const WeftSurroundings *surroundings = weft_cores_surroundings (weft_timeline_cores (timeline));
+  const WeftCpuLimits *limits = weft_cores_limits (weft_timeline_cores (timeline));
   const gint64 n_online =
       MAX (weft_recording_number (weft_timeline_recording (timeline), WEFT_PROPERTY_CPUS), 1);
-  const WeftMask *shared = weft_surroundings_mask (surroundings, finding->threads->pdata[0], finding->to_ns);
+  const WeftMask *shared = weft_cpu_limits_mask (limits, finding->threads->pdata[0], finding->to_ns);
 
   for (guint i = 1; i < finding->threads->len && shared != NULL; i++)
-    if (weft_surroundings_mask (surroundings, finding->threads->pdata[i], finding->to_ns) != shared)
+    if (weft_cpu_limits_mask (limits, finding->threads->pdata[i], finding->to_ns) != shared)
       shared = NULL;
   return shared != NULL ? MIN (shared->n_cpus, n_online) : n_online;
 }

@@ -47,7 +47,7 @@ typedef struct
 static void
 show_samples (const Survey *self, const WeftThreadTotal *total)
 {
-  const GArray *samples = weft_wake_index_samples (self->diagnosis->path->index, total->thread);
+  const GArray *samples = weft_turns_samples (self->diagnosis->path->index, total->thread);
 
   for (guint i = 0; samples != NULL && i < samples->len; i++)
     weft_spin_rules_classify (self->rules, g_array_index (samples, WeftTimedSample, i).stack);
@@ -56,7 +56,7 @@ show_samples (const Survey *self, const WeftThreadTotal *total)
 static void
 add_thread (Survey *self, const WeftThreadTotal *total)
 {
-  Spinner spinner = { total, weft_wake_index_samples (self->diagnosis->path->index, total->thread) };
+  Spinner spinner = { total, weft_turns_samples (self->diagnosis->path->index, total->thread) };
 
   if (spinner.samples == NULL || spinner.samples->len == 0)
     return;

@@ -30,7 +30,7 @@ typedef struct
 
 typedef struct
 {
-  const WeftWakeIndex *index;
+  const WeftTurns *index;
   const WeftCause *cause;
   int pid;
   GHashTable *causes; /* all that are this barrier */

@@ -60,9 +60,9 @@ read_code (const WeftStack *stack, Code *code)
 
 /* @known keeps the Code of each stack. */
 static Code
-find_code (const WeftWakeIndex *index, const WeftThread *thread, GHashTable *known)
+find_code (const WeftTurns *index, const WeftThread *thread, GHashTable *known)
 {
-  const GArray *samples = weft_wake_index_samples (index, thread);
+  const GArray *samples = weft_turns_samples (index, thread);
   const WeftStack *stack;
   Code *code;
 

@@ -23,7 +23,7 @@ typedef struct
 
 typedef struct
 {
-  const WeftWakeIndex *index;
+  const WeftTurns *index;
   Place *places; /* by thread index */
   Moment now;
   Moment resume; /* where the walk goes on after a detour; no thread when it is not on one */
@@ -91,7 +91,7 @@ last_work_ns (const WeftTurn *last)
 }
 
 WeftPathRoute
-weft_path_route_choose (const WeftWakeIndex *index, const WeftSummary *summary)
+weft_path_route_choose (const WeftTurns *index, const WeftSummary *summary)
 {
   const GPtrArray *threads = weft_summary_threads (summary);
   const WeftThreadTotal *range = weft_summary_total (summary);
@@ -204,9 +204,9 @@ leave_thread (Walk *self)
 }
 
 void
-weft_path_walk (const WeftWakeIndex *index, const WeftPathRoute *route, WeftPathStepFunc step, gpointer data)
+weft_path_walk (const WeftTurns *index, const WeftPathRoute *route, WeftPathStepFunc step, gpointer data)
 {
-  g_autofree Place *places = g_new0 (Place, weft_timeline_threads (weft_wake_index_timeline (index))->len);
+  g_autofree Place *places = g_new0 (Place, weft_timeline_threads (weft_turns_timeline (index))->len);
   Walk walk = { .index = index, .places = places };
 
   if (route->last == NULL)

@@ -16,7 +16,7 @@ typedef struct
 typedef void (*WeftPathStepFunc) (gpointer data, const WeftTurn *turn, gint64 from_ns, gint64 to_ns);
 
 /* The route for the whole of @summary's range. */
-WeftPathRoute weft_path_route_choose (const WeftWakeIndex *index, const WeftSummary *summary);
+WeftPathRoute weft_path_route_choose (const WeftTurns *index, const WeftSummary *summary);
 /* The steps come latest first, and leave no gap between them. */
-void weft_path_walk (const WeftWakeIndex *index, const WeftPathRoute *route, WeftPathStepFunc step,
+void weft_path_walk (const WeftTurns *index, const WeftPathRoute *route, WeftPathStepFunc step,
                      gpointer data);

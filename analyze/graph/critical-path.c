@@ -74,7 +74,7 @@ count_call (Tally *self, WeftPathWait *total, const WeftTurnShape *shape, gint64
 static void
 count_samples (Tally *self, const WeftThread *thread, gint64 from_ns, gint64 to_ns)
 {
-  const GArray *samples = weft_wake_index_samples (self->path->index, thread);
+  const GArray *samples = weft_turns_samples (self->path->index, thread);
   SampleCursor *cursor = &self->samples[thread->index];
 
   for (; samples != NULL && cursor->n_passed < samples->len; cursor->n_passed++)
@@ -177,9 +177,9 @@ add_shapes (WeftCriticalPath *self, const ShapeTotal *totals)
 {
   g_autoptr (GHashTable) places = g_hash_table_new (NULL, NULL);
 
-  for (guint id = 0; id < weft_wake_index_n_shapes (self->index); id++)
+  for (guint id = 0; id < weft_turns_n_shapes (self->index); id++)
     {
-      const WeftTurnShape *shape = weft_wake_index_shape (self->index, id);
+      const WeftTurnShape *shape = weft_turns_shape (self->index, id);
       const ShapeTotal *total = &totals[id];
 
       add_time (self, places, shape->thread, WEFT_STATE_RUNNING, total->running_ns);
@@ -193,12 +193,12 @@ add_shapes (WeftCriticalPath *self, const ShapeTotal *totals)
 }
 
 static WeftCriticalPath *
-path_new (const WeftWakeIndex *index, WeftPathRoute route)
+path_new (const WeftTurns *index, WeftPathRoute route)
 {
-  const WeftTimeline *timeline = weft_wake_index_timeline (index);
+  const WeftTimeline *timeline = weft_turns_timeline (index);
   Path *path = g_new0 (Path, 1);
   WeftCriticalPath *self = &path->shown;
-  g_autofree ShapeTotal *shapes = g_new0 (ShapeTotal, weft_wake_index_n_shapes (index));
+  g_autofree ShapeTotal *shapes = g_new0 (ShapeTotal, weft_turns_n_shapes (index));
   g_autofree SampleCursor *samples = g_new0 (SampleCursor, weft_timeline_threads (timeline)->len);
   g_autoptr (WeftProfile) profile = weft_profile_new ();
 
@@ -224,7 +224,7 @@ WeftCriticalPath *
 weft_critical_path_new_within (const WeftCriticalPath *whole, const WeftThread *last, gint64 from_ns,
                                gint64 to_ns)
 {
-  const WeftTimeline *timeline = weft_wake_index_timeline (whole->index);
+  const WeftTimeline *timeline = weft_turns_timeline (whole->index);
   WeftPathRoute route = { .last = last->selected ? last : NULL };
 
   route.from_ns = CLAMP (from_ns, weft_timeline_from_ns (timeline), weft_timeline_to_ns (timeline));
@@ -275,15 +275,15 @@ weft_critical_path_visit (const WeftCriticalPath *self, gint64 from_ns, gint64 t
 static void
 begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
 {
-  weft_wake_index_new (diagnosis->timeline, consumer);
+  weft_turns_new (diagnosis->timeline, consumer);
 }
 
 static gboolean
 conclude (gpointer index, WeftDiagnosis *diagnosis, G_GNUC_UNUSED GError **error)
 {
-  weft_wake_index_finish (index);
+  weft_turns_finish (index);
   diagnosis->path = path_new (index, weft_path_route_choose (index, diagnosis->summary));
   return TRUE;
 }
 
-const WeftAnalysis weft_critical_path_analysis = { begin, conclude, (GDestroyNotify) weft_wake_index_free };
+const WeftAnalysis weft_critical_path_analysis = { begin, conclude, (GDestroyNotify) weft_turns_free };

@@ -42,7 +42,7 @@ struct WeftCriticalPath
   GPtrArray *waits;     /* WeftPathWaits, costliest first */
   GPtrArray *functions; /* WeftFunctionTotals of the samples on the path, most self samples first */
   guint64 n_samples;
-  const WeftWakeIndex *index;
+  const WeftTurns *index;
 };
 
 extern const WeftAnalysis weft_critical_path_analysis;

@@ -24,7 +24,7 @@ typedef struct
 struct WeftCores
 {
   WeftDictionary *dictionary;
-  WeftSurroundings *surroundings;
+  WeftCpuLimits *limits;
   GPtrArray *seen; /* the Cores that are not NULL */
   GArray *use;
   gint64 gap_end_ns;
@@ -36,14 +36,14 @@ struct WeftCores
 WeftCores *
 weft_cores_new (WeftRecording *recording, const GPtrArray *threads, GError **error)
 {
-  WeftSurroundings *surroundings = weft_surroundings_new (recording, threads, error);
+  WeftCpuLimits *limits = weft_cpu_limits_new (recording, threads, error);
   WeftCores *self;
 
-  if (surroundings == NULL)
+  if (limits == NULL)
     return NULL;
   self = g_new0 (WeftCores, 1);
   self->dictionary = weft_recording_dictionary (recording);
-  self->surroundings = surroundings;
+  self->limits = limits;
   self->max_visits = weft_recording_allowance (recording, WEFT_DEMAND_CPU_VISITS);
   self->seen = g_ptr_array_new_with_free_func (g_free);
   self->use = g_array_new (FALSE, FALSE, sizeof (WeftCpuUse));
@@ -55,16 +55,16 @@ weft_cores_free (WeftCores *self)
 {
   if (self == NULL)
     return;
-  weft_surroundings_free (self->surroundings);
+  weft_cpu_limits_free (self->limits);
   g_ptr_array_unref (self->seen);
   g_array_unref (self->use);
   g_free (self);
 }
 
-WeftSurroundings *
-weft_cores_surroundings (const WeftCores *self)
+WeftCpuLimits *
+weft_cores_limits (const WeftCores *self)
 {
-  return self->surroundings;
+  return self->limits;
 }
 
 void
@@ -254,7 +254,7 @@ weft_cores_find_quota (const WeftCores *self, const WeftThread *thread, guint cp
   rest_ns -= weft_cores_own_ns (self, cpu, start_ns, end_ns);
   if (rest_ns < MAX (WEFT_MIN_THROTTLED_NS, (end_ns - start_ns) / 4))
     return NULL;
-  return weft_surroundings_throttler (self->surroundings, thread, start_ns, end_ns, rest_ns / 2);
+  return weft_cpu_limits_throttler (self->limits, thread, start_ns, end_ns, rest_ns / 2);
 }
 
 void

@@ -26,10 +26,10 @@ typedef struct
   const char *name;
 } WeftDisplacer;
 
-/* @threads is the census. The arguments must outlive the result. NULL with @error set on failure. */
+/* @threads is the thread table. The arguments must outlive the result. NULL with @error set on failure. */
 WeftCores *weft_cores_new (WeftRecording *recording, const GPtrArray *threads, GError **error);
 void weft_cores_free (WeftCores *self);
-WeftSurroundings *weft_cores_surroundings (const WeftCores *self);
+WeftCpuLimits *weft_cores_limits (const WeftCores *self);
 
 /* Only the timeline calls these. CPU numbers are below WEFT_MAX_CPUS. */
 void weft_cores_rewind (WeftCores *self);

@@ -54,7 +54,7 @@ typedef struct
   GArray *placements; /* or NULL */
 } History;
 
-struct WeftSurroundings
+struct WeftCpuLimits
 {
   WeftDictionary *dictionary;
   History *histories; /* by WeftThread.index */
@@ -115,7 +115,7 @@ parse_mask (const char *text)
 }
 
 static Mask *
-find_mask (WeftSurroundings *self, guint64 id)
+find_mask (WeftCpuLimits *self, guint64 id)
 {
   const char *text = weft_dictionary_string (self->dictionary, id);
   Mask *mask = g_hash_table_lookup (self->masks, KEY (id));
@@ -129,7 +129,7 @@ find_mask (WeftSurroundings *self, guint64 id)
 }
 
 static GPtrArray *
-find_cgroup (WeftSurroundings *self, guint64 id)
+find_cgroup (WeftCpuLimits *self, guint64 id)
 {
   if (!g_hash_table_contains (self->cgroups, KEY (id)))
     g_hash_table_insert (self->cgroups, KEY (id), g_ptr_array_new ());
@@ -145,7 +145,7 @@ placement_at (const History *history, gint64 time_ns)
 }
 
 static void
-take_placement (WeftSurroundings *self, History *history, const WeftRecord *record)
+take_placement (WeftCpuLimits *self, History *history, const WeftRecord *record)
 {
   const Placement placement = { record->time_ns - PLACEMENT_LEAD_NS, find_mask (self, record->placement.cpus),
                                 find_cgroup (self, record->placement.cgroup) };
@@ -156,7 +156,7 @@ take_placement (WeftSurroundings *self, History *history, const WeftRecord *reco
 }
 
 static void
-take_idle (WeftSurroundings *self, const WeftRecord *record)
+take_idle (WeftCpuLimits *self, const WeftRecord *record)
 {
   const guint64 length_ns = record->cpu_times.length_ns;
   const Idle *last = self->idles->len > 0 ? &g_array_index (self->idles, Idle, self->idles->len - 1) : NULL;
@@ -176,7 +176,7 @@ throttled_before (const Quota *quota, guint index)
 }
 
 static void
-take_throttling (WeftSurroundings *self, const WeftRecord *record)
+take_throttling (WeftCpuLimits *self, const WeftRecord *record)
 {
   const char *limiter = weft_dictionary_name (self->dictionary, WEFT_NAME_CGROUP, record->quota.limiter);
   Quota *quota = g_hash_table_lookup (self->quotas, KEY (record->quota.limiter));
@@ -206,7 +206,7 @@ take_throttling (WeftSurroundings *self, const WeftRecord *record)
 
 /* @live maps a tid to its History. */
 static void
-take_record (WeftSurroundings *self, GHashTable *live, const WeftRecord *record)
+take_record (WeftCpuLimits *self, GHashTable *live, const WeftRecord *record)
 {
   History *history;
   const History *parent;
@@ -242,10 +242,10 @@ quota_free (gpointer data)
   g_free (data);
 }
 
-WeftSurroundings *
-weft_surroundings_new (WeftRecording *recording, const GPtrArray *threads, GError **error)
+WeftCpuLimits *
+weft_cpu_limits_new (WeftRecording *recording, const GPtrArray *threads, GError **error)
 {
-  g_autoptr (WeftSurroundings) self = g_new0 (WeftSurroundings, 1);
+  g_autoptr (WeftCpuLimits) self = g_new0 (WeftCpuLimits, 1);
   g_autoptr (WeftStream) stream = weft_stream_new (recording, WEFT_PART_APP);
   g_autoptr (GHashTable) live = g_hash_table_new (NULL, NULL);
   WeftThread *const *all = (WeftThread *const *) threads->pdata;
@@ -273,7 +273,7 @@ weft_surroundings_new (WeftRecording *recording, const GPtrArray *threads, GErro
 }
 
 void
-weft_surroundings_free (WeftSurroundings *self)
+weft_cpu_limits_free (WeftCpuLimits *self)
 {
   if (self == NULL)
     return;
@@ -288,13 +288,13 @@ weft_surroundings_free (WeftSurroundings *self)
 }
 
 const WeftMask *
-weft_surroundings_mask (const WeftSurroundings *self, const WeftThread *thread, gint64 time_ns)
+weft_cpu_limits_mask (const WeftCpuLimits *self, const WeftThread *thread, gint64 time_ns)
 {
   return (const WeftMask *) placement_at (&self->histories[thread->index], time_ns)->mask;
 }
 
 double
-weft_surroundings_idle_outside (WeftSurroundings *self, const WeftMask *mask, gint64 time_ns)
+weft_cpu_limits_idle_outside (WeftCpuLimits *self, const WeftMask *mask, gint64 time_ns)
 {
   const Idle *idles = (const Idle *) (gconstpointer) self->idles->data;
   const guint first = count_before (self->idles, time_ns);
@@ -320,7 +320,7 @@ compare_idles (const void *left, const void *right)
 }
 
 gboolean
-weft_surroundings_was_busy (const WeftSurroundings *self, guint cpu, gint64 time_ns, double max_idle)
+weft_cpu_limits_was_busy (const WeftCpuLimits *self, guint cpu, gint64 time_ns, double max_idle)
 {
   const Idle *idles = (const Idle *) (gconstpointer) self->idles->data;
   const guint first = count_before (self->idles, time_ns);
@@ -345,8 +345,8 @@ throttled_between (const Quota *quota, gint64 start_ns, gint64 end_ns)
 }
 
 const WeftQuota *
-weft_surroundings_throttler (const WeftSurroundings *self, const WeftThread *thread, gint64 start_ns,
-                             gint64 end_ns, gint64 min_ns)
+weft_cpu_limits_throttler (const WeftCpuLimits *self, const WeftThread *thread, gint64 start_ns,
+                           gint64 end_ns, gint64 min_ns)
 {
   const GPtrArray *quotas = placement_at (&self->histories[thread->index], end_ns)->quotas;
   const WeftQuota *worst = NULL;

@@ -4,7 +4,7 @@
 
 #include "analyze/timeline/timeline.h"
 
-typedef struct WeftSurroundings WeftSurroundings;
+typedef struct WeftCpuLimits WeftCpuLimits;
 
 typedef struct
 {
@@ -19,20 +19,18 @@ typedef struct
   guint64 period_us;
 } WeftQuota;
 
-/* @threads is the census. The arguments must outlive the result, which owns every mask and quota. */
-WeftSurroundings *weft_surroundings_new (WeftRecording *recording, const GPtrArray *threads, GError **error);
-void weft_surroundings_free (WeftSurroundings *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftSurroundings, weft_surroundings_free)
+/* @threads is the thread table. The arguments must outlive the result, which owns every mask and quota. */
+WeftCpuLimits *weft_cpu_limits_new (WeftRecording *recording, const GPtrArray *threads, GError **error);
+void weft_cpu_limits_free (WeftCpuLimits *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftCpuLimits, weft_cpu_limits_free)
 
 /* NULL when it is not known. */
-const WeftMask *weft_surroundings_mask (const WeftSurroundings *self, const WeftThread *thread,
-                                        gint64 time_ns);
+const WeftMask *weft_cpu_limits_mask (const WeftCpuLimits *self, const WeftThread *thread, gint64 time_ns);
 /* How many of the CPUs outside @mask were idle, on average over the reading that covers @time_ns. */
-double weft_surroundings_idle_outside (WeftSurroundings *self, const WeftMask *mask, gint64 time_ns);
+double weft_cpu_limits_idle_outside (WeftCpuLimits *self, const WeftMask *mask, gint64 time_ns);
 /* Whether that reading shows @cpu idle for no more than the share @max_idle. */
-gboolean weft_surroundings_was_busy (const WeftSurroundings *self, guint cpu, gint64 time_ns,
-                                     double max_idle);
+gboolean weft_cpu_limits_was_busy (const WeftCpuLimits *self, guint cpu, gint64 time_ns, double max_idle);
 /* The quota over @thread that was throttled longest in the readings from @start_ns to @end_ns, if for at
  * least @min_ns; else NULL. */
-const WeftQuota *weft_surroundings_throttler (const WeftSurroundings *self, const WeftThread *thread,
-                                              gint64 start_ns, gint64 end_ns, gint64 min_ns);
+const WeftQuota *weft_cpu_limits_throttler (const WeftCpuLimits *self, const WeftThread *thread,
+                                            gint64 start_ns, gint64 end_ns, gint64 min_ns);

@@ -34,7 +34,7 @@ typedef struct
   const char *syscall;
   GHashTable *programs; /* pid -> the number of what it runs now */
   guint n_programs;
-} Replay;
+} Dispatcher;
 
 static guint
 tid_hash (gconstpointer tid)
@@ -49,7 +49,7 @@ tid_equal (gconstpointer left, gconstpointer right)
 }
 
 static void
-pass_gaps (Replay *self, gint64 time_ns)
+pass_gaps (Dispatcher *self, gint64 time_ns)
 {
   for (; self->n_gaps < self->gaps->len; self->n_gaps++)
     {
@@ -67,7 +67,7 @@ pass_gaps (Replay *self, gint64 time_ns)
 /* Returns the track of a live, selected thread, or NULL. A track hears of gaps only here, so that a gap costs
  * nothing per idle thread. */
 static inline WeftTrack *
-catch_up (const Replay *self, Slot *slot)
+catch_up (const Dispatcher *self, Slot *slot)
 {
   if (slot == NULL || !slot->followed)
     return NULL;
@@ -81,13 +81,13 @@ catch_up (const Replay *self, Slot *slot)
 }
 
 static inline Slot *
-find_slot (Replay *self, guint64 tid)
+find_slot (Dispatcher *self, guint64 tid)
 {
   return weft_hot_set_lookup (&self->slots, &tid, tid, tid_equal);
 }
 
 static inline const WeftThread *
-find_thread (Replay *self, guint64 tid)
+find_thread (Dispatcher *self, guint64 tid)
 {
   const Slot *slot = tid != 0 ? find_slot (self, tid) : NULL;
 
@@ -101,14 +101,14 @@ valid_cpu (guint64 cpu)
 }
 
 static guint
-begin_program (Replay *self, int pid)
+begin_program (Dispatcher *self, int pid)
 {
   g_hash_table_insert (self->programs, GINT_TO_POINTER (pid), GUINT_TO_POINTER (++self->n_programs));
   return self->n_programs;
 }
 
 static guint
-find_program (Replay *self, const WeftThread *thread, gboolean born)
+find_program (Dispatcher *self, const WeftThread *thread, gboolean born)
 {
   const guint program =
       GPOINTER_TO_UINT (g_hash_table_lookup (self->programs, GINT_TO_POINTER (thread->pid)));
@@ -118,7 +118,7 @@ find_program (Replay *self, const WeftThread *thread, gboolean born)
 
 /* Only the leader lives through an exec. */
 static void
-exec_program (Replay *self, guint64 pid)
+exec_program (Dispatcher *self, guint64 pid)
 {
   Slot *leader = find_slot (self, pid);
 
@@ -127,15 +127,15 @@ exec_program (Replay *self, guint64 pid)
 }
 
 static void
-start_thread (Replay *self, const WeftRecord *record)
+start_thread (Dispatcher *self, const WeftRecord *record)
 {
   Slot *slot = find_slot (self, record->thread_start.tid);
   WeftTrack *earlier;
 
-  /* The files can be rewritten between the census and this pass. */
+  /* The files can be rewritten between the thread table and this pass. */
   if (self->n_begun == self->threads->len)
     return;
-  if (!weft_census_begins_thread (record, slot != NULL && slot->live ? slot->track.thread : NULL))
+  if (!weft_thread_table_begins_thread (record, slot != NULL && slot->live ? slot->track.thread : NULL))
     return;
   earlier = catch_up (self, slot);
   if (earlier != NULL)
@@ -160,7 +160,7 @@ start_thread (Replay *self, const WeftRecord *record)
 }
 
 static void
-end_thread (Replay *self, guint64 tid, gint64 time_ns, guint64 reason)
+end_thread (Dispatcher *self, guint64 tid, gint64 time_ns, guint64 reason)
 {
   Slot *slot = find_slot (self, tid);
   WeftTrack *track = catch_up (self, slot);
@@ -174,7 +174,7 @@ end_thread (Replay *self, guint64 tid, gint64 time_ns, guint64 reason)
 }
 
 static void
-pause_thread (Replay *self, const WeftRecord *record)
+pause_thread (Dispatcher *self, const WeftRecord *record)
 {
   WeftTrack *track = catch_up (self, find_slot (self, record->pause.tid));
 
@@ -184,7 +184,7 @@ pause_thread (Replay *self, const WeftRecord *record)
 }
 
 static void
-take_sample (Replay *self, const WeftRecord *record)
+take_sample (Dispatcher *self, const WeftRecord *record)
 {
   const WeftTrackContext *context = self->context;
   WeftTrack *track = catch_up (self, find_slot (self, record->sample.tid));
@@ -201,7 +201,7 @@ take_sample (Replay *self, const WeftRecord *record)
 
 /* A mark, a pause and an exec all have the thread first. */
 static void
-tell_mark_takers (Replay *self, const WeftRecord *record)
+tell_mark_takers (Dispatcher *self, const WeftRecord *record)
 {
   const WeftThread *thread = find_thread (self, record->fields[0]);
 
@@ -213,7 +213,7 @@ tell_mark_takers (Replay *self, const WeftRecord *record)
 
 /* All three records have the thread first. */
 static void
-tell_call_takers (Replay *self, const WeftRecord *record)
+tell_call_takers (Dispatcher *self, const WeftRecord *record)
 {
   const WeftThread *thread = find_thread (self, record->fields[0]);
 
@@ -224,7 +224,7 @@ tell_call_takers (Replay *self, const WeftRecord *record)
 }
 
 static WeftWaker
-find_waker (Replay *self, const WeftRecord *record)
+find_waker (Dispatcher *self, const WeftRecord *record)
 {
   const guint64 source = record->wake.source;
   WeftWaker waker = self->nobody;
@@ -259,7 +259,7 @@ off_cpu_state (guint64 state)
 
 /* Returns the track that is to hear of a scheduler event, or NULL. Each has the tid first. */
 static inline WeftTrack *
-find_scheduled (Replay *self, const WeftRecord *record)
+find_scheduled (Dispatcher *self, const WeftRecord *record)
 {
   WeftTrack *track = catch_up (self, find_slot (self, record->fields[0]));
 
@@ -271,7 +271,7 @@ find_scheduled (Replay *self, const WeftRecord *record)
 
 /* The CPUs hear of every thread, selected or not. */
 static void
-switch_in (Replay *self, const WeftRecord *record)
+switch_in (Dispatcher *self, const WeftRecord *record)
 {
   WeftTrack *track = find_scheduled (self, record);
   const guint cpu = valid_cpu (record->switch_in.cpu);
@@ -282,7 +282,7 @@ switch_in (Replay *self, const WeftRecord *record)
 }
 
 static void
-switch_out (Replay *self, const WeftRecord *record)
+switch_out (Dispatcher *self, const WeftRecord *record)
 {
   WeftTrack *track = find_scheduled (self, record);
   const guint cpu = valid_cpu (record->switch_out.cpu);
@@ -293,7 +293,7 @@ switch_out (Replay *self, const WeftRecord *record)
 }
 
 static void
-describe (Replay *self, const WeftRecord *record)
+describe (Dispatcher *self, const WeftRecord *record)
 {
   WeftTrack *track = find_scheduled (self, record);
 
@@ -302,7 +302,7 @@ describe (Replay *self, const WeftRecord *record)
 }
 
 static void
-wake (Replay *self, const WeftRecord *record)
+wake (Dispatcher *self, const WeftRecord *record)
 {
   WeftTrack *track = find_scheduled (self, record);
   WeftWaker waker;
@@ -314,7 +314,7 @@ wake (Replay *self, const WeftRecord *record)
 }
 
 static void
-restate (Replay *self, const WeftRecord *record)
+restate (Dispatcher *self, const WeftRecord *record)
 {
   WeftTrack *track = find_scheduled (self, record);
   const guint cpu = valid_cpu (record->state.cpu);
@@ -327,7 +327,7 @@ restate (Replay *self, const WeftRecord *record)
 
 /* Takes the records that count even inside a gap. */
 G_GNUC_NO_INLINE static void
-take_other (Replay *self, const WeftRecord *record)
+take_other (Dispatcher *self, const WeftRecord *record)
 {
   switch (record->type)
     {
@@ -370,7 +370,7 @@ take_other (Replay *self, const WeftRecord *record)
 }
 
 static void
-dispatch (Replay *self, const WeftRecord *record)
+dispatch (Dispatcher *self, const WeftRecord *record)
 {
   if (record->time_ns > self->next_gap_ns)
     pass_gaps (self, record->time_ns);
@@ -399,7 +399,7 @@ dispatch (Replay *self, const WeftRecord *record)
 }
 
 static gboolean
-check_demands (const Replay *self, const WeftRecording *recording, GError **error)
+check_demands (const Dispatcher *self, const WeftRecording *recording, GError **error)
 {
   if (*self->context->refusal != NULL)
     {
@@ -415,14 +415,14 @@ check_demands (const Replay *self, const WeftRecording *recording, GError **erro
 }
 
 gboolean
-weft_replay (WeftRecording *recording, const GPtrArray *threads, const WeftTrackContext *context,
-             WeftWatcher watcher, GError **error)
+weft_dispatch (WeftRecording *recording, const GPtrArray *threads, const WeftTrackContext *context,
+               WeftWatcher watcher, GError **error)
 {
   g_autoptr (WeftMerge) merge = weft_merge_new (recording);
   g_autoptr (GHashTable) slots = g_hash_table_new_full (tid_hash, tid_equal, g_free, NULL);
   g_autoptr (GHashTable) programs = g_hash_table_new (NULL, NULL);
   const gint64 duration_ns = weft_recording_duration_ns (recording);
-  Replay replay = {
+  Dispatcher dispatcher = {
     .context = context,
     .dictionary = weft_recording_dictionary (recording),
     .threads = threads,
@@ -445,12 +445,12 @@ weft_replay (WeftRecording *recording, const GPtrArray *threads, const WeftTrack
           next_ns = records->time_ns + duration_ns / N_PROGRESS_STEPS;
         }
       for (const WeftRecord *record = records, *end = record + n_records; record < end; record++)
-        dispatch (&replay, record);
+        dispatch (&dispatcher, record);
       n_unchecked += n_records;
       if (n_unchecked < RECORDS_PER_CHECK)
         continue;
       n_unchecked = 0;
-      if (!check_demands (&replay, recording, &failure))
+      if (!check_demands (&dispatcher, recording, &failure))
         break;
     }
   weft_watcher_tell (watcher, 1);
@@ -460,9 +460,9 @@ weft_replay (WeftRecording *recording, const GPtrArray *threads, const WeftTrack
       return FALSE;
     }
 
-  pass_gaps (&replay, duration_ns);
+  pass_gaps (&dispatcher, duration_ns);
   for (guint i = 0; i < threads->len; i++)
-    end_thread (&replay, (guint64) ((const WeftThread *) threads->pdata[i])->tid, duration_ns,
+    end_thread (&dispatcher, (guint64) ((const WeftThread *) threads->pdata[i])->tid, duration_ns,
                 WEFT_END_DETACHED);
-  return check_demands (&replay, recording, error);
+  return check_demands (&dispatcher, recording, error);
 }

@@ -3,6 +3,6 @@
 
 #include "analyze/timeline/track.h"
 
-/* @threads is the census of @recording. */
-gboolean weft_replay (WeftRecording *recording, const GPtrArray *threads, const WeftTrackContext *context,
-                      WeftWatcher watcher, GError **error);
+/* @threads is the thread table of @recording. */
+gboolean weft_dispatch (WeftRecording *recording, const GPtrArray *threads, const WeftTrackContext *context,
+                        WeftWatcher watcher, GError **error);

@@ -11,10 +11,10 @@
 
 typedef struct
 {
-  WeftReadiness shown;
+  WeftRunQueue shown;
   WeftDictionary *dictionary;
   const WeftCores *cores;
-  WeftSurroundings *surroundings;
+  WeftCpuLimits *limits;
   GHashTable *obstacles; /* set of WeftObstacle */
   guint n_threads;
 } State;
@@ -90,12 +90,12 @@ static gboolean
 others_had_cpu (const State *self, const WeftSpan *span, const WeftDisplacer *displacer)
 {
   return displacer != NULL || span->cause->kind != WEFT_KIND_WOKEN
-         || weft_surroundings_was_busy (self->surroundings, span->cpu, span->end_ns, MAX_IDLE_OF_BUSY_CPU);
+         || weft_cpu_limits_was_busy (self->limits, span->cpu, span->end_ns, MAX_IDLE_OF_BUSY_CPU);
 }
 
 /* These kernel threads run for microseconds, and leave the CPU to whoever is next. */
 static gboolean
-is_housekeeper (const State *self, const WeftDisplacer *displacer)
+is_brief_kernel_thread (const State *self, const WeftDisplacer *displacer)
 {
   const char *name = weft_dictionary_original (self->dictionary, displacer->name);
 
@@ -106,7 +106,7 @@ G_GNUC_NO_INLINE static void
 explain_long_wait (State *self, const WeftSpan *span, gint64 own_ns, gint64 rest_ns)
 {
   const WeftDisplacer *displacer = weft_cores_displacer (self->cores, span->cpu, span->start_ns);
-  const WeftMask *mask = weft_surroundings_mask (self->surroundings, span->thread, span->end_ns);
+  const WeftMask *mask = weft_cpu_limits_mask (self->limits, span->thread, span->end_ns);
   const WeftQuota *quota = NULL;
 
   if (span->cause->kind == WEFT_KIND_THROTTLED)
@@ -119,15 +119,15 @@ explain_long_wait (State *self, const WeftSpan *span, gint64 own_ns, gint64 rest
     }
   /* Free CPUs are of no use to a thread whose quota is spent. */
   if (mask != NULL && span->cause->kind != WEFT_KIND_THROTTLED
-      && weft_surroundings_idle_outside (self->surroundings, mask, span->end_ns) >= MIN_IDLE_OUTSIDE_MASK)
+      && weft_cpu_limits_idle_outside (self->limits, mask, span->end_ns) >= MIN_IDLE_OUTSIDE_MASK)
     {
       charge (self, span, WEFT_READY_AFFINITY, own_ns + rest_ns, &(WeftObstacle){ mask->text, .mask = mask });
       return;
     }
   charge (self, span, WEFT_READY_SIBLINGS, own_ns, NULL);
-  if (displacer != NULL && is_housekeeper (self, displacer))
-    self->shown.after_housekeepers_ns = weft_add_ns (self->shown.after_housekeepers_ns,
-                                                     charge (self, span, WEFT_READY_OTHERS, rest_ns, NULL));
+  if (displacer != NULL && is_brief_kernel_thread (self, displacer))
+    self->shown.after_kernel_threads_ns = weft_add_ns (self->shown.after_kernel_threads_ns,
+                                                       charge (self, span, WEFT_READY_OTHERS, rest_ns, NULL));
   else
     charge (self, span, WEFT_READY_OTHERS, rest_ns,
             displacer != NULL ? &(WeftObstacle){ displacer->name, displacer->tid } : NULL);
@@ -167,7 +167,7 @@ begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
 
   self->dictionary = weft_recording_dictionary (weft_timeline_recording (diagnosis->timeline));
   self->cores = weft_timeline_cores (diagnosis->timeline);
-  self->surroundings = weft_cores_surroundings (self->cores);
+  self->limits = weft_cores_limits (self->cores);
   self->obstacles = g_hash_table_new (obstacle_hash, obstacle_equal);
   self->n_threads = weft_timeline_threads (diagnosis->timeline)->len;
   self->shown.threads = g_new0 (WeftReadyTotal, self->n_threads);
@@ -188,7 +188,7 @@ static gboolean
 conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
 {
   State *self = state;
-  WeftReadiness *shown = &self->shown;
+  WeftRunQueue *shown = &self->shown;
   const GArray *uses = weft_cores_use (self->cores);
 
   for (WeftReadyReason reason = 0; reason < WEFT_N_READY_REASONS; reason++)
@@ -211,7 +211,7 @@ conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
           && use->from_ns < weft_timeline_to_ns (diagnosis->timeline))
         g_array_append_val (shown->cpu_use, *use);
     }
-  diagnosis->readiness = shown;
+  diagnosis->run_queue = shown;
   return TRUE;
 }
 
@@ -228,4 +228,4 @@ release (gpointer state)
   g_free (self);
 }
 
-const WeftAnalysis weft_readiness_analysis = { begin, conclude, release };
+const WeftAnalysis weft_run_queue_analysis = { begin, conclude, release };

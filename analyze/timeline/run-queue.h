@@ -39,17 +39,17 @@ typedef struct
 } WeftReadyWait;
 
 /* It owns its arrays. */
-struct WeftReadiness
+struct WeftRunQueue
 {
   WeftReadyTotal total;
   WeftReadyTotal *threads;                    /* by WeftThread.index */
   GPtrArray *obstacles[WEFT_N_READY_REASONS]; /* WeftObstacles, costliest first; those that have a name */
   WeftReadyWait longest[WEFT_N_READY_REASONS];
-  gint64 after_housekeepers_ns; /* queued behind others, in waits that a brief kernel thread began */
+  gint64 after_kernel_threads_ns; /* queued behind others, in waits that a brief kernel thread began */
   GArray *cpu_use; /* the WeftCpuUses that overlap the timeline's range, in order; may be empty */
 };
 
-extern const WeftAnalysis weft_readiness_analysis;
+extern const WeftAnalysis weft_run_queue_analysis;
 
 /* For people: "behind the program's own threads". */
 const char *weft_ready_reason_label (WeftReadyReason reason);

@@ -20,10 +20,10 @@ typedef struct
   guint64 n_mark_bytes;
   guint64 n_polls;
   gint64 polled_ns;
-} Census;
+} ThreadTable;
 
 gboolean
-weft_census_begins_thread (const WeftRecord *start, const WeftThread *live)
+weft_thread_table_begins_thread (const WeftRecord *start, const WeftThread *live)
 {
   const guint64 tid = start->thread_start.tid;
   const guint64 pid = start->thread_start.pid;
@@ -34,7 +34,7 @@ weft_census_begins_thread (const WeftRecord *start, const WeftThread *live)
 }
 
 static void
-rename_thread (Census *self, guint64 tid, guint64 name_id)
+rename_thread (ThreadTable *self, guint64 tid, guint64 name_id)
 {
   WeftThread *thread = g_hash_table_lookup (self->live, KEY (tid));
   const char *name = weft_dictionary_name (self->dictionary, WEFT_NAME_THREAD, name_id);
@@ -50,7 +50,7 @@ rename_thread (Census *self, guint64 tid, guint64 name_id)
 
 /* Until settle_labels(), the first thread of a process holds its label and role, or NULL. */
 static void
-label_process (Census *self, guint64 pid, guint64 text_id, guint64 role_id)
+label_process (ThreadTable *self, guint64 pid, guint64 text_id, guint64 role_id)
 {
   WeftThread *first = g_hash_table_lookup (self->processes, KEY (pid));
 
@@ -62,7 +62,7 @@ label_process (Census *self, guint64 pid, guint64 text_id, guint64 role_id)
 
 /* Goes backwards, so that the first thread of each process is the last to change. */
 static void
-settle_labels (Census *self)
+settle_labels (ThreadTable *self)
 {
   for (guint i = self->threads->len; i-- > 0;)
     {
@@ -79,7 +79,7 @@ settle_labels (Census *self)
 }
 
 static void
-end_thread (Census *self, guint64 tid, gint64 time_ns)
+end_thread (ThreadTable *self, guint64 tid, gint64 time_ns)
 {
   WeftThread *thread = g_hash_table_lookup (self->live, KEY (tid));
 
@@ -90,7 +90,7 @@ end_thread (Census *self, guint64 tid, gint64 time_ns)
 }
 
 static void
-begin_thread (Census *self, const WeftRecord *record)
+begin_thread (ThreadTable *self, const WeftRecord *record)
 {
   const guint64 tid = record->thread_start.tid;
   const guint64 pid = record->thread_start.pid;
@@ -117,13 +117,13 @@ begin_thread (Census *self, const WeftRecord *record)
 }
 
 static void
-count_event (Census *self, const WeftRecord *record)
+count_event (ThreadTable *self, const WeftRecord *record)
 {
   switch (record->type)
     {
     case WEFT_RECORD_THREAD_START:
-      if (weft_census_begins_thread (record,
-                                     g_hash_table_lookup (self->live, KEY (record->thread_start.tid))))
+      if (weft_thread_table_begins_thread (record,
+                                           g_hash_table_lookup (self->live, KEY (record->thread_start.tid))))
         begin_thread (self, record);
       rename_thread (self, record->thread_start.tid, record->thread_start.name);
       break;
@@ -146,7 +146,7 @@ count_event (Census *self, const WeftRecord *record)
 }
 
 static gboolean
-check_demands (Census *self, const WeftRecording *recording, const WeftRecord *record, GError **error)
+check_demands (ThreadTable *self, const WeftRecording *recording, const WeftRecord *record, GError **error)
 {
   if (record->type == WEFT_RECORD_THREAD_START)
     return weft_recording_allows (recording, WEFT_DEMAND_THREADS, self->threads->len, error);
@@ -183,14 +183,14 @@ check_total_time (const WeftRecording *recording, const GPtrArray *threads, GErr
 }
 
 GPtrArray *
-weft_census_take (WeftRecording *recording, GError **error)
+weft_thread_table_read (WeftRecording *recording, GError **error)
 {
   g_autoptr (WeftStream) stream = weft_stream_new (recording, WEFT_PART_APP);
   g_autoptr (GPtrArray) threads = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) firsts = g_ptr_array_new ();
   g_autoptr (GHashTable) live = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) processes = g_hash_table_new (NULL, NULL);
-  Census census = {
+  ThreadTable table = {
     .dictionary = weft_recording_dictionary (recording),
     .duration_ns = weft_recording_duration_ns (recording),
     .threads = threads,
@@ -203,8 +203,8 @@ weft_census_take (WeftRecording *recording, GError **error)
 
   while (weft_stream_next (stream, &record, &failure))
     {
-      count_event (&census, &record);
-      if (!check_demands (&census, recording, &record, error))
+      count_event (&table, &record);
+      if (!check_demands (&table, recording, &record, error))
         return NULL;
     }
   if (failure != NULL)
@@ -212,6 +212,6 @@ weft_census_take (WeftRecording *recording, GError **error)
       g_propagate_error (error, failure);
       return NULL;
     }
-  settle_labels (&census);
+  settle_labels (&table);
   return check_total_time (recording, threads, error) ? g_steal_pointer (&threads) : NULL;
 }

@@ -4,7 +4,7 @@
 #include "analyze/timeline/timeline.h"
 
 /* Returns: (transfer full): the WeftThreads in order of start, none selected; or NULL with @error set. */
-GPtrArray *weft_census_take (WeftRecording *recording, GError **error);
+GPtrArray *weft_thread_table_read (WeftRecording *recording, GError **error);
 
 /* Whether a thread start begins a lifetime. @live is the thread that has its tid now, or NULL. */
-gboolean weft_census_begins_thread (const WeftRecord *start, const WeftThread *live);
+gboolean weft_thread_table_begins_thread (const WeftRecord *start, const WeftThread *live);

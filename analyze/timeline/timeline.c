@@ -114,7 +114,7 @@ weft_timeline_new (WeftRecording *recording, const WeftFilter *filter, GError **
     }
   if (!is_unbegun && !set_range (self, filter, error))
     return NULL;
-  self->threads = weft_census_take (recording, error);
+  self->threads = weft_thread_table_read (recording, error);
   if (self->threads == NULL || (!is_unbegun && !select_threads (self, filter, error)))
     return NULL;
   self->cores = weft_cores_new (recording, self->threads, error);
@@ -220,5 +220,5 @@ weft_timeline_run (WeftTimeline *self, const WeftConsumer *consumers, guint n_co
         calls[n_calls++] = consumers[i];
     }
   weft_cores_rewind (self->cores);
-  return weft_replay (self->recording, self->threads, &context, self->watcher, error);
+  return weft_dispatch (self->recording, self->threads, &context, self->watcher, error);
 }

@@ -27,9 +27,9 @@ enum
 #define PASSING_QUEUE_RATIO 100
 #define PASSING_JOIN_RATIO 4
 
-struct WeftWakeBlock
+struct WeftTurnBlock
 {
-  WeftWakeBlock *earlier;
+  WeftTurnBlock *earlier;
   gint64 start_ns;
   guint32 n_bytes;
   guint32 capacity;
@@ -45,7 +45,7 @@ typedef struct Shape
 
 typedef struct
 {
-  WeftWakeBlock *block;
+  WeftTurnBlock *block;
   gint64 end_ns; /* of the stored turns */
   gint64 worked_ns;
   guint next_field; /* of the open turn; 0 when there is none */
@@ -55,7 +55,7 @@ typedef struct
   GArray *samples;
 } History;
 
-struct WeftWakeIndex
+struct WeftTurns
 {
   const WeftTimeline *timeline;
   History *histories; /* by thread index */
@@ -88,7 +88,7 @@ shape_equal (gconstpointer left, gconstpointer right)
 }
 
 static Shape *
-intern_shape (WeftWakeIndex *self, const WeftTurnShape *wanted)
+intern_shape (WeftTurns *self, const WeftTurnShape *wanted)
 {
   Shape *shape = weft_hot_set_lookup (&self->known, wanted, shape_hash (wanted), shape_equal);
 
@@ -104,7 +104,7 @@ intern_shape (WeftWakeIndex *self, const WeftTurnShape *wanted)
 
 /* Returns the id of the open turn's shape. */
 static inline guint
-follow_shape (WeftWakeIndex *self, History *history, guint16 sizes)
+follow_shape (WeftTurns *self, History *history, guint16 sizes)
 {
   Shape *shape = history->last != NULL ? history->last->next : NULL;
 
@@ -124,14 +124,14 @@ add_block (History *history)
 {
   const guint32 capacity =
       history->block != NULL ? MIN (2 * history->block->capacity, MAX_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
-  WeftWakeBlock *block = g_malloc (sizeof *block + capacity);
+  WeftTurnBlock *block = g_malloc (sizeof *block + capacity);
 
-  *block = (WeftWakeBlock){ .earlier = history->block, .start_ns = history->end_ns, .capacity = capacity };
+  *block = (WeftTurnBlock){ .earlier = history->block, .start_ns = history->end_ns, .capacity = capacity };
   history->block = block;
 }
 
 static inline __attribute__ ((always_inline)) void
-close_turn (WeftWakeIndex *self, History *history)
+close_turn (WeftTurns *self, History *history)
 {
   guint64 *fields = history->fields;
   guint sizes = 0;
@@ -188,7 +188,7 @@ passing_ratio (WeftKind kind)
 
 /* A short join of a thread that has been resting, such as a flusher that was just told to stop. */
 static gboolean
-is_shutdown (const WeftWakeIndex *self, const WeftSpan *join)
+is_shutdown (const WeftTurns *self, const WeftSpan *join)
 {
   const WeftThread *joined = join->waker->thread;
   const gint64 age_ns = join->start_ns - joined->start_ns;
@@ -198,7 +198,7 @@ is_shutdown (const WeftWakeIndex *self, const WeftSpan *join)
 }
 
 G_GNUC_NO_INLINE static void
-take_wait (const WeftWakeIndex *self, History *history, const WeftSpan *span)
+take_wait (const WeftTurns *self, History *history, const WeftSpan *span)
 {
   const gint64 length_ns = span->end_ns - span->start_ns;
   gint64 ratio;
@@ -225,7 +225,7 @@ take_wait (const WeftWakeIndex *self, History *history, const WeftSpan *span)
 }
 
 static inline void
-fill_field (const WeftWakeIndex *self, History *history, const WeftSpan *span, guint field)
+fill_field (const WeftTurns *self, History *history, const WeftSpan *span, guint field)
 {
   const gint64 length_ns = span->end_ns - span->start_ns;
 
@@ -240,7 +240,7 @@ fill_field (const WeftWakeIndex *self, History *history, const WeftSpan *span, g
 }
 
 G_GNUC_NO_INLINE static void
-begin_turn (WeftWakeIndex *self, History *history, const WeftSpan *span, guint field)
+begin_turn (WeftTurns *self, History *history, const WeftSpan *span, guint field)
 {
   if (history->next_field > 0)
     close_turn (self, history);
@@ -255,7 +255,7 @@ begin_turn (WeftWakeIndex *self, History *history, const WeftSpan *span, guint f
 static void
 take_span (gpointer data, const WeftSpan *span)
 {
-  WeftWakeIndex *self = data;
+  WeftTurns *self = data;
   History *history = &self->histories[span->index];
   const guint field = span->state == WEFT_STATE_RUNNING ? FIELD_RUN
                       : span->state == WEFT_STATE_READY ? FIELD_READY
@@ -272,7 +272,7 @@ take_span (gpointer data, const WeftSpan *span)
 static void
 take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack)
 {
-  History *history = &((WeftWakeIndex *) data)->histories[thread->index];
+  History *history = &((WeftTurns *) data)->histories[thread->index];
   const WeftTimedSample sample = { time_ns, stack };
 
   if (history->samples == NULL)
@@ -280,10 +280,10 @@ take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const Weft
   g_array_append_val (history->samples, sample);
 }
 
-WeftWakeIndex *
-weft_wake_index_new (const WeftTimeline *timeline, WeftConsumer *consumer)
+WeftTurns *
+weft_turns_new (const WeftTimeline *timeline, WeftConsumer *consumer)
 {
-  WeftWakeIndex *self = g_new0 (WeftWakeIndex, 1);
+  WeftTurns *self = g_new0 (WeftTurns, 1);
 
   self->timeline = timeline;
   self->n_histories = weft_timeline_threads (timeline)->len;
@@ -297,7 +297,7 @@ weft_wake_index_new (const WeftTimeline *timeline, WeftConsumer *consumer)
 }
 
 void
-weft_wake_index_finish (WeftWakeIndex *self)
+weft_turns_finish (WeftTurns *self)
 {
   for (guint i = 0; i < self->n_histories; i++)
     if (self->histories[i].next_field > 0)
@@ -305,7 +305,7 @@ weft_wake_index_finish (WeftWakeIndex *self)
 }
 
 void
-weft_wake_index_free (WeftWakeIndex *self)
+weft_turns_free (WeftTurns *self)
 {
   if (self == NULL)
     return;
@@ -315,7 +315,7 @@ weft_wake_index_free (WeftWakeIndex *self)
 
       while (history->block != NULL)
         {
-          WeftWakeBlock *block = history->block;
+          WeftTurnBlock *block = history->block;
 
           history->block = block->earlier;
           g_free (block);
@@ -329,31 +329,31 @@ weft_wake_index_free (WeftWakeIndex *self)
 }
 
 const WeftTimeline *
-weft_wake_index_timeline (const WeftWakeIndex *self)
+weft_turns_timeline (const WeftTurns *self)
 {
   return self->timeline;
 }
 
 guint
-weft_wake_index_n_shapes (const WeftWakeIndex *self)
+weft_turns_n_shapes (const WeftTurns *self)
 {
   return self->shapes->len;
 }
 
 const WeftTurnShape *
-weft_wake_index_shape (const WeftWakeIndex *self, guint id)
+weft_turns_shape (const WeftTurns *self, guint id)
 {
   return self->shapes->pdata[id];
 }
 
 const GArray *
-weft_wake_index_samples (const WeftWakeIndex *self, const WeftThread *thread)
+weft_turns_samples (const WeftTurns *self, const WeftThread *thread)
 {
   return self->histories[thread->index].samples;
 }
 
 void
-weft_turn_cursor_init (WeftTurnCursor *cursor, const WeftWakeIndex *index, const WeftThread *thread)
+weft_turn_cursor_init (WeftTurnCursor *cursor, const WeftTurns *index, const WeftThread *thread)
 {
   const History *history = &index->histories[thread->index];
 

@@ -3,8 +3,8 @@
 
 #include "analyze/timeline/timeline.h"
 
-typedef struct WeftWakeIndex WeftWakeIndex;
-typedef struct WeftWakeBlock WeftWakeBlock;
+typedef struct WeftTurns WeftTurns;
+typedef struct WeftTurnBlock WeftTurnBlock;
 
 /* What a turn has in common with others of its thread. */
 typedef struct
@@ -27,7 +27,7 @@ typedef struct
   gint64 woken_ns; /* when the waker acted, or the wait began if that is later */
   gint64 ready_ns; /* when the wait ended */
   gint64 end_ns;
-  guint shape_id; /* below weft_wake_index_n_shapes() */
+  guint shape_id; /* below weft_turns_n_shapes() */
   const WeftTurnShape *shape;
 } WeftTurn;
 
@@ -35,8 +35,8 @@ typedef struct
 {
   WeftTurn turn;
   /* Private. */
-  const WeftWakeIndex *index;
-  const WeftWakeBlock *block;
+  const WeftTurns *index;
+  const WeftTurnBlock *block;
   gsize offset;
 } WeftTurnCursor;
 
@@ -47,20 +47,20 @@ typedef struct
 } WeftTimedSample;
 
 /* Fills in @consumer, which must then watch one run of @timeline. */
-WeftWakeIndex *weft_wake_index_new (const WeftTimeline *timeline, WeftConsumer *consumer);
+WeftTurns *weft_turns_new (const WeftTimeline *timeline, WeftConsumer *consumer);
 /* Call it once, after the run and before any of the functions below. */
-void weft_wake_index_finish (WeftWakeIndex *self);
-void weft_wake_index_free (WeftWakeIndex *self);
+void weft_turns_finish (WeftTurns *self);
+void weft_turns_free (WeftTurns *self);
 
 /* The index owns everything that these return. */
-const WeftTimeline *weft_wake_index_timeline (const WeftWakeIndex *self);
-guint weft_wake_index_n_shapes (const WeftWakeIndex *self);
-const WeftTurnShape *weft_wake_index_shape (const WeftWakeIndex *self, guint id);
+const WeftTimeline *weft_turns_timeline (const WeftTurns *self);
+guint weft_turns_n_shapes (const WeftTurns *self);
+const WeftTurnShape *weft_turns_shape (const WeftTurns *self, guint id);
 /* WeftTimedSamples in time order, or NULL. They are of CPU time: the index keeps no others. */
-const GArray *weft_wake_index_samples (const WeftWakeIndex *self, const WeftThread *thread);
+const GArray *weft_turns_samples (const WeftTurns *self, const WeftThread *thread);
 
 /* Puts @cursor after the last turn of @thread. */
-void weft_turn_cursor_init (WeftTurnCursor *cursor, const WeftWakeIndex *index, const WeftThread *thread);
+void weft_turn_cursor_init (WeftTurnCursor *cursor, const WeftTurns *index, const WeftThread *thread);
 /* Steps back one turn. FALSE when there is none. */
 gboolean weft_turn_cursor_previous (WeftTurnCursor *cursor);
 /* Goes back, never forward, to the last turn that starts before @time_ns. FALSE when there is none. */

@@ -243,7 +243,7 @@ weft_html_add_tables (const WeftDiagnosis *diagnosis, const WeftDocument *docume
   weft_report_add_marks (&report);
   print_section (document, "Locks", &locks, weft_locks_list (diagnosis->locks), NULL);
   print_waits (document, "Waits", workload->harmful_waits);
-  weft_report_add_readiness (&report);
+  weft_report_add_run_queue (&report);
   weft_report_add_events (&report);
   print_path (document, diagnosis->path);
   print_waits (document, "Idle waits", workload->idle_waits);

@@ -131,7 +131,7 @@ weft_report_whole (const WeftDiagnosis *diagnosis, const char *path, const WeftD
   weft_report_add_threads (&report);
   weft_report_add_locks (&report);
   weft_report_add_path (&report);
-  weft_report_add_readiness (&report);
+  weft_report_add_run_queue (&report);
   weft_report_add_waits (&report);
   weft_report_add_events (&report);
   weft_report_add_functions (&report);

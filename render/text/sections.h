@@ -22,7 +22,7 @@ void weft_report_add_events (const WeftReport *report);
 void weft_report_add_threads (const WeftReport *report);
 void weft_report_add_locks (const WeftReport *report);
 void weft_report_add_path (const WeftReport *report);
-void weft_report_add_readiness (const WeftReport *report);
+void weft_report_add_run_queue (const WeftReport *report);
 void weft_report_add_waits (const WeftReport *report);
 void weft_report_add_functions (const WeftReport *report);
 /* In sample mode this takes its place, ahead of the verdict. */

@@ -5,7 +5,7 @@
 
 #define MIN_UNKNOWN_SHARE 0.05
 #define BLIND_UNKNOWN_SHARE 0.2
-#define MIN_STRANGERS_SHARE 0.1
+#define MIN_OTHER_PROCESSES_SHARE 0.1
 
 static const char *const runs[WEFT_N_SIDES] = { "earlier", "later" };
 
@@ -78,13 +78,13 @@ check_privilege (WeftDiff *self)
 }
 
 static void
-check_strangers (WeftDiff *self, WeftSide side)
+check_other_processes (WeftDiff *self, WeftSide side)
 {
   const WeftRun *run = &self->run[side];
-  g_autofree char *percent = weft_phrase_percent (run->strangers_share, 1);
+  g_autofree char *percent = weft_phrase_percent (run->other_processes_share, 1);
 
-  self->noise = MAX (self->noise, run->strangers_share);
-  if (run->strangers_share > MIN_STRANGERS_SHARE)
+  self->noise = MAX (self->noise, run->other_processes_share);
+  if (run->other_processes_share > MIN_OTHER_PROCESSES_SHARE)
     add_caveat (
         self, FALSE,
         g_strdup_printf ("The machine was busy: in the %s run, %s of the working time went to waiting "
@@ -104,7 +104,7 @@ weft_diff_find_caveats (WeftDiff *self)
   for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
     {
       check_sight (self, side);
-      check_strangers (self, side);
+      check_other_processes (self, side);
       self->is_timed &= weft_recording_is_complete (weft_run_recording (&self->run[side]));
     }
   compare_property (self, WEFT_PROPERTY_CPUS, "CPU counts", "which changes contention by itself");

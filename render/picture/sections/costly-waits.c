@@ -120,7 +120,7 @@ static void
 add_ready_time (WeftSection *table, const WeftDiagnosis *diagnosis, gint64 total_ns)
 {
   const GPtrArray *waits = weft_summary_waits (diagnosis->summary);
-  const gint64 *ready_ns = diagnosis->readiness->total.ready_ns;
+  const gint64 *ready_ns = diagnosis->run_queue->total.ready_ns;
   WeftReadyReason main_reason = 0;
   g_autofree char *where = NULL;
   guint64 count = 0;

@@ -162,7 +162,7 @@ weft_usage_new (const WeftDiagnosis *diagnosis, int n_columns, GError **error)
     return NULL;
   self->n_cpus = count_cpus (weft_timeline_recording (timeline), bins);
   self->columns = g_new0 (WeftColumn, n_columns);
-  spread_readings (self, diagnosis->readiness->cpu_use, timeline, bins);
+  spread_readings (self, diagnosis->run_queue->cpu_use, timeline, bins);
   for (int x = 0; x < n_columns; x++)
     finish_column (self, bins, x);
   return g_steal_pointer (&self);

@@ -224,7 +224,7 @@ START_TEST (busy_machine_raises_the_limit_for_locks)
   g_auto (Result) r = compare (&(Plan){ LEDGER, 10, 1000 }, &(Plan){ LEDGER, 500, 1000 }, 0.1);
 
   ck_assert (r.diff->trips);
-  r.diagnosis[WEFT_AFTER]->readiness->total.ready_ns[WEFT_READY_OTHERS] = 400 * MS;
+  r.diagnosis[WEFT_AFTER]->run_queue->total.ready_ns[WEFT_READY_OTHERS] = 400 * MS;
   compare_again (&r);
   ck_assert (!r.diff->trips);
 }

@@ -71,7 +71,7 @@ static void
 assert_only_reason (const Analysis *result, WeftReadyReason expected, gint64 ready_ns)
 {
   for (WeftReadyReason reason = 0; reason < WEFT_N_READY_REASONS; reason++)
-    ck_assert_int_eq (result->diagnosis->readiness->total.ready_ns[reason],
+    ck_assert_int_eq (result->diagnosis->run_queue->total.ready_ns[reason],
                       reason == expected ? ready_ns : 0);
 }
 
@@ -114,8 +114,8 @@ START_TEST (displacer_is_named_and_its_cpu_time_counted)
   assert_only_reason (&result, WEFT_READY_OTHERS, 100 * MS);
   ck_assert_str_eq (find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION)->headline,
                     "hog\\x1b (4711) takes the CPU from first (101)");
-  ck_assert_uint_eq (result.diagnosis->readiness->cpu_use->len, 1);
-  use = &g_array_index (result.diagnosis->readiness->cpu_use, WeftCpuUse, 0);
+  ck_assert_uint_eq (result.diagnosis->run_queue->cpu_use->len, 1);
+  use = &g_array_index (result.diagnosis->run_queue->cpu_use, WeftCpuUse, 0);
   ck_assert_double_eq_tol (use->target, 0.5, 1e-6);
   ck_assert_double_eq_tol (use->others, 1.25, 1e-6);
   ck_assert_double_eq_tol (use->idle, 0.25, 1e-6);
@@ -202,8 +202,8 @@ START_TEST (only_the_wait_that_the_counters_cover_is_throttled)
   builder_in (builder, 170 * MS, FIRST);
   put_throttling (builder, END_NS, 100 * MS, 50 * MS);
   result = finish (builder, 50 * MS, END_NS, NULL);
-  ck_assert_int_eq (result.diagnosis->readiness->total.ready_ns[WEFT_READY_QUOTA], 50 * MS);
-  ck_assert_int_eq (result.diagnosis->readiness->total.ready_ns[WEFT_READY_OTHERS], 10 * MS);
+  ck_assert_int_eq (result.diagnosis->run_queue->total.ready_ns[WEFT_READY_QUOTA], 50 * MS);
+  ck_assert_int_eq (result.diagnosis->run_queue->total.ready_ns[WEFT_READY_OTHERS], 10 * MS);
   ck_assert_int_eq (
       ((const WeftWaitTotal *) weft_summary_waits (result.diagnosis->summary)->pdata[0])->cause->kind,
       WEFT_KIND_THROTTLED);

@@ -16,10 +16,10 @@ static const char *const note_openings[WEFT_N_READY_REASONS] = {
 };
 
 static void
-add_ready_reason (WeftTable *table, const WeftReadiness *readiness, WeftReadyReason reason, gint64 whole_ns)
+add_ready_reason (WeftTable *table, const WeftRunQueue *run_queue, WeftReadyReason reason, gint64 whole_ns)
 {
-  const gint64 ready_ns = readiness->total.ready_ns[reason];
-  const GPtrArray *obstacles = readiness->obstacles[reason];
+  const gint64 ready_ns = run_queue->total.ready_ns[reason];
+  const GPtrArray *obstacles = run_queue->obstacles[reason];
 
   weft_table_take (table, weft_phrase_percent ((double) ready_ns, (double) whole_ns));
   weft_table_take (table, weft_text_duration (ready_ns));
@@ -45,9 +45,9 @@ compare_reasons (gconstpointer left, gconstpointer right, gpointer data)
 }
 
 void
-weft_report_add_readiness (const WeftReport *report)
+weft_report_add_run_queue (const WeftReport *report)
 {
-  const WeftReadiness *readiness = report->diagnosis->readiness;
+  const WeftRunQueue *run_queue = report->diagnosis->run_queue;
   const gint64 whole_ns = report->workload->state_ns[WEFT_STATE_READY];
   g_autoptr (WeftTable) table = weft_table_new ("rrl");
   WeftReadyReason order[WEFT_N_READY_REASONS];
@@ -57,11 +57,11 @@ weft_report_add_readiness (const WeftReport *report)
   for (WeftReadyReason reason = 0; reason < WEFT_N_READY_REASONS; reason++)
     order[reason] = reason;
   g_qsort_with_data (order, WEFT_N_READY_REASONS, sizeof order[0], compare_reasons,
-                     (gpointer) readiness->total.ready_ns);
+                     (gpointer) run_queue->total.ready_ns);
   weft_table_add_headings (table, (const char *const[]){ "share", "time", "they were", NULL });
   for (guint i = 0; i < WEFT_N_READY_REASONS; i++)
-    if ((double) readiness->total.ready_ns[order[i]] >= (double) whole_ns * MIN_ROW_SHARE)
-      add_ready_reason (table, readiness, order[i], whole_ns);
+    if ((double) run_queue->total.ready_ns[order[i]] >= (double) whole_ns * MIN_ROW_SHARE)
+      add_ready_reason (table, run_queue, order[i], whole_ns);
   weft_document_add (report->document, WEFT_PROSE_HEADING, "Why ready threads did not run");
   report->document->form->table (report->document, table);
 }
