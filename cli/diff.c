@@ -5,6 +5,7 @@
 #include "cli/reading.h"
 #include "render/text/diff.h"
 #include "render/text/report.h"
+#include "render/words/diff.h"
 #include "trace/error.h"
 #include "trace/text.h"
 
@@ -72,8 +73,6 @@ parse_options (Options *self, int argc, char **argv, GError **error)
       "The picture's colours (default " WEFT_DEFAULT_THEME ")", "light|dark" },
     { "fail-above", 0, 0, G_OPTION_ARG_STRING, &self->fail_above,
       "Exit with 3 if a harmful wait's share of the working time grows by more points", "PERCENT" },
-    { "redact", 0, 0, G_OPTION_ARG_NONE, &self->filter.redact, WEFT_REDACT_HELP, NULL },
-    { "full-command", 0, 0, G_OPTION_ARG_NONE, &self->filter.full_command, WEFT_FULL_COMMAND_HELP, NULL },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->names, NULL, "BEFORE.weft AFTER.weft" },
     { NULL },
   };
@@ -83,6 +82,7 @@ parse_options (Options *self, int argc, char **argv, GError **error)
   g_option_context_set_description (context, "Examples:\n"
                                              "  weft diff before.weft after.weft -o fix.png\n"
                                              "  weft diff main.weft branch.weft --fail-above 10%\n");
+  g_option_context_set_main_group (context, weft_reading_options_new (&self->filter));
   g_option_context_add_main_entries (context, entries, NULL);
   if (!weft_options_parse (context, &argc, &argv, error))
     return FALSE;
@@ -113,10 +113,11 @@ tell_trips (const WeftDiff *diff)
   for (guint i = 0; i < diff->waits->len; i++)
     {
       const WeftWaitChange *change = diff->waits->pdata[i];
+      g_autofree char *name = weft_diff_phrase_wait (change);
 
       if (change->trips)
         fprintf (stderr, "Over the limit of %g points: the share of waiting for %s grew by %.1f.\n",
-                 100 * diff->limit, change->name, 100 * change->growth);
+                 100 * diff->limit, name, 100 * change->growth);
     }
 }
 

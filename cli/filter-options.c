@@ -74,6 +74,45 @@ parse_full_command (const char *option, const char *value, gpointer data, GError
   return TRUE;
 }
 
+static gboolean
+parse_rules (const char *option, const char *value, gpointer data, GError **error)
+{
+  WeftFilter *filter = data;
+  const guint n_files = filter->rules != NULL ? g_strv_length (filter->rules) : 0;
+
+  filter->rules = g_renew (char *, filter->rules, n_files + 2);
+  filter->rules[n_files] = g_strdup (value);
+  filter->rules[n_files + 1] = NULL;
+  return TRUE;
+}
+
+static gboolean
+parse_no_builtin_rules (const char *option, const char *value, gpointer data, GError **error)
+{
+  ((WeftFilter *) data)->no_builtin_rules = TRUE;
+  return TRUE;
+}
+
+GOptionGroup *
+weft_reading_options_new (WeftFilter *filter)
+{
+  static const GOptionEntry entries[] = {
+    { "redact", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_redact,
+      "Replace the host, the command and all names with placeholders", NULL },
+    { "full-command", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_full_command,
+      "Show all of the command line that the recording holds", NULL },
+    { "rules", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, parse_rules,
+      "Say what waits are for by these rules of your own, which win", "FILE" },
+    { "no-builtin-rules", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_no_builtin_rules,
+      "Use no built-in rule that goes by a function's or symbol's name", NULL },
+    { NULL },
+  };
+  GOptionGroup *group = g_option_group_new ("filters", "Filters:", "Show the filters", filter, NULL);
+
+  g_option_group_add_entries (group, entries);
+  return group;
+}
+
 GOptionGroup *
 weft_filter_options_new (WeftFilter *filter)
 {
@@ -85,12 +124,9 @@ weft_filter_options_new (WeftFilter *filter)
     { "threads", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, parse_threads,
       "Only threads with these names or ids", "GLOB|TID[,...]" },
     { "process", 0, 0, G_OPTION_ARG_CALLBACK, parse_process, "Only the threads of this process", "PID" },
-    { "redact", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_redact, WEFT_REDACT_HELP, NULL },
-    { "full-command", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_full_command,
-      WEFT_FULL_COMMAND_HELP, NULL },
     { NULL },
   };
-  GOptionGroup *group = g_option_group_new ("filters", "Filters:", "Show the filters", filter, NULL);
+  GOptionGroup *group = weft_reading_options_new (filter);
 
   g_option_group_add_entries (group, entries);
   return group;

@@ -51,7 +51,7 @@ weft_exe = executable('weft',
 weft_collect_exe = executable('weft-collect',
   files('commands.c', 'completion.c', 'main.c', 'present-elsewhere.c'),
   c_args: [strict_args, '-DWEFT_COLLECT_ONLY'],
-  dependencies: [trace_dep, collect_dep, analyze_dep, slash_dep],
+  dependencies: [trace_dep, collect_dep, text_dep, slash_dep],
   link_with: recording_commands,
   install: true,
 )

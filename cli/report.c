@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "cli/reading.h"
 #include "render/tables/summaries.h"
+#include "render/words/findings.h"
 #include "trace/error.h"
 #include "trace/text.h"
 

@@ -18,32 +18,6 @@ struct WeftStalls
   gboolean redacts;
 };
 
-/* Reading a pipe and accepting are how a thread waits for work. Reading a socket can be that too, but is also
- * how it waits for a slow server. */
-static gboolean
-is_stall (const WeftWaitClass *class, const char *syscall)
-{
-  switch (class->kind)
-    {
-    case WEFT_KIND_MUTEX:
-    case WEFT_KIND_RWLOCK:
-    case WEFT_KIND_MONITOR:
-    case WEFT_KIND_GIL:
-    case WEFT_KIND_FILE_LOCK:
-    case WEFT_KIND_FILE:
-    case WEFT_KIND_FSYNC:
-    case WEFT_KIND_PAGE_FAULT:
-    case WEFT_KIND_MEMORY:
-      return TRUE;
-    case WEFT_KIND_PIPE:
-      return !class->receives;
-    case WEFT_KIND_SOCKET:
-      return syscall == NULL || !g_str_has_prefix (syscall, "accept");
-    default:
-      return FALSE;
-    }
-}
-
 static char *
 describe (gpointer data, WeftDictionary *dictionary, WeftSchedState state, const WeftWaitFields *wait)
 {
@@ -63,10 +37,10 @@ describe (gpointer data, WeftDictionary *dictionary, WeftSchedState state, const
   const WeftWaitClass class = weft_wait_rules_classify (self->rules, &facts);
   const char *object = facts.symbol != NULL ? facts.symbol : facts.file_name;
 
-  if (!is_stall (&class, facts.syscall))
+  if (!weft_cause_may_stall (&class.cause))
     return NULL;
-  return object != NULL ? g_strdup_printf ("%s “%s”", weft_kind_name (class.kind), object)
-                        : g_strdup (weft_kind_name (class.kind));
+  return object != NULL ? g_strdup_printf ("%s “%s”", weft_kind_name (class.cause.kind), object)
+                        : g_strdup (weft_kind_name (class.cause.kind));
 }
 
 /* The collector's priority and blocked signals must not pass to the child. */
@@ -118,7 +92,7 @@ saved (gpointer data, const char *name, const char *reason, const GError *error)
 WeftStalls *
 weft_stalls_new (WeftStallSettings *settings, gboolean draws, gboolean redacts, GError **error)
 {
-  WeftWaitRules *rules = weft_wait_rules_new (weft_data_wait_rules, error);
+  WeftWaitRules *rules = weft_wait_rules_new (NULL, TRUE, error);
   WeftStalls *self;
 
   if (rules == NULL)

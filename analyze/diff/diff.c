@@ -29,7 +29,7 @@ measure_early_exits (const WeftWorkload *workload, const WeftThreadTotal *whole)
 static WeftRun
 describe_run (const WeftDiagnosis *diagnosis)
 {
-  WeftWorkload *workload = weft_workload_new (diagnosis);
+  const WeftWorkload *workload = diagnosis->workload;
   const gint64 elapsed_ns = weft_summary_elapsed_ns (diagnosis->summary);
   const gint64 whole_ns = MAX (workload->working_ns, elapsed_ns);
   const double early_ns = measure_early_exits (workload, weft_summary_total (diagnosis->summary));
@@ -139,7 +139,7 @@ weigh_waits (WeftDiff *self)
 }
 
 /* Returns: (transfer full): text that is equal for the same finding in both runs. Objects other than locks,
- * such as a temporary file or a stranger's pid, differ in every run. */
+ * such as a temporary file or another process's pid, differ in every run. */
 static char *
 key_of_finding (const WeftFinding *finding, GHashTable *by_lock)
 {
@@ -214,14 +214,12 @@ weft_diff_free (WeftDiff *self)
 {
   if (self == NULL)
     return;
-  for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
-    weft_workload_free (self->run[side].workload);
-  g_ptr_array_unref (self->caveats);
+  g_array_unref (self->caveats);
   g_ptr_array_unref (self->roles);
   g_ptr_array_unref (self->waits);
   g_array_unref (self->findings);
-  g_free (self->title);
-  g_free (self->details);
+  for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
+    g_ptr_array_unref (self->run[side].groups);
   g_free (self);
 }
 

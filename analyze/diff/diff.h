@@ -1,8 +1,9 @@
 /* What changed between two recordings. docs/diff.md gives the rules. */
 #pragma once
 
-#include "analyze/findings/verdict.h"
-#include "analyze/waits/workload.h"
+#include "analyze/findings/diagnosis.h"
+#include "analyze/stacks/shares.h"
+#include "analyze/waits/groups.h"
 
 #define WEFT_DIFF_NO_LIMIT (-1.0)
 /* A wait whose time changed by less is noise, whatever its share. */
@@ -18,10 +19,11 @@ typedef enum
 typedef struct
 {
   const WeftDiagnosis *diagnosis;
-  WeftWorkload *workload;
+  const WeftWorkload *workload;
   gint64 elapsed_ns;
   gint64 whole_ns; /* what shares are shares of: the working time, and at least the elapsed time */
   double other_processes_share; /* ready behind other processes */
+  GPtrArray *groups;            /* WeftWaitGroups of the harmful waits that are for no lock */
   double early_share; /* by which the working time falls short because peers ended before the last of them */
 } WeftRun;
 
@@ -46,7 +48,10 @@ typedef enum
 
 typedef struct
 {
-  char *name; /* of its costliest lock or wait */
+  /* Its costliest lock, or else wait, or else reason for lacking a CPU. */
+  const WeftLock *lock;
+  const WeftWaitGroup *group;
+  WeftReadyReason reason;
   WeftWaitChangeClass class;
   WeftState state;
   gint64 name_ns; /* the time of that one */
@@ -75,23 +80,48 @@ typedef enum
   WEFT_OUTCOME_INCONCLUSIVE,
 } WeftOutcome;
 
-/* It owns everything but the diagnoses. All text is printable. */
+/* Why two recordings may differ although the program does not. */
+typedef enum
+{
+  WEFT_CAVEAT_PRIVILEGE,    /* only this side lacks it */
+  WEFT_CAVEAT_NO_PRIVILEGE, /* both do */
+  WEFT_CAVEAT_PAUSED,
+  WEFT_CAVEAT_UNKNOWN_TIME,
+  WEFT_CAVEAT_INCOMPLETE,
+  WEFT_CAVEAT_BUSY_MACHINE,
+  WEFT_CAVEAT_CPUS,
+  WEFT_CAVEAT_ENGINE,
+  WEFT_CAVEAT_MODE,
+  WEFT_CAVEAT_START_UP,
+} WeftCaveatKind;
+
+typedef struct
+{
+  WeftCaveatKind kind;
+  WeftSide side;
+  double share;
+  const char *property; /* that differs, or NULL */
+} WeftCaveat;
+
+/* It owns everything but the diagnoses. */
 typedef struct
 {
   WeftRun run[WEFT_N_SIDES];
-  double limit;       /* as a share, or WEFT_DIFF_NO_LIMIT */
-  double noise;       /* the greater of the two shares that went to waiting behind other processes */
-  gboolean is_timed;  /* both were launched, so that their lengths say something about the program */
-  gboolean is_blind;  /* one of them missed much that the other saw; the first caveat says what */
-  GPtrArray *caveats; /* sentences */
-  GPtrArray *roles;   /* WeftRoleChanges, the busiest first */
-  GPtrArray *waits;   /* WeftWaitChanges, the greatest change of share first */
-  GArray *findings;   /* WeftFindingChanges: those of the later run in its order, then those that went */
+  double limit;      /* as a share, or WEFT_DIFF_NO_LIMIT */
+  double noise;      /* the greater of the two shares that went to waiting behind other processes */
+  gboolean is_timed; /* both were launched, so that their lengths say something about the program */
+  gboolean is_blind; /* one of them missed much that the other saw; the first caveat says what */
+  GArray *caveats;   /* WeftCaveats */
+  GPtrArray *roles;  /* WeftRoleChanges, the busiest first */
+  GPtrArray *waits;  /* WeftWaitChanges, the greatest change of share first */
+  GArray *findings;  /* WeftFindingChanges: those of the later run in its order, then those that went */
   gboolean trips;
 
   WeftOutcome outcome;
-  char *title; /* no full stop */
-  char *details;
+  /* What decided that: the first of these that is set. */
+  const WeftFindingChange *telling_finding;
+  const WeftWaitChange *clear_waits[2]; /* the greatest clear changes */
+  gboolean has_new_length;
 } WeftDiff;
 
 /* The diagnoses must outlive the result. Returns: (transfer full). */
@@ -112,4 +142,11 @@ static inline const WeftRecording *
 weft_run_recording (const WeftRun *run)
 {
   return weft_timeline_recording (run->diagnosis->timeline);
+}
+
+/* As a share of the earlier run's. */
+static inline double
+weft_diff_elapsed_change (const WeftDiff *self)
+{
+  return (double) self->run[WEFT_AFTER].elapsed_ns / (double) self->run[WEFT_BEFORE].elapsed_ns - 1;
 }

@@ -78,7 +78,7 @@ find_starts (const WeftDiagnosis *diagnosis)
     }
   for (guint i = 0; i < threads->len; i++)
     {
-      const GArray *samples = weft_turns_samples (diagnosis->path->index, threads->pdata[i]);
+      const GArray *samples = weft_turns_samples (diagnosis->turns, threads->pdata[i]);
 
       for (guint j = 0; starts[i] == NULL && samples != NULL && j < samples->len; j++)
         starts[i] = find_start (g_array_index (samples, WeftTimedSample, j).stack, known);
@@ -135,7 +135,7 @@ add_threads (WeftDiff *diff, const Matcher *matcher, WeftSide side)
 
       role->side[side].n_threads++;
       role->side[side].working_ns =
-          weft_add_ns (role->side[side].working_ns, weft_locks_working_ns (diagnosis->locks, total->thread));
+          weft_add_ns (role->side[side].working_ns, weft_waits_working_ns (diagnosis->waits, total->thread));
       for (WeftState state = 0; state < WEFT_N_STATES; state++)
         role->side[side].state_ns[state] =
             weft_add_ns (role->side[side].state_ns[state], total->state_ns[state]);

@@ -7,8 +7,8 @@
 void weft_diff_find_caveats (WeftDiff *self);
 /* Sets `roles`. */
 void weft_diff_match_roles (WeftDiff *self);
-/* Sets `waits`, with their names, counts and times.
+/* Sets `waits`, with their counts and times.
  * Returns: (transfer full): the WeftWaitChange of each WeftLock of either run. */
 GHashTable *weft_diff_match_waits (WeftDiff *self);
-/* Sets `outcome`, `title` and `details`. */
+/* Sets `outcome` and what decided it. */
 void weft_diff_conclude (WeftDiff *self);

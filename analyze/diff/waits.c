@@ -6,7 +6,6 @@
 #include "analyze/stacks/role.h"
 #include "analyze/timeline/run-queue.h"
 #include "analyze/waits/locks.h"
-#include "render/words/phrases.h"
 
 #define MINOR_SITE_DIVISOR 20 /* a site with less than this part of a lock's waiting does not identify it */
 
@@ -29,15 +28,18 @@ add_change (WeftDiff *diff, WeftWaitChangeClass class, WeftState state)
   return change;
 }
 
+/* One of @lock and @group is NULL. */
 static void
-add_time (WeftWaitChange *change, WeftSide side, const char *name, guint64 count, gint64 wait_ns)
+add_time (WeftWaitChange *change, WeftSide side, const WeftLock *lock, const WeftWaitGroup *group)
 {
-  change->side[side].count += count;
+  const gint64 wait_ns = lock != NULL ? lock->wait_ns : group->total_ns;
+
+  change->side[side].count += lock != NULL ? lock->count : group->count;
   change->side[side].wait_ns = weft_add_ns (change->side[side].wait_ns, wait_ns);
-  if (change->name == NULL || wait_ns > change->name_ns)
+  if (wait_ns >= change->name_ns)
     {
-      g_free (change->name);
-      change->name = g_strdup (name);
+      change->lock = lock;
+      change->group = group;
       change->name_ns = wait_ns;
     }
 }
@@ -142,7 +144,7 @@ add_locks (Matcher *self, WeftSide side, gboolean named)
       if (lock->has_symbol ? !named : named)
         continue;
       change = named ? match_named_lock (self, lock, side) : match_unnamed_lock (self, lock);
-      add_time (change, side, lock->name, lock->count, lock->wait_ns);
+      add_time (change, side, lock, NULL);
       g_hash_table_insert (self->by_lock, (gpointer) lock, change);
     }
 }
@@ -163,9 +165,9 @@ list_symbols (const WeftRun *run)
 static void
 add_other_waits (Matcher *self, WeftSide side)
 {
-  const WeftRun *run = &self->diff->run[side];
+  WeftRun *run = &self->diff->run[side];
   g_autoptr (GPtrArray) waits = g_ptr_array_new ();
-  g_autoptr (GPtrArray) groups = NULL;
+  const GPtrArray *groups;
 
   for (guint i = 0; i < run->workload->harmful_waits->len; i++)
     {
@@ -174,7 +176,7 @@ add_other_waits (Matcher *self, WeftSide side)
       if (weft_locks_find (run->diagnosis->locks, wait->cause) == NULL)
         g_ptr_array_add (waits, wait);
     }
-  groups = weft_wait_groups_new (waits);
+  groups = run->groups = weft_wait_groups_new (waits);
   for (guint i = 0; i < groups->len; i++)
     {
       const WeftWaitGroup *group = groups->pdata[i];
@@ -182,7 +184,6 @@ add_other_waits (Matcher *self, WeftSide side)
       const gboolean is_unexplained = group->kind == WEFT_KIND_OTHER && stack->n_frames == 0;
       g_autofree char *key =
           key_of_site (is_unexplained ? "unexplained" : weft_kind_name (group->kind), stack);
-      g_autofree char *name = weft_phrase_wait_at (group);
       WeftWaitChange *change = g_hash_table_lookup (self->by_key, key);
 
       if (change == NULL)
@@ -191,7 +192,7 @@ add_other_waits (Matcher *self, WeftSide side)
                                weft_kind_state (group->kind));
           g_hash_table_insert (self->by_key, g_steal_pointer (&key), change);
         }
-      add_time (change, side, name, group->count, group->total_ns);
+      add_time (change, side, NULL, group);
     }
 }
 
@@ -201,21 +202,15 @@ add_ready_time (WeftDiff *diff, WeftReadyReason reason)
   const gint64 before_ns = diff->run[WEFT_BEFORE].diagnosis->run_queue->total.ready_ns[reason];
   const gint64 after_ns = diff->run[WEFT_AFTER].diagnosis->run_queue->total.ready_ns[reason];
   const gboolean is_own = reason != WEFT_READY_OTHERS && reason != WEFT_READY_WAKEUP;
-  g_autofree char *name = g_strdup_printf ("a CPU (%s)", weft_ready_reason_label (reason));
   WeftWaitChange *change;
 
   if (before_ns == 0 && after_ns == 0)
     return;
   change = add_change (diff, is_own ? WEFT_WAIT_OWN_CPU : WEFT_WAIT_INCIDENTAL, WEFT_STATE_READY);
-  add_time (change, WEFT_BEFORE, name, 0, before_ns);
-  add_time (change, WEFT_AFTER, name, 0, after_ns);
-}
-
-static void
-free_change (gpointer change)
-{
-  g_free (((WeftWaitChange *) change)->name);
-  g_free (change);
+  change->reason = reason;
+  change->side[WEFT_BEFORE].wait_ns = before_ns;
+  change->side[WEFT_AFTER].wait_ns = after_ns;
+  change->name_ns = MAX (before_ns, after_ns);
 }
 
 GHashTable *
@@ -226,7 +221,7 @@ weft_diff_match_waits (WeftDiff *self)
   g_autoptr (GHashTable) after = list_symbols (&self->run[WEFT_AFTER]);
   Matcher matcher = { self, by_key, g_hash_table_new (NULL, NULL), { before, after } };
 
-  self->waits = g_ptr_array_new_with_free_func (free_change);
+  self->waits = g_ptr_array_new_with_free_func (g_free);
   for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
     add_locks (&matcher, side, FALSE);
   for (WeftSide side = 0; side < WEFT_N_SIDES; side++)

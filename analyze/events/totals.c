@@ -1,5 +1,6 @@
 #include "analyze/events/totals.h"
 
+#include "trace/util/numbers.h"
 typedef struct
 {
   WeftEvents events;
@@ -69,8 +70,8 @@ count (gpointer data, const WeftEvent *event)
     add (self->operations, self->events.operations, event, intern_object (self, event->object));
 }
 
-static void
-begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
+static Totals *
+totals_new (void)
 {
   Totals *self = g_new (Totals, 1);
 
@@ -79,7 +80,7 @@ begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
                     g_hash_table_new (total_hash, total_equal),
                     g_hash_table_new (NULL, NULL),
                     g_hash_table_new (g_str_hash, g_str_equal) };
-  consumer->data = self;
+  return self;
 }
 
 static int
@@ -96,24 +97,28 @@ compare_times (gconstpointer left, gconstpointer right)
                           (*(WeftEventTotal *const *) right)->total_ns);
 }
 
-static gboolean
-conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
+WeftEvents *
+weft_events_new (WeftTimeline *timeline, GError **error)
 {
-  Totals *self = state;
+  Totals *self = totals_new ();
 
-  diagnosis->events = &self->events;
-  if (!weft_events_read (diagnosis->timeline, count, self, error))
-    return FALSE;
+  if (!weft_events_read (timeline, count, self, error))
+    {
+      weft_events_free (&self->events);
+      return NULL;
+    }
   g_ptr_array_sort (self->events.counts, compare_counts);
   g_ptr_array_sort (self->events.operations, compare_times);
-  return TRUE;
+  return &self->events;
 }
 
-static void
-release (gpointer state)
+void
+weft_events_free (WeftEvents *events)
 {
-  Totals *self = state;
+  Totals *self = (Totals *) events;
 
+  if (self == NULL)
+    return;
   g_hash_table_unref (self->counts);
   g_hash_table_unref (self->operations);
   g_hash_table_unref (self->objects);
@@ -122,5 +127,3 @@ release (gpointer state)
   g_ptr_array_unref (self->events.operations);
   g_free (self);
 }
-
-const WeftAnalysis weft_events_analysis = { begin, conclude, release };

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyze/events/stream.h"
-#include "analyze/findings/diagnosis.h"
 
 typedef struct
 {
@@ -18,10 +17,12 @@ typedef struct
 } WeftEventTotal;
 
 /* Both hold WeftEventTotals. */
-struct WeftEvents
+typedef struct
 {
   GPtrArray *counts;     /* by provider and name, the most frequent first */
   GPtrArray *operations; /* of Disk, File and Network, also by object; the costliest first */
-};
+} WeftEvents;
 
-extern const WeftAnalysis weft_events_analysis;
+/* Returns: (transfer full): NULL with @error set on failure. */
+WeftEvents *weft_events_new (WeftTimeline *timeline, GError **error);
+void weft_events_free (WeftEvents *events);

@@ -1,278 +1,355 @@
-/* Tells contention from a convoy, and puts each in words. */
-#include "analyze/findings/contended.h"
-
+/* Locks that cost enough to be a finding, and whether the holder or the passing on is the trouble. */
 #include <string.h>
 
-#include "analyze/findings/common.h"
+#include "analyze/findings/detectors.h"
 #include "analyze/stacks/call-site.h"
-#include "render/words/phrases.h"
 
-#define MIN_SHARE_OF_WORK 0.1
-#define MIN_SHARE_OF_ELAPSED 0.1
-/* Threads that mostly lack a CPU also lose it with a lock in hand, and the lock is then not the trouble. */
-#define MIN_SHARE_OF_CROWDING 0.5
-/* One wait as long as this is a stall that users notice, however long the recording. */
-#define STALL_NS WEFT_NS_PER_S
-
-#define MIN_CONVOY_RELEASES 100
-#define MIN_HANDOFF_SHARE 0.5
-/* In turns as short as this, the system calls of waking and of going to sleep take much of the rest. */
-#define SHORT_TURN_NS (100 * WEFT_NS_PER_US)
-#define MIN_HANDOFF_SHARE_OF_SHORT_TURNS 0.25
-/* A queue this long behind turns this brief is no holder's fault, even if running threads keep jumping it. */
-#define TINY_TURN_NS (50 * WEFT_NS_PER_US)
-#define MIN_LONG_QUEUE 4
-
-/* Threads that are idle for less of their lives than this are measured by their whole time. */
-#define MAX_IGNORED_IDLE_SHARE 0.2
 #define MIN_TURNS_SHOWN 5
 #define MAX_TURNS_SHOWN 40
 
+typedef struct
+{
+  gconstpointer item;
+  gint64 ns;
+} Tally;
+
+/* How the finding's threads spent the rest of their time. */
+typedef struct
+{
+  gint64 working_ns; /* without yields, like the next */
+  gint64 ready_ns;
+} Rest;
+
+/* Takes @key. The first @item stands for all with that key. */
+static void
+add_to_tally (GHashTable *tallies, gpointer key, gconstpointer item, gint64 ns)
+{
+  Tally *tally = g_hash_table_lookup (tallies, key);
+  const Tally sum = tally != NULL ? (Tally){ tally->item, weft_add_ns (tally->ns, ns) } : (Tally){ item, ns };
+
+  g_hash_table_insert (tallies, key, g_memdup2 (&sum, sizeof sum));
+}
+
+static int
+compare_waiters (gconstpointer left, gconstpointer right)
+{
+  const Tally *a = left;
+  const Tally *b = right;
+
+  if (a->ns != b->ns)
+    return WEFT_DESCENDING (a->ns, b->ns);
+  return WEFT_DESCENDING (((const WeftThread *) b->item)->index, ((const WeftThread *) a->item)->index);
+}
+
+/* A thread is named when it waits more than a little of what the worst off does. */
+static Rest
+add_threads (WeftFinding *finding, const GPtrArray *locks)
+{
+  const WeftDiagnosis *diagnosis = finding->diagnosis;
+  WeftContention *self = &finding->contention;
+  g_autoptr (GHashTable) tallies = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+  g_autoptr (GList) sorted = NULL;
+  Rest rest = { 0 };
+
+  for (guint i = 0; i < locks->len; i++)
+    {
+      const GArray *waiters = ((const WeftLock *) locks->pdata[i])->waiters;
+
+      for (guint j = 0; j < waiters->len; j++)
+        {
+          const WeftLockWaiter *waiter = &g_array_index (waiters, WeftLockWaiter, j);
+
+          add_to_tally (tallies, (gpointer) waiter->thread, waiter->thread, waiter->wait_ns);
+        }
+    }
+  sorted = g_list_sort (g_hash_table_get_values (tallies), compare_waiters);
+  for (const GList *link = sorted; link != NULL; link = link->next)
+    {
+      const Tally *tally = link->data;
+      const WeftThread *thread = tally->item;
+      const WeftThreadTotal *total = weft_summary_thread (diagnosis->summary, thread);
+      const gint64 yielded_ns = diagnosis->run_queue->threads[thread->index].yielded_ns;
+
+      if (link != sorted && !WEFT_IS (WEFT_LITTLE, tally->ns, ((const Tally *) sorted->data)->ns))
+        break;
+      g_ptr_array_add (finding->threads, (gpointer) thread);
+      self->threads_wait_ns = weft_add_ns (self->threads_wait_ns, tally->ns);
+      self->threads_alive_ns = weft_add_ns (self->threads_alive_ns, weft_thread_total_watched_ns (total));
+      rest.working_ns =
+          weft_add_ns (rest.working_ns, weft_waits_working_ns (diagnosis->waits, thread) - yielded_ns);
+      rest.ready_ns = weft_add_ns (rest.ready_ns, total->state_ns[WEFT_STATE_READY] - yielded_ns);
+    }
+  return rest;
+}
+
+/* Threads that end much of the waiting and hardly share in it; or the owner of a lock that is never released.
+ */
+static void
+add_culprits (WeftFinding *finding)
+{
+  const WeftSite *site = finding->lock->site;
+  const WeftLastWait *last = weft_waits_last (finding->diagnosis->waits, finding->threads->pdata[0]);
+  g_autoptr (GHashTable) tallies = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+  g_autoptr (GList) sorted = NULL;
+
+  for (guint i = 0; i < site->waits->len; i++)
+    {
+      const GPtrArray *wakers = ((const WeftWaitTotal *) site->waits->pdata[i])->wakers;
+
+      for (guint k = 0; wakers != NULL && k < wakers->len; k++)
+        {
+          const WeftWakerTotal *by = wakers->pdata[k];
+
+          if (by->waker.thread != NULL && by->waker.thread->selected
+              && !weft_waker_interrupts (&by->waker, site->cause))
+            add_to_tally (tallies, (gpointer) by->waker.thread, by->waker.thread, by->total_ns);
+        }
+    }
+  sorted = g_list_sort (g_hash_table_get_values (tallies), compare_waiters);
+  if (sorted != NULL && WEFT_IS (WEFT_MOST, ((const Tally *) sorted->data)->ns, site->total_ns))
+    g_ptr_array_add (finding->culprits, (gpointer) ((const Tally *) sorted->data)->item);
+  else if (sorted == NULL && last != NULL && last->owner != NULL && last->owner->selected)
+    g_ptr_array_add (finding->culprits, (gpointer) last->owner);
+}
+
+/* A function is one holder, whatever lies beyond @depth on its stack. Returns the number of holders. */
+static guint
+find_holder (WeftContention *self, const GPtrArray *locks, guint depth)
+{
+  g_autoptr (GHashTable) tallies = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
+
+  self->holder_depth = depth;
+  self->blamed_ns = 0;
+  for (guint i = 0; i < locks->len; i++)
+    {
+      const GArray *holders = ((const WeftLock *) locks->pdata[i])->holders;
+
+      for (guint j = 0; j < holders->len; j++)
+        {
+          const WeftLockHolder *holder = &g_array_index (holders, WeftLockHolder, j);
+          g_autofree char *site = weft_call_site (holder->stack, depth);
+          const Tally *tally;
+
+          add_to_tally (tallies, g_strdup (site), holder->stack, holder->blamed_ns);
+          tally = g_hash_table_lookup (tallies, site);
+          if (*site != '\0' && tally->ns > self->blamed_ns)
+            {
+              self->holder = tally->item;
+              self->blamed_ns = tally->ns;
+            }
+        }
+    }
+  return g_hash_table_size (tallies);
+}
+
+/* Writers wait, and it is not writers that they wait for: those would have waited too, or be named as owners.
+ */
 static gboolean
-is_costly (const WeftDiagnosis *diagnosis, const WeftContended *self)
+starves_writer (const WeftFinding *finding)
 {
-  const double wait_ns = (double) self->threads_wait_ns;
-  const double crowded_ns =
-      (double) (self->threads_ready_ns - self->threads_yield_ns) - (double) self->ready_ns;
+  const WeftSite *site = finding->lock->site;
+  const WeftThread *releaser = finding->culprits->len > 0 ? finding->culprits->pdata[0] : NULL;
 
-  if (self->max_ns >= STALL_NS)
-    return TRUE;
-  return self->wait_ns >= WEFT_FINDINGS_FLOOR_NS
-         && (double) self->wait_ns >= MIN_SHARE_OF_ELAPSED * (double) weft_findings_elapsed_ns (diagnosis)
-         && wait_ns >= MIN_SHARE_OF_WORK * (double) (self->threads_work_ns - self->threads_yield_ns)
-         && wait_ns >= MIN_SHARE_OF_CROWDING * crowded_ns;
+  for (guint i = 0; i < site->waits->len; i++)
+    {
+      const WeftWaitTotal *wait = site->waits->pdata[i];
+
+      if (WEFT_IS (WEFT_LITTLE, wait->total_ns, site->total_ns)
+          && (!wait->cause->writes || wait->cause->has_owner || wait->thread == releaser))
+        return FALSE;
+    }
+  return site->cause->writes && finding->lock->max_ns >= WEFT_FLOOR_NS;
 }
 
-/* The mean time from one release to the next while threads wait; 0 if none was seen. */
-static gint64
-measure_turn_ns (const WeftLock *lock)
+/* The fellows of the reader that let the writer in at last hold the lock just as much. */
+static void
+add_readers (WeftFinding *finding)
 {
-  return lock->n_releases > 0 ? lock->contended_ns / (gint64) lock->n_releases : 0;
+  const GPtrArray *fellows =
+      weft_waits_role (finding->diagnosis->waits, finding->culprits->pdata[0])->threads;
+
+  for (guint i = 0; i < fellows->len; i++)
+    if (fellows->pdata[i] != finding->culprits->pdata[0]
+        && !g_ptr_array_find (finding->threads, fellows->pdata[i], NULL))
+      g_ptr_array_add (finding->culprits, fellows->pdata[i]);
 }
 
-/* The mean number of sleepers while there is one. */
-static double
-measure_queue (const WeftLock *lock)
+static void
+find_holders (WeftFinding *finding, const GPtrArray *locks)
 {
-  return (double) lock->wait_ns / (double) MAX (lock->contended_ns, 1);
+  WeftContention *self = &finding->contention;
+  const GArray *delays = finding->lock->delays;
+
+  if (find_holder (self, locks, 1) == 1 && find_holder (self, locks, 2) == 1)
+    self->holder_depth = 1;
+  if (delays->len > 0
+      && WEFT_IS (WEFT_MUCH, g_array_index (delays, WeftLockDelay, 0).blamed_ns, finding->lock->wait_ns))
+    self->delay = &g_array_index (delays, WeftLockDelay, 0);
+  add_culprits (finding);
+  self->starves_writer = starves_writer (finding);
+  if (self->starves_writer && finding->culprits->len > 0)
+    add_readers (finding);
 }
 
+static WeftContention
+add_up (const GPtrArray *locks)
+{
+  WeftContention self = { locks->len };
+
+  for (guint i = 0; i < locks->len; i++)
+    {
+      const WeftLock *lock = locks->pdata[i];
+
+      self.count += lock->count;
+      self.n_releases += lock->n_releases;
+      self.wait_ns = weft_add_ns (self.wait_ns, lock->wait_ns);
+      self.handoff_ns = weft_add_ns (self.handoff_ns, lock->handoff_ns);
+      self.ready_ns = weft_add_ns (self.ready_ns, lock->ready_ns);
+      self.max_ns = MAX (self.max_ns, lock->max_ns);
+    }
+  return self;
+}
+
+/* Returns: (transfer container): the set of the WeftLocks in all cycles. */
+static GHashTable *
+list_deadlocked (const WeftDiagnosis *diagnosis)
+{
+  GHashTable *locks = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < diagnosis->findings->len; i++)
+    {
+      const GArray *cycle = ((const WeftFinding *) diagnosis->findings->pdata[i])->cycle;
+
+      for (guint j = 0; cycle != NULL && j < cycle->len; j++)
+        if (g_array_index (cycle, WeftCycleLink, j).lock != NULL)
+          g_hash_table_add (locks, (gpointer) g_array_index (cycle, WeftCycleLink, j).lock);
+    }
+  return locks;
+}
+
+/* Returns: (transfer full): text that is equal for the locks of one family. */
+static char *
+name_family (const WeftLock *lock)
+{
+  g_autofree char *site = weft_call_site (g_array_index (lock->sites, WeftLockSite, 0).stack, 1);
+  const int symbol_length = lock->has_symbol ? (int) strcspn (lock->name, "+") : 0;
+
+  if (lock->address == 0 || *site == '\0')
+    return g_strdup_printf ("%p", (const void *) lock);
+  return g_strdup_printf ("%d %d %.*s %s", lock->kind, lock->pid, symbol_length, lock->name, site);
+}
+
+/* Returns: (transfer full): arrays of WeftLocks, each with its costliest first. */
+static GPtrArray *
+list_families (const WeftDiagnosis *diagnosis)
+{
+  const GPtrArray *locks = weft_locks_list (diagnosis->locks);
+  g_autoptr (GHashTable) by_name = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GHashTable) deadlocked = list_deadlocked (diagnosis);
+  GPtrArray *families = g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
+
+  for (guint i = 0; i < locks->len; i++)
+    {
+      g_autofree char *name = name_family (locks->pdata[i]);
+      GPtrArray *family = g_hash_table_lookup (by_name, name);
+
+      if (g_hash_table_contains (deadlocked, locks->pdata[i]))
+        continue;
+      if (family == NULL)
+        {
+          family = g_ptr_array_new ();
+          g_ptr_array_add (families, family);
+          g_hash_table_insert (by_name, g_steal_pointer (&name), family);
+        }
+      g_ptr_array_add (family, locks->pdata[i]);
+    }
+  return families;
+}
+
+/* Striped locks of which one takes nearly all the waiting have one hot lock, and the rest are no part of it.
+ */
+static void
+keep_dominant_lock (GPtrArray *family)
+{
+  double others_ns = 0;
+
+  for (guint i = 1; i < family->len; i++)
+    others_ns += (double) ((const WeftLock *) family->pdata[i])->wait_ns;
+  if (others_ns < WEFT_LITTLE * (double) ((const WeftLock *) family->pdata[0])->wait_ns)
+    g_ptr_array_set_size (family, 1);
+}
+
+/* Threads that mostly lack a CPU also lose it with a lock in hand, and the lock is then not the trouble. */
 static gboolean
-is_slow_to_pass (const WeftContended *self)
+is_costly (const WeftFinding *finding, Rest rest)
 {
-  const double min_share =
-      measure_turn_ns (self->lock) <= SHORT_TURN_NS ? MIN_HANDOFF_SHARE_OF_SHORT_TURNS : MIN_HANDOFF_SHARE;
+  const WeftContention *self = &finding->contention;
 
-  return (double) self->handoff_ns >= min_share * (double) self->wait_ns;
+  return self->max_ns >= WEFT_STALL_NS
+         || (weft_diagnosis_minds (finding->diagnosis, self->wait_ns, WEFT_NOTABLE)
+             && WEFT_IS (WEFT_NOTABLE, self->threads_wait_ns, rest.working_ns)
+             && WEFT_IS (WEFT_MOST, self->threads_wait_ns, rest.ready_ns - self->ready_ns));
 }
 
-/* The remedy for the GIL is the same however it is passed on. */
+/* In turns as short as a wake-up, waking and going to sleep take much of the rest too. The remedy for the GIL
+ * is the same however it is passed on. */
 static gboolean
-is_convoy (const WeftContended *self)
+is_convoy (const WeftLock *lock, const WeftContention *self)
 {
-  if (self->lock->kind == WEFT_KIND_GIL || self->n_releases < MIN_CONVOY_RELEASES)
-    return FALSE;
-  return is_slow_to_pass (self)
-         || (self->lock->n_releases > 0 && measure_turn_ns (self->lock) <= TINY_TURN_NS
-             && measure_queue (self->lock) >= MIN_LONG_QUEUE);
+  const gint64 turn_ns = weft_lock_turn_ns (lock);
+
+  return lock->kind != WEFT_KIND_GIL && lock->n_releases >= WEFT_MANY
+         && (turn_ns <= WEFT_NO_WORK_NS
+             || WEFT_IS (turn_ns <= 2 * WEFT_NO_WORK_NS ? WEFT_MUCH : WEFT_MOST, self->handoff_ns,
+                         self->wait_ns));
 }
 
 /* The longest wait with a few turns around it, unless too many turns go by in it to tell them apart. */
 static WeftFinding *
-add_finding (WeftDiagnosis *diagnosis, WeftFindingKind kind, const WeftLock *lock)
+new_finding (const WeftDiagnosis *diagnosis, WeftFindingKind kind, const WeftLock *lock)
 {
-  const gint64 turn_ns = measure_turn_ns (lock);
+  const gint64 turn_ns = weft_lock_turn_ns (lock);
   const gint64 shown_ns = MIN (turn_ns, G_MAXINT64 / MIN_TURNS_SHOWN) * MIN_TURNS_SHOWN;
   const gint64 margin_ns =
       MAX (lock->max_ns / 10, lock->n_releases >= MIN_TURNS_SHOWN ? (shown_ns - lock->max_ns) / 2 : 0);
 
   if (lock->run_to_ns > lock->run_from_ns && lock->max_ns / MAX_TURNS_SHOWN > turn_ns)
-    return weft_findings_add (diagnosis, kind, lock->run_from_ns, lock->run_to_ns);
-  return weft_findings_add (diagnosis, kind, lock->max_start_ns - margin_ns,
-                            weft_add_ns (lock->max_start_ns + lock->max_ns, margin_ns));
-}
-
-/* "4 workers" for worker-0 to worker-3. Only a name such as "worker" or "reader" has a sure plural. */
-static char *
-name_threads (const GPtrArray *threads)
-{
-  const WeftThread *first = threads->pdata[0];
-  const gsize length = strspn (first->name, G_CSET_a_2_z);
-  g_autofree char *role = g_strndup (first->name, length);
-  gboolean is_shared =
-      threads->len > 1 && g_str_has_suffix (role, "er") && strcmp (role, first->process) != 0;
-
-  for (guint i = 0; i < threads->len && is_shared; i++)
-    {
-      const char *name = ((const WeftThread *) threads->pdata[i])->name;
-
-      is_shared =
-          g_str_has_prefix (name, role) && name[length + strspn (name + length, "-_ #0123456789")] == 0;
-    }
-  return is_shared ? g_strdup_printf ("%u %ss", threads->len, role)
-                   : weft_phrase_threads (first, threads->len);
-}
-
-static char *
-name_locks (const WeftContended *self)
-{
-  const WeftLock *lock = self->lock;
-  g_autofree char *count = weft_text_count (self->n_locks);
-
-  if (self->n_locks > 1)
-    return g_strdup_printf ("%s locks, most of all %s%s", count, lock->has_symbol ? "" : "a ", lock->name);
-  if (lock->kind == WEFT_KIND_GIL)
-    return g_strdup ("Python's GIL");
-  if (lock->kind == WEFT_KIND_FILE_LOCK && lock->has_symbol)
-    return g_strconcat ("the lock on ", lock->name, NULL);
-  return g_strconcat (lock->has_symbol ? "" : "a ", lock->name, NULL);
-}
-
-static char *
-write_headline (const WeftContended *self, gboolean convoy)
-{
-  const gboolean is_one = self->threads->len == 1;
-  const gboolean often_idle =
-      (double) self->threads_work_ns < (1 - MAX_IGNORED_IDLE_SHARE) * (double) self->threads_alive_ns;
-  g_autofree char *threads = name_threads (self->threads);
-  g_autofree char *locks = name_locks (self);
-  g_autofree char *share = weft_phrase_percent (
-      (double) self->threads_wait_ns, (double) (often_idle ? self->threads_work_ns : self->threads_alive_ns));
-
-  return g_strdup_printf ("%s %s%s %s of %s %stime for %s", threads, convoy ? "queue" : "wait",
-                          is_one ? "s" : "", share, is_one ? "its" : "their", often_idle ? "working " : "",
-                          locks);
-}
-
-/* "rebuild_index (index.c:88)", or NULL where the code has no name that would help. */
-static char *
-name_code (const WeftStack *stack, guint depth)
-{
-  g_autofree char *site = weft_call_functions (stack, depth);
-  g_autofree char *line = weft_call_line (stack);
-  gboolean in_program = FALSE;
-
-  for (guint i = 0; i < stack->n_frames; i++)
-    in_program |= !weft_frame_is_runtime (stack->frames[i]);
-  if (!in_program || weft_site_is_nameless (site))
-    return NULL;
-  if (*line == '\0')
-    return g_steal_pointer (&site);
-  return g_strdup_printf ("%s (%s)", site, line);
-}
-
-static char *
-describe_holder (const WeftDiagnosis *diagnosis, const WeftContended *self)
-{
-  const WeftRecording *recording = weft_timeline_recording (diagnosis->timeline);
-  g_autofree char *holder = self->holder != NULL ? name_code (self->holder, self->holder_depth) : NULL;
-  g_autofree char *site = name_code (g_array_index (self->lock->sites, WeftLockSite, 0).stack, 1);
-  g_autofree char *blamed = weft_text_duration (self->blamed_ns);
-  g_autofree char *total = weft_text_duration (self->wait_ns);
-  const char *gap = "the code that holds it has no name in the recording";
-
-  if (self->lock->kind == WEFT_KIND_GIL)
-    return g_strdup_printf (
-        "Only the thread that holds it can run Python code, and the others wait %s in all.", total);
-  if (holder != NULL)
-    return g_strdup_printf ("%s held longest by %s, which causes %s of the %s of waiting.",
-                            self->n_locks > 1 ? "They are" : "It is", holder, blamed, total);
-  if (weft_recording_number (recording, WEFT_PROPERTY_WAKEUPS) == 0)
-    gap = "record with sudo to see who holds it";
-  else if (self->n_releases == 0)
-    gap = "no release of it was recorded";
-  return g_strdup_printf ("The waiting comes to %s%s%s; %s.", total, site != NULL ? ", most of all in " : "",
-                          site != NULL ? site : "", gap);
-}
-
-static char *
-describe_handoffs (const WeftContended *self)
-{
-  g_autofree char *site = name_code (g_array_index (self->lock->sites, WeftLockSite, 0).stack, 1);
-  g_autofree char *turn = weft_text_duration (measure_turn_ns (self->lock));
-  g_autofree char *handoff = weft_text_duration (self->handoff_ns);
-  g_autofree char *total = weft_text_duration (self->wait_ns);
-
-  if (!is_slow_to_pass (self))
-    return g_strdup_printf (
-        "A sleeping thread is woken for it every %s%s%s, yet %.0f are asleep in its queue on average.", turn,
-        site != NULL ? " in " : "", site != NULL ? site : "", measure_queue (self->lock));
-  return g_strdup_printf (
-      "The lock passes to a sleeping thread every %s%s%s, and %s of the %s of waiting goes by "
-      "while the next holder wakes up.",
-      turn, site != NULL ? " in " : "", site != NULL ? site : "", handoff, total);
-}
-
-static char *
-describe_waits (const WeftDiagnosis *diagnosis, const WeftContended *self)
-{
-  const WeftLock *lock = self->lock;
-  g_autofree char *count = weft_phrase_count (self->count, "wait", "waits");
-  g_autofree char *longest = weft_text_duration (self->max_ns);
-  g_autofree char *cpus = weft_phrase_busy_cpus (diagnosis->summary);
-  const char *caveat = lock->inferred ? "; the lock is inferred from who waits where and who wakes whom" : "";
-
-  /* A waiter for the GIL wakes every few milliseconds to ask for it, so its single waits say nothing. */
-  if (lock->kind == WEFT_KIND_GIL)
-    return g_strdup_printf ("The program keeps %s.", cpus);
-  return g_strdup_printf ("With %s of %s%s, the program keeps %s%s.", count, self->count > 1 ? "up to " : "",
-                          longest, cpus, caveat);
-}
-
-static const char *
-choose_advice (const WeftContended *self, gboolean convoy)
-{
-  if (convoy)
-    return "Take the lock less often: do a batch of work in each turn, keep data per thread, or use fewer "
-           "threads.";
-  switch (self->lock->kind)
-    {
-    case WEFT_KIND_GIL:
-      return "Use processes (multiprocessing) instead of threads, or move the hot loop to native code that "
-             "releases the GIL.";
-    case WEFT_KIND_MONITOR:
-      return "Shorten the synchronized block, lock separate objects, or use a class of java.util.concurrent.";
-    case WEFT_KIND_FILE_LOCK:
-      return "Hold the file lock for less time, take it shared where you only read, or lock separate ranges "
-             "or files.";
-    case WEFT_KIND_RWLOCK:
-      return "A writer shuts out everyone and waits for every reader: do slow work on a copy, and hold the "
-             "lock only to fetch or swap it.";
-    default:
-      return self->n_locks > 1
-                 ? "Move slow work out from under the locks, or spread the data over more of them."
-                 : "Move slow work out from under the lock, or split the data so that threads "
-                   "take different locks.";
-    }
+    return weft_finding_new (diagnosis, kind, lock->run_from_ns, lock->run_to_ns);
+  return weft_finding_new (diagnosis, kind, lock->max_start_ns - margin_ns,
+                           weft_add_ns (lock->max_start_ns + lock->max_ns, margin_ns));
 }
 
 static void
-report (WeftDiagnosis *diagnosis, const WeftContended *self)
+examine (WeftDiagnosis *diagnosis, const GPtrArray *locks)
 {
-  const gboolean convoy = is_convoy (self);
-  WeftFinding *finding =
-      add_finding (diagnosis, convoy ? WEFT_FINDING_LOCK_CONVOY : WEFT_FINDING_LOCK_CONTENTION, self->lock);
+  const WeftLock *lock = locks->pdata[0];
+  const WeftContention sums = add_up (locks);
+  g_autoptr (WeftFinding) finding = NULL;
 
-  finding->lock = self->lock;
-  finding->object = g_strdup (self->lock->name);
+  if (sums.wait_ns < WEFT_FLOOR_NS)
+    return;
+  finding = new_finding (
+      diagnosis, is_convoy (lock, &sums) ? WEFT_FINDING_LOCK_CONVOY : WEFT_FINDING_LOCK_CONTENTION, lock);
+  finding->lock = lock;
+  finding->contention = sums;
   /* A waiter would not have had to get a CPU back if the lock had not put it to sleep. */
-  finding->cost_ns = weft_add_ns (self->wait_ns, self->ready_ns);
-  g_ptr_array_extend (finding->threads, self->threads, NULL, NULL);
-  finding->headline = write_headline (self, convoy);
-  g_ptr_array_add (finding->details, convoy ? describe_handoffs (self) : describe_holder (diagnosis, self));
-  g_ptr_array_add (finding->details, describe_waits (diagnosis, self));
-  finding->advice = g_strdup (choose_advice (self, convoy));
+  finding->cost_ns = weft_add_ns (sums.wait_ns, sums.ready_ns);
+  if (!is_costly (finding, add_threads (finding, locks)))
+    return;
+  find_holders (finding, locks);
+  for (guint i = 0; i < locks->len; i++)
+    g_ptr_array_add (finding->sites, (gpointer) ((const WeftLock *) locks->pdata[i])->site);
+  g_ptr_array_add (diagnosis->findings, g_steal_pointer (&finding));
 }
 
-static gboolean
-conclude (G_GNUC_UNUSED gpointer state, WeftDiagnosis *diagnosis, G_GNUC_UNUSED GError **error)
+void
+weft_detect_contention (WeftDiagnosis *diagnosis)
 {
-  g_autoptr (GPtrArray) list = weft_contended_list (diagnosis);
+  g_autoptr (GPtrArray) families = list_families (diagnosis);
 
-  for (guint i = 0; i < list->len; i++)
-    if (is_costly (diagnosis, list->pdata[i]))
-      report (diagnosis, list->pdata[i]);
-  return TRUE;
+  for (guint i = 0; i < families->len; i++)
+    {
+      keep_dominant_lock (families->pdata[i]);
+      examine (diagnosis, families->pdata[i]);
+    }
 }
-
-const WeftAnalysis weft_contention_analysis = { .conclude = conclude };

@@ -1,24 +1,90 @@
-#include "analyze/findings/cpu-shortage.h"
+/* The two findings about run-queue delay: no CPU is free, or a quota forbids it. */
+#include "analyze/findings/detectors.h"
 
-#include "render/words/phrases.h"
-#include "trace/sampling.h"
-#include "trace/text.h"
+/* Three busy threads on two CPUs queue for a third of their time, and fewer are no crowd. */
+#define MIN_QUEUED_SHARE 0.3
 
-/* A thread is named when it loses this share of what the worst off does. */
-#define MIN_SHARE_OF_WORST (1.0 / 3)
-#define MIN_WINDOW_MARGIN_NS (10 * WEFT_NS_PER_MS)
-#define MAX_SWITCHES_OF_IDLER 8
-#define MAX_DEMAND_OF_IDLER 0.2
+/* Threads that take turns at a lock wake each other onto one CPU, and more CPUs would not help them. */
+static gboolean
+explains_crowding (const WeftDiagnosis *diagnosis, const WeftFinding *finding)
+{
+  if (finding->kind == WEFT_FINDING_SPINNING)
+    return TRUE;
+  return (finding->kind == WEFT_FINDING_LOCK_CONTENTION || finding->kind == WEFT_FINDING_LOCK_CONVOY)
+         && finding->lock->contended_ns >= weft_diagnosis_elapsed_ns (diagnosis) / 2
+         && !weft_diagnosis_is_out_of_cpu (diagnosis);
+}
 
-gint64
-weft_shortage_queued_ns (const WeftDiagnosis *diagnosis, const WeftThreadTotal *total, WeftReadyReason reason)
+/* Returns: (transfer full): by thread, whether it crowds the CPUs only because of a lock. */
+static gboolean *
+find_contenders (const WeftDiagnosis *diagnosis)
+{
+  gboolean *contends = g_new0 (gboolean, weft_timeline_threads (diagnosis->timeline)->len);
+
+  for (guint i = 0; i < diagnosis->findings->len; i++)
+    {
+      const WeftFinding *finding = diagnosis->findings->pdata[i];
+
+      if (!explains_crowding (diagnosis, finding))
+        continue;
+      for (guint j = 0; j < finding->threads->len; j++)
+        contends[((const WeftThread *) finding->threads->pdata[j])->index] = TRUE;
+    }
+  return contends;
+}
+
+/* A thread that only started, idled and ended has lost nothing. */
+static gint64
+queued_ns (const WeftDiagnosis *diagnosis, const WeftThreadTotal *total, WeftReadyReason reason)
 {
   const gint64 wanted_ns = total->state_ns[WEFT_STATE_RUNNING] + total->state_ns[WEFT_STATE_READY];
 
-  if (total->n_switches <= MAX_SWITCHES_OF_IDLER
-      && (double) wanted_ns < (double) weft_thread_total_watched_ns (total) * MAX_DEMAND_OF_IDLER)
+  if (total->n_switches < WEFT_MANY / 2
+      && !WEFT_IS (WEFT_MUCH, wanted_ns, weft_thread_total_watched_ns (total)))
     return 0;
   return diagnosis->run_queue->threads[total->thread->index].queued_ns[reason];
+}
+
+/* Returns: (transfer full): what each thread has lost to the @reasons, which are bits. */
+static gint64 *
+add_up (WeftShortage *self, const WeftDiagnosis *diagnosis, guint reasons)
+{
+  const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
+  g_autofree gboolean *contends = find_contenders (diagnosis);
+  gint64 *lost_ns = g_new0 (gint64, weft_timeline_threads (diagnosis->timeline)->len);
+
+  for (WeftReadyReason reason = 0; reason < WEFT_N_READY_REASONS; reason++)
+    {
+      for (guint i = 0; i < totals->len && (reasons >> reason & 1); i++)
+        {
+          const WeftThreadTotal *total = totals->pdata[i];
+          const gint64 own_ns = queued_ns (diagnosis, total, reason);
+
+          if (contends[total->thread->index]
+              && (reason == WEFT_READY_SIBLINGS || reason == WEFT_READY_AFFINITY))
+            continue;
+          lost_ns[total->thread->index] += own_ns;
+          self->by_reason_ns[reason] = weft_add_ns (self->by_reason_ns[reason], own_ns);
+        }
+      self->queued_ns = weft_add_ns (self->queued_ns, self->by_reason_ns[reason]);
+      if (self->by_reason_ns[reason] > self->by_reason_ns[self->reason])
+        self->reason = reason;
+    }
+  return lost_ns;
+}
+
+/* A wait that a brief kernel thread began speaks neither for nor against a process, as long as enough others
+ * remain. */
+static void
+find_obstacle (WeftShortage *self, const WeftRunQueue *run_queue)
+{
+  const GPtrArray *obstacles = run_queue->obstacles[self->reason];
+  gint64 whole_ns = self->by_reason_ns[self->reason];
+
+  if (self->reason == WEFT_READY_OTHERS)
+    whole_ns = MAX (whole_ns - run_queue->after_kernel_threads_ns, MIN (whole_ns, WEFT_FLOOR_NS));
+  self->obstacle = obstacles->len > 0 ? obstacles->pdata[0] : NULL;
+  self->is_main_obstacle = self->obstacle != NULL && WEFT_IS (WEFT_MOST, self->obstacle->total_ns, whole_ns);
 }
 
 static int
@@ -30,55 +96,99 @@ compare_losses (gconstpointer left, gconstpointer right, gpointer data)
                           lost_ns[(*(WeftThread *const *) right)->index]);
 }
 
+/* A thread is named when it loses much of what the worst off does. */
 static void
-set_window (WeftFinding *finding, const WeftTimeline *timeline, const WeftReadyWait *wait)
+add_threads (WeftFinding *finding, const gint64 *lost_ns)
 {
-  const gint64 margin_ns = MAX ((wait->end_ns - wait->start_ns) / 2, MIN_WINDOW_MARGIN_NS);
-  const gint64 from_ns = weft_timeline_from_ns (timeline);
-
-  finding->from_ns = MAX (wait->start_ns - margin_ns, from_ns);
-  finding->to_ns = MIN (weft_add_ns (MAX (wait->end_ns, from_ns), margin_ns), weft_timeline_to_ns (timeline));
-}
-
-double
-weft_shortage_measure (WeftFinding *finding, const WeftDiagnosis *diagnosis, const gint64 *lost_ns,
-                       WeftReadyReason reason)
-{
-  const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
-  double wanted_ns = 0;
-  gint64 worst_ns = 1;
+  const GPtrArray *totals = weft_summary_threads (finding->diagnosis->summary);
+  gint64 worst_ns = 0;
 
   for (guint i = 0; i < totals->len; i++)
     worst_ns = MAX (worst_ns, lost_ns[((const WeftThreadTotal *) totals->pdata[i])->thread->index]);
   for (guint i = 0; i < totals->len; i++)
     {
-      const WeftThreadTotal *total = totals->pdata[i];
+      const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
 
-      finding->cost_ns = weft_add_ns (finding->cost_ns, lost_ns[total->thread->index]);
-      wanted_ns += (double) total->state_ns[WEFT_STATE_RUNNING] + (double) total->state_ns[WEFT_STATE_READY];
-      if ((double) lost_ns[total->thread->index] >= (double) worst_ns * MIN_SHARE_OF_WORST)
-        g_ptr_array_add (finding->threads, (gpointer) total->thread);
+      if (WEFT_IS (WEFT_MUCH, lost_ns[thread->index], worst_ns))
+        g_ptr_array_add (finding->threads, (gpointer) thread);
     }
   g_ptr_array_sort_with_data (finding->threads, compare_losses, (gpointer) lost_ns);
-  set_window (finding, diagnosis->timeline, &diagnosis->run_queue->longest[reason]);
-  return wanted_ns;
+}
+
+/* The CPUs of the mask that the threads share, or else all. */
+static guint64
+count_cpus (const WeftFinding *finding)
+{
+  const WeftTimeline *timeline = finding->diagnosis->timeline;
+  const WeftCpuLimits *limits = weft_cores_limits (weft_timeline_cores (timeline));
+  const gint64 n_online =
+      MAX (weft_recording_number (weft_timeline_recording (timeline), WEFT_PROPERTY_CPUS), 1);
+  const WeftMask *shared = weft_cpu_limits_mask (limits, finding->threads->pdata[0], finding->to_ns);
+
+  for (guint i = 1; i < finding->threads->len && shared != NULL; i++)
+    if (weft_cpu_limits_mask (limits, finding->threads->pdata[i], finding->to_ns) != shared)
+      shared = NULL;
+  return shared != NULL ? MIN (shared->n_cpus, n_online) : n_online;
+}
+
+/* Returns a finding that @diagnosis owns, or NULL if the threads queue for under @share of the time that they
+ * want a CPU. */
+static WeftFinding *
+examine (WeftDiagnosis *diagnosis, WeftFindingKind kind, guint reasons, double share)
+{
+  const gint64 *state_ns = weft_summary_total (diagnosis->summary)->state_ns;
+  WeftShortage self = { .wanted_ns =
+                            (double) state_ns[WEFT_STATE_RUNNING] + (double) state_ns[WEFT_STATE_READY] };
+  g_autofree gint64 *lost_ns = add_up (&self, diagnosis, reasons);
+  const WeftReadyWait *longest = &diagnosis->run_queue->longest[self.reason];
+  const gint64 margin_ns = MAX ((longest->end_ns - longest->start_ns) / 2, WEFT_HALF_WINDOW_NS);
+  WeftFinding *finding;
+
+  if (!WEFT_IS (share, self.queued_ns, self.wanted_ns)
+      || !weft_diagnosis_minds (diagnosis, self.queued_ns,
+                                kind == WEFT_FINDING_CPU_THROTTLING ? 0 : 1 - WEFT_NEARLY_ALL))
+    return NULL;
+  finding = weft_diagnosis_add (
+      diagnosis, kind, longest->start_ns - margin_ns,
+      weft_add_ns (MAX (longest->end_ns, weft_timeline_from_ns (diagnosis->timeline)), margin_ns));
+  add_threads (finding, lost_ns);
+  find_obstacle (&self, diagnosis->run_queue);
+  self.n_cpus = count_cpus (finding);
+  finding->shortage = self;
+  finding->cost_ns = self.queued_ns;
+  finding->hot = weft_diagnosis_hot_spot (diagnosis, NULL);
+  return finding;
+}
+
+/* These tell what the elapsed time went on. Beside them a crowd that queues for a moment would come first,
+ * only because it is a crowd. */
+static gboolean
+is_path_explained (const WeftDiagnosis *diagnosis)
+{
+  for (guint i = 0; i < diagnosis->findings->len; i++)
+    {
+      const WeftFindingKind kind = ((const WeftFinding *) diagnosis->findings->pdata[i])->kind;
+
+      if (kind == WEFT_FINDING_SLOW_IO || kind == WEFT_FINDING_UNEVEN_WORK
+          || kind == WEFT_FINDING_BOTTLENECK_THREAD || kind == WEFT_FINDING_LOOP_STALL)
+        return TRUE;
+    }
+  return FALSE;
 }
 
 void
-weft_shortage_add_hot_function (WeftFinding *finding, const WeftDiagnosis *diagnosis)
+weft_detect_oversubscription (WeftDiagnosis *diagnosis)
 {
-  const GPtrArray *functions = weft_summary_functions (diagnosis->summary);
-  const WeftFunctionTotal *hottest = functions->len > 0 ? functions->pdata[0] : NULL;
-  g_autofree char *name = NULL;
-  g_autofree char *share = NULL;
+  const guint reasons = 1u << WEFT_READY_SIBLINGS | 1u << WEFT_READY_OTHERS | 1u << WEFT_READY_AFFINITY;
+  WeftFinding *finding = examine (diagnosis, WEFT_FINDING_OVERSUBSCRIPTION, reasons, MIN_QUEUED_SHARE);
 
-  if (hottest == NULL || (hottest->function == NULL && hottest->module == NULL)
-      || weft_summary_samples_due (diagnosis->summary) > weft_summary_total (diagnosis->summary)->n_samples
-      || !weft_samples_are_time (weft_timeline_recording (diagnosis->timeline)))
-    return;
-  name = weft_phrase_function (hottest);
-  share = weft_phrase_percent ((double) hottest->self_samples,
-                               (double) weft_summary_samples_due (diagnosis->summary));
-  g_ptr_array_add (finding->details,
-                   g_strdup_printf ("The program spends %s of its CPU time in %s.", share, name));
+  if (finding != NULL && is_path_explained (diagnosis) && !diagnosis->path->lacks_wakes)
+    finding->cost_ns = MIN (finding->cost_ns, diagnosis->path->state_ns[WEFT_STATE_READY]);
+}
+
+void
+weft_detect_throttling (WeftDiagnosis *diagnosis)
+{
+  if (diagnosis->run_queue->obstacles[WEFT_READY_QUOTA]->len > 0)
+    examine (diagnosis, WEFT_FINDING_CPU_THROTTLING, 1u << WEFT_READY_QUOTA, WEFT_NOTABLE);
 }

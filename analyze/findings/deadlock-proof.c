@@ -12,18 +12,17 @@ typedef struct
 
 typedef struct
 {
-  const WeftLocks *locks;
+  const WeftDiagnosis *diagnosis;
   GHashTable *claims;  /* WeftLock -> Claim */
   WeftOpenWait *waits; /* the latest of each thread */
   gint64 settled_ns;   /* any wake-up that the owners gave before they blocked has shown by now */
-  GHashTable *signals; /* the WeftStacks that are known to send one */
   gboolean released;
 } Proof;
 
 static Claim *
 find_claim (const Proof *self, const WeftCause *cause)
 {
-  return g_hash_table_lookup (self->claims, weft_locks_find (self->locks, cause));
+  return g_hash_table_lookup (self->claims, weft_locks_find (self->diagnosis->locks, cause));
 }
 
 static void
@@ -51,29 +50,20 @@ on_blocked (gpointer data, const WeftOpenWait *wait)
 static gboolean
 is_from_last_wait (const Proof *self, const WeftWaker *waker)
 {
-  const WeftLastWait *wait = weft_locks_last_wait (self->locks, waker->thread);
+  const WeftLastWait *wait = weft_waits_last (self->diagnosis->waits, waker->thread);
 
   return wait != NULL
          && (wait->cause->stack->n_frames == 0 || wait->cause->stack->frames[0] == waker->stack->frames[0]);
 }
 
-static gboolean
-sends_signal (const Proof *self, const WeftWaker *waker)
-{
-  if (!g_hash_table_contains (self->signals, waker->stack) && !weft_waker_sends_signal (waker))
-    return FALSE;
-  g_hash_table_add (self->signals, (gpointer) waker->stack);
-  return TRUE;
-}
-
 /* The end of a process wakes its sleepers too: from outside, from the thread that exits, or from the sleeper
  * that a fatal signal reached first. */
 static gboolean
-is_release (const Proof *self, const WeftThread *thread, const WeftWaker *waker)
+is_release (const Proof *self, const WeftThread *thread, const WeftCause *cause, const WeftWaker *waker)
 {
   return waker->thread != NULL && waker->thread->pid == thread->pid && waker->stack->n_frames > 0
          && weft_frame_is_runtime (waker->stack->frames[0]) && !is_from_last_wait (self, waker)
-         && !sends_signal (self, waker);
+         && !weft_waker_interrupts (waker, cause);
 }
 
 static void
@@ -88,7 +78,7 @@ end_wait (Proof *self, const WeftThread *thread, const WeftCause *cause, gint64 
   if (time_ns <= self->settled_ns)
     set_owner (claim, cause->kind == WEFT_KIND_MUTEX && !cause->timed ? thread : NULL, time_ns);
   else if (!self->released)
-    self->released = is_release (self, thread, waker);
+    self->released = is_release (self, thread, cause, waker);
 }
 
 static void
@@ -112,10 +102,9 @@ weft_deadlock_confirm (const WeftDiagnosis *diagnosis, const GArray *links, gint
                        gboolean *confirmed, GError **error)
 {
   g_autoptr (GHashTable) by_lock = g_hash_table_new (NULL, NULL);
-  g_autoptr (GHashTable) signals = g_hash_table_new (NULL, NULL);
   g_autofree Claim *claims = g_new0 (Claim, links->len);
   g_autofree WeftOpenWait *waits = g_new0 (WeftOpenWait, weft_timeline_threads (diagnosis->timeline)->len);
-  Proof proof = { diagnosis->locks, by_lock, waits, from_ns + (until_ns - from_ns) / 2, signals };
+  Proof proof = { diagnosis, by_lock, waits, from_ns + (until_ns - from_ns) / 2 };
   const WeftConsumer consumer = { .span = on_span, .blocked = on_blocked, .woken = on_woken, .data = &proof };
 
   for (guint i = 0; i < links->len; i++)

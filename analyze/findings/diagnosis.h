@@ -2,45 +2,56 @@
  */
 #pragma once
 
-#include "analyze/findings/finding.h"
-#include "analyze/timeline/summary.h"
-
-typedef struct WeftLocks WeftLocks;
-typedef struct WeftCriticalPath WeftCriticalPath;
-typedef struct WeftRunQueue WeftRunQueue;
-typedef struct WeftMarks WeftMarks;
-typedef struct WeftEvents WeftEvents;
-typedef struct WeftCalls WeftCalls;
+#include "analyze/events/totals.h"
+#include "analyze/findings/limit.h"
+#include "analyze/markers/calls.h"
+#include "analyze/markers/slow-spans.h"
+#include "analyze/waits/workload.h"
 
 /* It owns all of these but the timeline. */
-typedef struct
+struct WeftDiagnosis
 {
   WeftTimeline *timeline;
   WeftSummary *summary;
-  WeftLocks *locks;
-  WeftCriticalPath *path;
+  WeftTurns *turns;
   WeftRunQueue *run_queue;
+  WeftWaits *waits;
+  const WeftLocks *locks; /* those of `waits` */
+  WeftWorkload *workload;
+  WeftCriticalPath *path;
   WeftMarks *marks;
-  WeftEvents *events;
-  WeftCalls *calls;       /* NULL outside Trace mode */
   GPtrArray *span_groups; /* WeftSpanGroups */
-  GPtrArray *findings;    /* WeftFindings: deadlocks, then the costliest first */
-} WeftDiagnosis;
-
-/* One piece of the analysis. They all watch the summary's pass over the timeline, and then conclude in the
- * order of the table in diagnosis.c. */
-typedef struct
-{
-  /* Fills in @consumer; its `data` is the state that the other two get. May be NULL. */
-  void (*begin) (WeftDiagnosis *diagnosis, WeftConsumer *consumer);
-  /* Adds findings, or sets its part of @diagnosis. It may run the timeline again, which costs as much again.
-   */
-  gboolean (*conclude) (gpointer state, WeftDiagnosis *diagnosis, GError **error);
-  /* Frees the state, when the diagnosis is freed. May be NULL. */
-  void (*release) (gpointer state);
-} WeftAnalysis;
+  WeftEvents *events;
+  WeftCallTimes *calls; /* NULL outside Trace mode */
+  GPtrArray *findings;  /* WeftFindings: deadlocks, then the costliest first */
+  WeftLimit limit;
+};
 
 /* @timeline must outlive the result. Returns: (transfer full): NULL with @error set on failure. */
 WeftDiagnosis *weft_diagnosis_new (WeftTimeline *timeline, GError **error);
 void weft_diagnosis_free (WeftDiagnosis *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftDiagnosis, weft_diagnosis_free)
+
+static inline gint64
+weft_diagnosis_elapsed_ns (const WeftDiagnosis *self)
+{
+  return weft_summary_elapsed_ns (self->summary);
+}
+
+static inline gint64
+weft_diagnosis_n_cpus (const WeftDiagnosis *self)
+{
+  return MAX (weft_recording_number (weft_timeline_recording (self->timeline), WEFT_PROPERTY_CPUS), 1);
+}
+
+static inline gboolean
+weft_diagnosis_sees_wakes (const WeftDiagnosis *self)
+{
+  return weft_recording_number (weft_timeline_recording (self->timeline), WEFT_PROPERTY_WAKEUPS) != 0;
+}
+
+static inline gboolean
+weft_diagnosis_has_calls (const WeftDiagnosis *self)
+{
+  return self->calls != NULL && self->calls->functions->len > 0;
+}

@@ -1,9 +1,12 @@
-/* One thing that is wrong with the program. docs/findings.md gives the rule for each kind. */
+/* One thing that is wrong with the program, in numbers. docs/findings.md says what each kind means. */
 #pragma once
 
-#include "analyze/timeline/timeline.h"
+#include "analyze/stacks/hot-spot.h"
+#include "analyze/timeline/run-queue.h"
+#include "analyze/waits/spins.h"
+#include "analyze/waits/waits.h"
 
-typedef struct WeftLock WeftLock;
+typedef struct WeftDiagnosis WeftDiagnosis;
 
 typedef enum
 {
@@ -18,6 +21,7 @@ typedef enum
   WEFT_FINDING_SLOW_IO,
   WEFT_FINDING_SLEEP_POLLING,
   WEFT_FINDING_THUNDERING_HERD,
+  WEFT_FINDING_LOOP_STALL,
   WEFT_N_FINDING_KINDS
 } WeftFindingKind;
 
@@ -31,25 +35,145 @@ typedef struct
   const WeftLock *lock;    /* NULL when it waits for the owner to end */
 } WeftCycleLink;
 
-/* It owns its text, which is printable, and its arrays. */
+typedef struct
+{
+  gint64 since_ns; /* when the cycle closed */
+  gint64 until_ns;
+  const WeftThread *behind; /* one of those that are stuck behind it, or NULL */
+  guint n_behind;
+} WeftDeadlock;
+
+/* One lock, or several of an array or of the heap that are waited for in the same code. */
+typedef struct
+{
+  guint n_locks;
+  guint64 count; /* this and the next five are of the WeftLocks' own */
+  guint64 n_releases;
+  gint64 wait_ns;
+  gint64 handoff_ns;
+  gint64 ready_ns;
+  gint64 max_ns;
+
+  gint64 threads_wait_ns;  /* the part of wait_ns of the finding's threads */
+  gint64 threads_alive_ns; /* their time in the range, less pauses */
+
+  const WeftStack *holder; /* a release by the code with the most blame; NULL if none is known */
+  guint holder_depth;      /* 2 when every release is in one wrapper, so that its caller tells more; else 1 */
+  gint64 blamed_ns;
+  const WeftLockDelay *delay; /* what the holder mostly waits for itself, or NULL */
+  gboolean starves_writer;    /* readers hold it without a break */
+} WeftContention;
+
+typedef struct
+{
+  WeftSpinClass class; /* of the stack that shows it best */
+  const WeftStack *stack;
+  gint64 asleep_ns; /* on locks, beside the spinning */
+} WeftSpinning;
+
+typedef struct
+{
+  WeftReadyReason reason; /* the costliest */
+  gint64 by_reason_ns[WEFT_N_READY_REASONS];
+  gint64 queued_ns;             /* their sum */
+  double wanted_ns;             /* running and ready */
+  const WeftObstacle *obstacle; /* the costliest for that reason, or NULL */
+  gboolean is_main_obstacle;    /* it is behind most of it */
+  guint64 n_cpus;               /* that the threads may use */
+} WeftShortage;
+
+typedef enum
+{
+  WEFT_MEETING_BARRIER,
+  WEFT_MEETING_SPINNING_BARRIER,
+  WEFT_MEETING_BATCH, /* they start together, and the batch is done when the last one is */
+} WeftMeeting;
+
+/* A round is the work between two passes of a barrier, or one batch. */
+typedef struct
+{
+  WeftMeeting meeting;
+  const WeftStack *stack; /* where they wait; NULL for a batch */
+  const WeftCause *cause; /* only if they sleep there */
+  guint64 n_rounds;       /* 0 when they cannot be counted */
+  guint64 n_led;          /* the rounds in which the first thread was the slowest */
+  double slowest_ns;      /* the sum over the rounds of the most work */
+  double others_ns;       /* and of the mean work of the other peers */
+  double whole_ns;        /* and of the most work times the number of peers */
+} WeftImbalance;
+
+typedef struct
+{
+  const WeftThread *dependent; /* the one that waits longest for the stage */
+  guint n_dependents;
+  double dependents_alive_ns;
+  const WeftCause *cause; /* in which that one waits */
+} WeftBottleneck;
+
+typedef struct
+{
+  const WeftCause *cause; /* the costliest */
+  guint64 count;          /* on the critical path, like the next two */
+  gint64 total_ns;
+  gint64 cause_ns;
+} WeftSlowIo;
+
+typedef struct
+{
+  const WeftSite *site;
+  gint64 on_path_ns;
+} WeftPolling;
+
+typedef struct
+{
+  const WeftCause *cause;
+  const WeftWaker *waker; /* the most frequent */
+  guint64 n_calls;
+  guint64 n_woken;
+  guint64 n_futile;
+} WeftHerd;
+
+typedef struct
+{
+  guint64 count;
+  gint64 max_ns;
+  const WeftCause *blocked_in; /* the call that takes most of the stalls; NULL when they are computing */
+} WeftLoopStalls;
+
+/* It owns its arrays, and points into its diagnosis. */
 typedef struct
 {
   WeftFindingKind kind;
-  char *headline;     /* no kind and no full stop: "4 workers wait 53% of their time for ledger_lock" */
-  GPtrArray *details; /* one or two sentences: the numbers, the function and its line */
-  char *advice;       /* one sentence: what to try */
-  gint64 cost_ns;     /* thread time lost to it */
-  GPtrArray *threads; /* the WeftThreads that it is about, the most affected first */
-  char *object;       /* a lock's name, a path, a cgroup; or NULL */
-  gint64 from_ns;     /* the window that shows it best: short enough to see single waits in */
+  const WeftDiagnosis *diagnosis;
+  gint64 cost_ns;      /* thread time lost to it */
+  GPtrArray *threads;  /* the WeftThreads that it is about, the most affected first; never empty */
+  GPtrArray *culprits; /* those that hold the others up; empty when all take turns at it */
+  GPtrArray *sites;    /* the WeftSites whose waits it is about; may be empty */
+  gint64 from_ns;      /* the window that shows it best: short enough to see single waits in */
   gint64 to_ns;
-  const WeftLock *lock; /* or NULL */
+  WeftHotSpot hot;      /* what the culprit runs, where that matters */
+  const WeftLock *lock; /* the costliest, or NULL */
   GArray *cycle;        /* a deadlock's WeftCycleLinks, else NULL */
+  union
+  {
+    WeftDeadlock deadlock;
+    WeftContention contention; /* also a convoy */
+    WeftSpinning spinning;
+    WeftShortage shortage; /* oversubscription and throttling */
+    WeftImbalance imbalance;
+    WeftBottleneck bottleneck;
+    WeftSlowIo slow_io;
+    WeftPolling polling;
+    WeftHerd herd;
+    WeftLoopStalls stalls;
+  };
 } WeftFinding;
 
-/* Returns: (transfer full): a finding with empty `details` and `threads`. */
-WeftFinding *weft_finding_new (WeftFindingKind kind);
+/* Returns: (transfer full): a finding with no threads. The window is cut to the range. */
+WeftFinding *weft_finding_new (const WeftDiagnosis *diagnosis, WeftFindingKind kind, gint64 from_ns,
+                               gint64 to_ns);
 void weft_finding_free (WeftFinding *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftFinding, weft_finding_free)
 
 static inline gboolean
 weft_finding_lacks_cpu (const WeftFinding *self)
@@ -57,12 +181,11 @@ weft_finding_lacks_cpu (const WeftFinding *self)
   return self->kind == WEFT_FINDING_OVERSUBSCRIPTION || self->kind == WEFT_FINDING_CPU_THROTTLING;
 }
 
+static inline gboolean
+weft_finding_is_contention (const WeftFinding *self)
+{
+  return self->kind == WEFT_FINDING_LOCK_CONTENTION || self->kind == WEFT_FINDING_LOCK_CONVOY;
+}
+
 /* As in the JSON report: "lock_contention". */
 const char *weft_finding_kind_name (WeftFindingKind kind);
-/* For people: "Lock contention". */
-const char *weft_finding_kind_label (WeftFindingKind kind);
-
-/* Returns: (transfer full): the label and the headline, with no full stop. */
-char *weft_finding_title (const WeftFinding *self);
-/* Returns: (transfer full): the title, the details and the advice as one paragraph. */
-char *weft_finding_message (const WeftFinding *self);

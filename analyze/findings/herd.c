@@ -1,25 +1,11 @@
 /* One call wakes many threads, and most of them find nothing to do. */
-#include "analyze/findings/flow.h"
+#include "analyze/findings/detectors.h"
 
-#include "render/words/phrases.h"
-
-#define MIN_HERD 4
-#define MIN_CALLS 20
-#define MIN_FUTILE_SHARE 0.6
-#define MIN_COST_NS (2 * WEFT_NS_PER_MS)
-#define MIN_COST_SHARE 0.1
-/* The wake-ups of one call follow each other at least this closely. */
-#define CALL_GAP_NS (100 * WEFT_NS_PER_US)
-/* A thread that waits again after running no longer than this did no work. */
-#define FUTILE_RUN_NS (50 * WEFT_NS_PER_US)
-
-/* The threads that wait in one place. The stack is the key, since a condition variable has two addresses. */
 typedef struct
 {
-  const WeftCause *cause;
+  const WeftSite *site;
   const WeftWakerTotal *waker; /* the most frequent */
   GPtrArray *threads;
-  guint64 n_wakes;
 } Herd;
 
 typedef struct
@@ -41,115 +27,70 @@ typedef struct
   gint64 to_ns;
 } Tally;
 
-static void
-herd_free (gpointer data)
-{
-  g_ptr_array_unref (((Herd *) data)->threads);
-  g_free (data);
-}
-
-static gboolean
-can_wake_many (const WeftWaitTotal *wait)
-{
-  const WeftKind kind = wait->cause->kind;
-
-  return wait->wakers != NULL && wait->cause->stack->n_frames > 0
-         && (kind == WEFT_KIND_CONDVAR || kind == WEFT_KIND_FUTEX || kind == WEFT_KIND_POLL
-             || kind == WEFT_KIND_SOCKET || kind == WEFT_KIND_PIPE)
-         && !weft_flow_is_barrier (wait->cause);
-}
-
-static void
-count_wakers (Herd *herd, const WeftWaitTotal *wait)
-{
-  static const char *const wakes_one[] = { "cond_signal", "notify_one", NULL };
-
-  for (guint i = 0; i < wait->wakers->len; i++)
-    {
-      const WeftWakerTotal *waker = wait->wakers->pdata[i];
-
-      if (waker->waker.thread == NULL || weft_flow_stack_mentions (waker->waker.stack, wakes_one))
-        continue;
-      herd->n_wakes += waker->count;
-      if (herd->waker == NULL || waker->count > herd->waker->count)
-        herd->waker = waker;
-    }
-}
-
 static int
 compare_threads (gconstpointer left, gconstpointer right)
 {
   return WEFT_DESCENDING ((*(WeftThread *const *) right)->index, (*(WeftThread *const *) left)->index);
 }
 
-static void
-drop_repeats (GPtrArray *threads)
+/* Returns the place with the most wake-ups at which several wait for work, or NULL. */
+static const WeftSite *
+find_site (const WeftDiagnosis *diagnosis)
 {
-  guint n_kept = 0;
+  const GPtrArray *sites = weft_waits_sites (diagnosis->waits);
+  const WeftSite *best = NULL;
 
-  g_ptr_array_sort (threads, compare_threads);
-  for (guint i = 0; i < threads->len; i++)
-    if (n_kept == 0 || threads->pdata[n_kept - 1] != threads->pdata[i])
-      threads->pdata[n_kept++] = threads->pdata[i];
-  g_ptr_array_set_size (threads, (int) n_kept);
-}
-
-/* Returns the herd with the most wake-ups, or NULL. @herds owns it. */
-static const Herd *
-find_herd (const WeftSummary *summary, GPtrArray *herds)
-{
-  const GPtrArray *waits = weft_summary_waits (summary);
-  g_autoptr (GHashTable) by_stack = g_hash_table_new (NULL, NULL);
-  const Herd *best = NULL;
-
-  for (guint i = 0; i < waits->len; i++)
+  for (guint i = 0; i < sites->len; i++)
     {
-      const WeftWaitTotal *wait = waits->pdata[i];
-      Herd *herd;
+      const WeftSite *site = sites->pdata[i];
 
-      if (wait->count < MIN_CALLS / 4 || !can_wake_many (wait))
-        continue;
-      herd = g_hash_table_lookup (by_stack, wait->cause->stack);
-      if (herd == NULL)
-        {
-          herd = g_new (Herd, 1);
-          *herd = (Herd){ .cause = wait->cause, .threads = g_ptr_array_new () };
-          g_ptr_array_add (herds, herd);
-          g_hash_table_insert (by_stack, (gpointer) wait->cause->stack, herd);
-        }
-      if (g_strcmp0 (wait->cause->object, herd->cause->object) < 0)
-        herd->cause = wait->cause;
-      g_ptr_array_add (herd->threads, (gpointer) wait->thread);
-      count_wakers (herd, wait);
-    }
-  for (guint i = 0; i < herds->len; i++)
-    {
-      Herd *herd = herds->pdata[i];
-
-      drop_repeats (herd->threads);
-      if (herd->threads->len >= MIN_HERD && herd->n_wakes >= (guint64) MIN_HERD * MIN_CALLS
-          && (best == NULL || herd->n_wakes > best->n_wakes))
-        best = herd;
+      if ((site->purpose == WEFT_PURPOSE_IDLE || site->purpose == WEFT_PURPOSE_DEPENDENCY)
+          && !site->is_barrier && site->n_threads >= WEFT_SEVERAL
+          && site->count >= (guint64) WEFT_SEVERAL * WEFT_MANY && site->by_threads_ns > 0
+          && (best == NULL || site->count > best->count))
+        best = site;
     }
   return best;
 }
 
 static void
-collect_wakes (const WeftTurns *index, const Herd *herd, const WeftThread *thread, GArray *wakes)
+gather (Herd *herd)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < herd->site->waits->len; i++)
+    {
+      const WeftWaitTotal *wait = herd->site->waits->pdata[i];
+
+      if (wait->count >= WEFT_SEVERAL && g_hash_table_add (seen, (gpointer) wait->thread))
+        g_ptr_array_add (herd->threads, (gpointer) wait->thread);
+      for (guint k = 0; wait->wakers != NULL && k < wait->wakers->len; k++)
+        {
+          const WeftWakerTotal *by = wait->wakers->pdata[k];
+
+          if (by->waker.thread != NULL && (herd->waker == NULL || by->count > herd->waker->count))
+            herd->waker = by;
+        }
+    }
+  g_ptr_array_sort (herd->threads, compare_threads);
+}
+
+static void
+collect_wakes (const WeftDiagnosis *diagnosis, const Herd *herd, const WeftThread *thread, GArray *wakes)
 {
   gint64 next_wait_ns = -1; /* in the same place, with only the mutex in between */
   gint64 run_ns = 0;
   WeftTurnCursor cursor;
 
-  weft_turn_cursor_init (&cursor, index, thread);
+  weft_turn_cursor_init (&cursor, diagnosis->turns, thread);
   while (weft_turn_cursor_previous (&cursor))
     {
       const WeftTurn *turn = &cursor.turn;
       const WeftCause *wait = turn->shape->wait;
 
-      if (wait != NULL && wait->stack == herd->cause->stack && wait->kind == herd->cause->kind)
+      if (weft_waits_site (diagnosis->waits, wait) == herd->site)
         {
-          const gboolean futile = next_wait_ns >= 0 && run_ns <= FUTILE_RUN_NS;
+          const gboolean futile = next_wait_ns >= 0 && run_ns <= WEFT_NO_WORK_NS;
           const Wake wake = { turn->shape->waker, turn->wait_ns, turn->ready_ns,
                               futile ? next_wait_ns - turn->ready_ns : 0 };
 
@@ -158,7 +99,8 @@ collect_wakes (const WeftTurns *index, const Herd *herd, const WeftThread *threa
           next_wait_ns = turn->wait_ns;
           run_ns = 0;
         }
-      else if (turn->ready_ns > turn->wait_ns && (wait == NULL || wait->kind != WEFT_KIND_MUTEX))
+      else if (turn->ready_ns > turn->wait_ns
+               && weft_waits_purpose (diagnosis->waits, wait) != WEFT_PURPOSE_LOCK)
         next_wait_ns = -1;
       run_ns += turn->wait_ns - turn->start_ns;
     }
@@ -200,7 +142,7 @@ count_call (Tally *tally, const Wake *wakes, guint n_wakes)
 }
 
 static Tally
-count_calls (const WeftTurns *index, const Herd *herd)
+count_calls (const WeftDiagnosis *diagnosis, const Herd *herd)
 {
   g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (Wake));
   Tally tally = { 0 };
@@ -208,68 +150,47 @@ count_calls (const WeftTurns *index, const Herd *herd)
   guint first = 0;
 
   for (guint i = 0; i < herd->threads->len; i++)
-    collect_wakes (index, herd, herd->threads->pdata[i], all);
+    collect_wakes (diagnosis, herd, herd->threads->pdata[i], all);
   g_array_sort (all, compare_wakes);
   wakes = (const Wake *) all->data;
+  /* The wake-ups of one call follow each other closely. */
   for (guint i = 1; i <= all->len; i++)
     if (i == all->len || wakes[i].waker != wakes[first].waker || wakes[i].wait_ns > wakes[first].time_ns
-        || wakes[i].time_ns - wakes[i - 1].time_ns > CALL_GAP_NS)
+        || wakes[i].time_ns - wakes[i - 1].time_ns > 2 * WEFT_NO_WORK_NS)
       {
-        if (i - first >= MIN_HERD)
+        if (i - first >= WEFT_SEVERAL)
           count_call (&tally, wakes + first, i - first);
         first = i;
       }
   return tally;
 }
 
-static void
-report (WeftDiagnosis *diagnosis, const Herd *herd, const Tally *tally)
-{
-  WeftFinding *finding =
-      weft_findings_add (diagnosis, WEFT_FINDING_THUNDERING_HERD, tally->from_ns, tally->to_ns);
-  g_autofree char *share = weft_phrase_percent ((double) tally->n_futile, (double) tally->n_woken);
-  g_autofree char *waker = weft_phrase_waker (&herd->waker->waker);
-  g_autofree char *calls = weft_text_count (tally->n_calls);
-  g_autofree char *site = weft_phrase_in_site (herd->cause->stack);
-  g_autofree char *futile = weft_text_count (tally->n_futile);
-  g_autofree char *wasted = weft_text_duration (tally->wasted_ns);
-
-  g_ptr_array_extend (finding->threads, herd->threads, NULL, NULL);
-  finding->cost_ns = tally->wasted_ns;
-  finding->object = weft_phrase_object (herd->cause);
-  finding->headline = g_strdup_printf ("%.0f threads are woken at a time, and %s go straight back to wait",
-                                       (double) tally->n_woken / (double) tally->n_calls, share);
-  g_ptr_array_add (
-      finding->details,
-      g_strdup_printf ("That happens %s times to the threads that wait%s; the usual waker is %s.", calls,
-                       site, waker));
-  g_ptr_array_add (
-      finding->details,
-      g_strdup_printf ("%s wake-ups lead to no work, and take %s of thread time.", futile, wasted));
-  finding->advice = g_strdup (herd->cause->kind == WEFT_KIND_POLL
-                                  ? "Give each thread a descriptor of its own, or use EPOLLEXCLUSIVE."
-                                  : "Wake one thread for each piece of work: signal instead of broadcast.");
-}
-
-static gboolean
-conclude (G_GNUC_UNUSED gpointer state, WeftDiagnosis *diagnosis, G_GNUC_UNUSED GError **error)
+void
+weft_detect_herd (WeftDiagnosis *diagnosis)
 {
   const gint64 *state_ns = weft_summary_total (diagnosis->summary)->state_ns;
-  g_autoptr (GPtrArray) herds = g_ptr_array_new_with_free_func (herd_free);
-  const Herd *herd = find_herd (diagnosis->summary, herds);
+  g_autoptr (GPtrArray) threads = g_ptr_array_new ();
+  Herd herd = { find_site (diagnosis), .threads = threads };
+  WeftFinding *finding;
   Tally tally;
 
-  /* Threads that release each other are passing a barrier or a lock. */
-  if (herd == NULL || g_ptr_array_find (herd->threads, herd->waker->waker.thread, NULL))
-    return TRUE;
-  tally = count_calls (diagnosis->path->index, herd);
-  if (tally.n_calls >= MIN_CALLS && (double) tally.n_futile >= MIN_FUTILE_SHARE * (double) tally.n_woken
-      && tally.wasted_ns >= MAX (MIN_COST_NS, weft_findings_elapsed_ns (diagnosis) / 100)
-      && (double) tally.wasted_ns
-             >= MIN_COST_SHARE
-                    * ((double) state_ns[WEFT_STATE_RUNNING] + (double) state_ns[WEFT_STATE_READY]))
-    report (diagnosis, herd, &tally);
-  return TRUE;
+  if (herd.site == NULL)
+    return;
+  gather (&herd);
+  /* Threads that release each other are passing something round. */
+  if (g_ptr_array_find (threads, herd.waker->waker.thread, NULL))
+    return;
+  tally = count_calls (diagnosis, &herd);
+  if (tally.n_calls < WEFT_MANY || !WEFT_IS (WEFT_MOST, tally.n_futile, tally.n_woken)
+      || !WEFT_IS (WEFT_NEGLIGIBLE, tally.wasted_ns, weft_diagnosis_elapsed_ns (diagnosis))
+      || !WEFT_IS (WEFT_NOTABLE, tally.wasted_ns,
+                   weft_add_ns (state_ns[WEFT_STATE_RUNNING], state_ns[WEFT_STATE_READY])))
+    return;
+  finding = weft_diagnosis_add (diagnosis, WEFT_FINDING_THUNDERING_HERD, tally.from_ns, tally.to_ns);
+  finding->herd =
+      (WeftHerd){ herd.site->cause, &herd.waker->waker, tally.n_calls, tally.n_woken, tally.n_futile };
+  finding->cost_ns = tally.wasted_ns;
+  g_ptr_array_extend (finding->threads, threads, NULL, NULL);
+  if (herd.waker->waker.thread->selected)
+    g_ptr_array_add (finding->culprits, (gpointer) herd.waker->waker.thread);
 }
-
-const WeftAnalysis weft_herd_analysis = { .conclude = conclude };

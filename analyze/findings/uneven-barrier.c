@@ -30,14 +30,11 @@ typedef struct
 
 typedef struct
 {
-  const WeftTurns *index;
-  const WeftCause *cause;
-  int pid;
-  GHashTable *causes; /* all that are this barrier */
+  const WeftDiagnosis *diagnosis;
+  const WeftSite *site;
   GArray *peers;
   GArray *rounds;
   guint64 n_passes;
-  gint64 wait_ns;
 } Barrier;
 
 static void
@@ -49,31 +46,28 @@ add_peer (Barrier *self, GHashTable *seen, const WeftThread *thread)
 
 /* The slowest peer may never wait, and is known only as a waker. */
 static void
-find_peers (Barrier *self, const WeftDiagnosis *diagnosis)
+find_peers (Barrier *self)
 {
-  const GPtrArray *waits = weft_summary_waits (diagnosis->summary);
   g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
 
-  for (guint i = 0; i < waits->len; i++)
+  for (guint i = 0; i < self->site->waits->len; i++)
     {
-      const WeftWaitTotal *wait = waits->pdata[i];
+      const WeftWaitTotal *wait = self->site->waits->pdata[i];
 
-      if (wait->wakers == NULL || !weft_flow_is_barrier (wait->cause))
-        continue;
-      if (self->cause == NULL)
-        {
-          self->cause = wait->cause;
-          self->pid = wait->thread->pid;
-        }
-      if (wait->thread->pid != self->pid
-          || (wait->cause->object != self->cause->object && wait->cause->stack != self->cause->stack))
-        continue;
-      g_hash_table_add (self->causes, (gpointer) wait->cause);
-      self->wait_ns = weft_add_ns (self->wait_ns, wait->total_ns);
       add_peer (self, seen, wait->thread);
-      for (guint k = 0; k < wait->wakers->len; k++)
+      for (guint k = 0; wait->wakers != NULL && k < wait->wakers->len; k++)
         add_peer (self, seen, ((const WeftWakerTotal *) wait->wakers->pdata[k])->waker.thread);
     }
+}
+
+/* The part of @turn between the two times that is its thread's own work. Time without a CPU is none. */
+static inline gint64
+measure_work_ns (const WeftTurn *turn, gint64 from_ns, gint64 to_ns)
+{
+  const WeftCause *wait = turn->shape->wait;
+  const gint64 end_ns = wait != NULL && weft_cause_is_own_delay (wait) ? turn->ready_ns : turn->wait_ns;
+
+  return MAX (MIN (end_ns, to_ns) - MAX (turn->start_ns, from_ns), 0);
 }
 
 static int
@@ -94,12 +88,12 @@ find_rounds (Barrier *self)
       Peer *peer = &g_array_index (self->peers, Peer, i);
       WeftTurnCursor cursor;
 
-      weft_turn_cursor_init (&cursor, self->index, peer->thread);
+      weft_turn_cursor_init (&cursor, self->diagnosis->turns, peer->thread);
       while (weft_turn_cursor_previous (&cursor))
         {
-          peer->work_ns += weft_turn_work_ns (&cursor.turn, 0, G_MAXINT64);
+          peer->work_ns += measure_work_ns (&cursor.turn, 0, G_MAXINT64);
           if (cursor.turn.shape->waker != NULL
-              && g_hash_table_contains (self->causes, cursor.turn.shape->wait))
+              && weft_waits_site (self->diagnosis->waits, cursor.turn.shape->wait) == self->site)
             g_array_append_vals (passes, &(Pass){ cursor.turn.wait_ns, cursor.turn.ready_ns }, 1);
         }
     }
@@ -151,7 +145,7 @@ add_work (Barrier *self, Peer *peer)
 {
   WeftTurnCursor cursor;
 
-  weft_turn_cursor_init (&cursor, self->index, peer->thread);
+  weft_turn_cursor_init (&cursor, self->diagnosis->turns, peer->thread);
   for (guint i = count_rounds_by (self, peer->thread->end_ns); i-- > 0;)
     {
       Round *round = &g_array_index (self->rounds, Round, i);
@@ -161,7 +155,7 @@ add_work (Barrier *self, Peer *peer)
       if (!weft_turn_cursor_seek (&cursor, round->end_ns))
         return;
       do
-        work_ns += weft_turn_work_ns (&cursor.turn, from_ns, round->end_ns);
+        work_ns += measure_work_ns (&cursor.turn, from_ns, round->end_ns);
       while (cursor.turn.start_ns > from_ns && weft_turn_cursor_previous (&cursor));
       round->n_peers++;
       round->total_ns = weft_add_ns (round->total_ns, work_ns);
@@ -174,8 +168,9 @@ add_work (Barrier *self, Peer *peer)
 }
 
 static void
-add_rounds (const Barrier *self, WeftImbalance *found)
+add_rounds (const Barrier *self, WeftFinding *finding)
 {
+  WeftImbalance *found = &finding->imbalance;
   double lost_ns = 0;
   double worst_ns = 0;
 
@@ -196,11 +191,14 @@ add_rounds (const Barrier *self, WeftImbalance *found)
       if (whole_ns - (double) round->total_ns > worst_ns)
         {
           worst_ns = whole_ns - (double) round->total_ns;
-          found->from_ns = MAX (round_start_ns (self, i), round->slowest->thread->start_ns);
-          found->to_ns = round->end_ns;
+          finding->from_ns =
+              MAX (MAX (round_start_ns (self, i), round->slowest->thread->start_ns) - round->most_ns / 4,
+                   weft_timeline_from_ns (self->diagnosis->timeline));
+          finding->to_ns =
+              MIN (round->end_ns + round->most_ns / 4, weft_timeline_to_ns (self->diagnosis->timeline));
         }
     }
-  found->lost_ns = lost_ns < (double) self->wait_ns ? (gint64) lost_ns : self->wait_ns;
+  finding->cost_ns = lost_ns < (double) self->site->total_ns ? (gint64) lost_ns : self->site->total_ns;
 }
 
 static int
@@ -215,33 +213,48 @@ compare_leads (gconstpointer left, gconstpointer right)
   return WEFT_DESCENDING (((const Peer *) left)->n_led, ((const Peer *) right)->n_led);
 }
 
-WeftImbalance
-weft_imbalance_at_barrier (const WeftDiagnosis *diagnosis)
+static const WeftSite *
+find_barrier (const WeftDiagnosis *diagnosis)
 {
-  g_autoptr (GHashTable) causes = g_hash_table_new (NULL, NULL);
+  const GPtrArray *sites = weft_waits_sites (diagnosis->waits);
+
+  for (guint i = 0; i < sites->len; i++)
+    {
+      const WeftSite *site = sites->pdata[i];
+
+      if (site->is_barrier && site->by_threads_ns >= WEFT_FLOOR_NS)
+        return site;
+    }
+  return NULL;
+}
+
+WeftFinding *
+weft_uneven_at_barrier (const WeftDiagnosis *diagnosis)
+{
   g_autoptr (GArray) peers = g_array_new (FALSE, FALSE, sizeof (Peer));
   g_autoptr (GArray) rounds = g_array_new (FALSE, FALSE, sizeof (Round));
-  Barrier barrier = { .index = diagnosis->path->index, .causes = causes, .peers = peers, .rounds = rounds };
-  WeftImbalance found = { 0 };
+  Barrier barrier = { diagnosis, find_barrier (diagnosis), peers, rounds };
+  WeftFinding *finding;
   guint n_peers;
 
-  find_peers (&barrier, diagnosis);
-  if (barrier.wait_ns < WEFT_FINDINGS_FLOOR_NS)
-    return found;
+  if (barrier.site == NULL)
+    return NULL;
+  find_peers (&barrier);
   find_rounds (&barrier);
   g_array_sort (peers, compare_work);
   n_peers = count_peers (&barrier);
   if (n_peers == 0)
-    return found;
+    return NULL;
   for (guint i = 0; i < n_peers; i++)
     add_work (&barrier, &g_array_index (peers, Peer, i));
-  add_rounds (&barrier, &found);
+  finding = weft_finding_new (diagnosis, WEFT_FINDING_UNEVEN_WORK, 0, 0);
+  add_rounds (&barrier, finding);
 
   g_array_sort (peers, compare_leads);
-  found.cause = barrier.cause;
-  found.n_led = g_array_index (peers, Peer, 0).n_led;
-  found.peers = g_ptr_array_new ();
+  finding->imbalance.cause = barrier.site->cause;
+  finding->imbalance.stack = barrier.site->cause->stack;
+  finding->imbalance.n_led = g_array_index (peers, Peer, 0).n_led;
   for (guint i = 0; i < n_peers; i++)
-    g_ptr_array_add (found.peers, (gpointer) g_array_index (peers, Peer, i).thread);
-  return found;
+    g_ptr_array_add (finding->threads, (gpointer) g_array_index (peers, Peer, i).thread);
+  return finding;
 }

@@ -1,11 +1,7 @@
 #include "analyze/graph/critical-path-walk.h"
 
-#include "trace/text.h"
+#include "analyze/stacks/shares.h"
 
-/* A thread is active when it did at least this part of the busiest thread's work. */
-#define ACTIVE_DIVISOR 4
-/* Waiting for a disk counts for less than running, so that a flusher is not taken for the main work. */
-#define DISK_DIVISOR 8
 /* How long the idle threads of a process can take to die after it has exited. */
 #define TEARDOWN_NS (20 * WEFT_NS_PER_MS)
 
@@ -36,7 +32,8 @@ keep_later (Moment *best, const WeftThread *thread, gint64 time_ns)
     *best = (Moment){ thread, time_ns };
 }
 
-/* Returns: (transfer full): by thread index, the time spent running or waiting for a disk. */
+/* Returns: (transfer full): by thread index, the time spent running or waiting for a disk. The latter counts
+ * for less, so that a flusher is not taken for the main work. */
 static gint64 *
 measure_work (const WeftSummary *summary, gint64 *most_ns)
 {
@@ -48,8 +45,8 @@ measure_work (const WeftSummary *summary, gint64 *most_ns)
     {
       const WeftWaitTotal *wait = waits->pdata[i];
 
-      if (weft_kind_is_disk (wait->cause->kind))
-        work_ns[wait->thread->index] += wait->total_ns / DISK_DIVISOR;
+      if (weft_kind_class (wait->cause->kind) == WEFT_CLASS_DISK)
+        work_ns[wait->thread->index] += (gint64) (WEFT_NOTABLE * (double) wait->total_ns);
     }
   *most_ns = 0;
   for (guint i = 0; i < threads->len; i++)
@@ -86,8 +83,9 @@ last_work_ns (const WeftTurn *last)
 {
   const WeftCause *wait = last->shape->wait;
 
-  return last->end_ns > last->ready_ns || (wait != NULL && weft_kind_is_disk (wait->kind)) ? last->end_ns
-                                                                                           : last->wait_ns;
+  return last->end_ns > last->ready_ns || (wait != NULL && weft_kind_class (wait->kind) == WEFT_CLASS_DISK)
+             ? last->end_ns
+             : last->wait_ns;
 }
 
 WeftPathRoute
@@ -104,7 +102,7 @@ weft_path_route_choose (const WeftTurns *index, const WeftSummary *summary)
   for (guint i = 0; i < threads->len; i++)
     {
       const WeftThread *thread = ((const WeftThreadTotal *) threads->pdata[i])->thread;
-      const gboolean active = work_ns[thread->index] >= most_ns / ACTIVE_DIVISOR;
+      const gboolean active = (double) work_ns[thread->index] >= WEFT_MUCH * (double) most_ns;
       WeftTurnCursor cursor;
 
       weft_turn_cursor_init (&cursor, index, thread);

@@ -204,7 +204,7 @@ path_new (const WeftTurns *index, WeftPathRoute route)
 
   if (weft_recording_number (weft_timeline_recording (timeline), WEFT_PROPERTY_WAKEUPS) == 0)
     {
-      self->unavailable = "The critical path needs wake-ups, which an unprivileged recording lacks.";
+      self->lacks_wakes = TRUE;
       route.last = NULL;
     }
   path->route = route;
@@ -272,18 +272,8 @@ weft_critical_path_visit (const WeftCriticalPath *self, gint64 from_ns, gint64 t
     visit (data, &visitor.open);
 }
 
-static void
-begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
+WeftCriticalPath *
+weft_critical_path_new (const WeftTurns *turns, const WeftSummary *summary)
 {
-  weft_turns_new (diagnosis->timeline, consumer);
+  return path_new (turns, weft_path_route_choose (turns, summary));
 }
-
-static gboolean
-conclude (gpointer index, WeftDiagnosis *diagnosis, G_GNUC_UNUSED GError **error)
-{
-  weft_turns_finish (index);
-  diagnosis->path = path_new (index, weft_path_route_choose (index, diagnosis->summary));
-  return TRUE;
-}
-
-const WeftAnalysis weft_critical_path_analysis = { begin, conclude, (GDestroyNotify) weft_turns_free };

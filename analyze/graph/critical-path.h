@@ -1,7 +1,7 @@
 /* The chain of threads and waits that made up the elapsed time. docs/flow.md says how it is found. */
 #pragma once
 
-#include "analyze/findings/diagnosis.h"
+#include "analyze/timeline/summary.h"
 #include "analyze/timeline/turns.h"
 
 typedef struct
@@ -31,9 +31,9 @@ typedef struct
 
 /* `outside_ns` and either `threads` or `state_ns` add up to the window exactly. It owns its arrays, which are
  * never NULL. */
-struct WeftCriticalPath
+typedef struct
 {
-  const char *unavailable; /* a sentence that says why the path is empty, or NULL */
+  gboolean lacks_wakes; /* so that it is empty */
   gint64 from_ns;
   gint64 to_ns;
   gint64 outside_ns; /* before the path's first thread began, and after its last one ended */
@@ -43,9 +43,10 @@ struct WeftCriticalPath
   GPtrArray *functions; /* WeftFunctionTotals of the samples on the path, most self samples first */
   guint64 n_samples;
   const WeftTurns *index;
-};
+} WeftCriticalPath;
 
-extern const WeftAnalysis weft_critical_path_analysis;
+/* Returns: (transfer full): the path of the whole range. The arguments must outlive it. */
+WeftCriticalPath *weft_critical_path_new (const WeftTurns *turns, const WeftSummary *summary);
 
 /* Returns: (transfer full): the path of another window, cut to the timeline's range, that ends in @last. The
  * diagnosis that owns @whole must outlive it. */
@@ -59,9 +60,3 @@ typedef void (*WeftPathSegmentFunc) (gpointer data, const WeftPathSegment *segme
  * threads. There can be one for each switch. */
 void weft_critical_path_visit (const WeftCriticalPath *self, gint64 from_ns, gint64 to_ns,
                                WeftPathSegmentFunc visit, gpointer data);
-
-static inline gboolean
-weft_kind_is_disk (WeftKind kind)
-{
-  return kind == WEFT_KIND_FILE || kind == WEFT_KIND_FSYNC || kind == WEFT_KIND_PAGE_FAULT;
-}

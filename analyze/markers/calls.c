@@ -5,7 +5,7 @@
 
 typedef struct
 {
-  WeftCalls calls;
+  WeftCallTimes calls;
   WeftDictionary *dictionary;
   GHashTable *paths; /* the dictionary's WeftStack -> WeftCallPath */
   gint64 from_ns;
@@ -103,16 +103,16 @@ take_record (gpointer data, const WeftThread *thread, const WeftRecord *record)
         weft_add_ns (self->calls.n_dropped_bars, bounded (record->calls_dropped.count));
 }
 
-static void
-begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
+WeftCallTimes *
+weft_call_times_new (const WeftTimeline *timeline, WeftConsumer *consumer)
 {
-  WeftRecording *recording = weft_timeline_recording (diagnosis->timeline);
-  const gint64 from_ns = weft_timeline_from_ns (diagnosis->timeline);
-  const gint64 to_ns = weft_timeline_to_ns (diagnosis->timeline);
+  WeftRecording *recording = weft_timeline_recording (timeline);
+  const gint64 from_ns = weft_timeline_from_ns (timeline);
+  const gint64 to_ns = weft_timeline_to_ns (timeline);
   Tally *self;
 
   if (!g_str_equal (weft_recording_text (recording, WEFT_PROPERTY_MODE), weft_mode_name (WEFT_MODE_TRACE)))
-    return;
+    return NULL;
   self = g_new (Tally, 1);
   *self = (Tally){ { g_ptr_array_new_with_free_func (path_free), g_ptr_array_new (),
                      g_ptr_array_new_with_free_func (g_free), .from_ns = from_ns, .to_ns = to_ns },
@@ -121,10 +121,11 @@ begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
                    from_ns,
                    to_ns };
   *consumer = (WeftConsumer){ .data = self, .called = take_record };
+  return &self->calls;
 }
 
 static Function *
-find_function (WeftCalls *calls, GHashTable *index, const char *name, const char *module)
+find_function (WeftCallTimes *calls, GHashTable *index, const char *name, const char *module)
 {
   const Function wanted = { { { name, module } } };
   Function *function = g_hash_table_lookup (index, &wanted);
@@ -139,7 +140,7 @@ find_function (WeftCalls *calls, GHashTable *index, const char *name, const char
 }
 
 static void
-count_path (WeftCalls *calls, GHashTable *index, const WeftCallPath *path)
+count_path (WeftCallTimes *calls, GHashTable *index, const WeftCallPath *path)
 {
   calls->n_calls = weft_add_ns (calls->n_calls, path->n_calls);
   calls->self_ns = weft_add_ns (calls->self_ns, path->self_ns);
@@ -167,7 +168,7 @@ count_path (WeftCalls *calls, GHashTable *index, const WeftCallPath *path)
 
 /* A hook gets its function's address, which tells unnamed ones apart. */
 static guint
-count_functions (const WeftCalls *calls)
+count_functions (const WeftCallTimes *calls)
 {
   g_autoptr (GHashTable) unnamed = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   guint n_named = 0;
@@ -201,15 +202,14 @@ compare_samples (gconstpointer left, gconstpointer right)
   return order != 0 ? order : compare_times (left, right);
 }
 
-static gboolean
-conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
+void
+weft_call_times_finish (WeftCallTimes *calls, const WeftSummary *summary)
 {
   g_autoptr (GHashTable) index = g_hash_table_new (weft_function_hash, weft_function_equal);
-  const GPtrArray *sampled = weft_summary_functions (diagnosis->summary);
-  WeftCalls *calls = state;
+  const GPtrArray *sampled = weft_summary_functions (summary);
 
   if (calls == NULL)
-    return TRUE;
+    return;
   for (guint i = 0; i < calls->paths->len; i++)
     count_path (calls, index, calls->paths->pdata[i]);
   for (guint i = 0; i < sampled->len; i++)
@@ -221,14 +221,12 @@ conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
   calls->n_functions = count_functions (calls);
   g_ptr_array_sort (calls->functions, compare_times);
   g_ptr_array_sort (calls->all, compare_samples);
-  diagnosis->calls = calls;
-  return TRUE;
 }
 
-static void
-release (gpointer state)
+void
+weft_call_times_free (WeftCallTimes *calls)
 {
-  Tally *self = state;
+  Tally *self = (Tally *) calls;
 
   if (self == NULL)
     return;
@@ -238,5 +236,3 @@ release (gpointer state)
   g_ptr_array_unref (self->calls.all);
   g_free (self);
 }
-
-const WeftAnalysis weft_calls_analysis = { begin, conclude, release };

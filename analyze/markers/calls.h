@@ -1,7 +1,7 @@
 /* The calls that Trace mode counted, by path and by function. */
 #pragma once
 
-#include "analyze/findings/diagnosis.h"
+#include "analyze/timeline/summary.h"
 
 /* A function under one chain of callers. Its times are exclusive. */
 typedef struct
@@ -24,7 +24,7 @@ typedef struct
 } WeftCalledFunction;
 
 /* It owns all of these. */
-struct WeftCalls
+typedef struct
 {
   GPtrArray *paths;     /* WeftCallPaths */
   GPtrArray *functions; /* the instrumented WeftCalledFunctions, most self time first */
@@ -36,18 +36,15 @@ struct WeftCalls
   /* Sums are stored in steps, so these may lie outside the filter's range. */
   gint64 from_ns;
   gint64 to_ns;
-};
+} WeftCallTimes;
 
-/* Sets the diagnosis's `calls`, which stays NULL outside Trace mode. */
-extern const WeftAnalysis weft_calls_analysis;
+/* Fills in @consumer, which must watch the run that makes the summary. NULL outside Trace mode, which the
+ * other two accept. */
+WeftCallTimes *weft_call_times_new (const WeftTimeline *timeline, WeftConsumer *consumer);
+void weft_call_times_finish (WeftCallTimes *calls, const WeftSummary *summary);
+void weft_call_times_free (WeftCallTimes *calls);
 
 /* The time that a CALL or CALLS_DROPPED record tells of. It may begin before the recording. */
 WeftGap weft_call_record_stretch (const WeftRecord *record);
 /* The function that was called, of a stack from such a record; or NULL. */
 const WeftFrame *weft_call_frame (const WeftStack *stack);
-
-static inline gboolean
-weft_diagnosis_has_calls (const WeftDiagnosis *diagnosis)
-{
-  return diagnosis->calls != NULL && diagnosis->calls->functions->len > 0;
-}

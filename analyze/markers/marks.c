@@ -272,12 +272,12 @@ take_record (gpointer data, const WeftThread *thread, const WeftRecord *record)
     add_mark (self, thread, record);
 }
 
-static void
-begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
+WeftMarks *
+weft_marks_new (WeftTimeline *timeline, WeftConsumer *consumer)
 {
   WeftMarks *self = g_new0 (WeftMarks, 1);
 
-  self->timeline = diagnosis->timeline;
+  self->timeline = timeline;
   self->dictionary = weft_recording_dictionary (weft_timeline_recording (self->timeline));
   self->list = g_array_new (FALSE, FALSE, sizeof (WeftMark));
   self->vacant = g_array_new (FALSE, FALSE, sizeof (guint));
@@ -287,12 +287,12 @@ begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
   self->text = g_string_new (NULL);
   self->pattern = g_string_new (NULL);
   *consumer = (WeftConsumer){ .data = self, .marked = take_record };
+  return self;
 }
 
-static gboolean
-conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
+void
+weft_marks_finish (WeftMarks *self)
 {
-  WeftMarks *self = state;
   guint n_kept = 0;
 
   for (guint i = 0; i < self->list->len; i++)
@@ -304,15 +304,13 @@ conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
     }
   g_array_set_size (self->list, n_kept);
   g_hash_table_remove_all (self->open);
-  diagnosis->marks = self;
-  return TRUE;
 }
 
-static void
-release (gpointer state)
+void
+weft_marks_free (WeftMarks *self)
 {
-  WeftMarks *self = state;
-
+  if (self == NULL)
+    return;
   g_array_unref (self->list);
   g_array_unref (self->vacant);
   g_string_chunk_free (self->texts);
@@ -323,8 +321,6 @@ release (gpointer state)
   g_free (self);
 }
 
-const WeftAnalysis weft_marks_analysis = { begin, conclude, release };
-
 gboolean
 weft_marks_stream (WeftTimeline *timeline, const WeftConsumer *other, WeftMarkFunc func, GError **error)
 {
@@ -332,14 +328,13 @@ weft_marks_stream (WeftTimeline *timeline, const WeftConsumer *other, WeftMarkFu
   WeftMarks *self;
   gboolean ran;
 
-  begin (&(WeftDiagnosis){ .timeline = timeline }, &consumers[0]);
-  self = consumers[0].data;
+  self = weft_marks_new (timeline, &consumers[0]);
   self->func = func;
   self->data = other->data;
   ran = weft_timeline_run (timeline, consumers, G_N_ELEMENTS (consumers), error);
   for (guint place = 0; place < self->list->len; place++)
     hand_over (self, place);
-  release (self);
+  weft_marks_free (self);
   return ran;
 }
 

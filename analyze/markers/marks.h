@@ -1,7 +1,7 @@
 /* The spans, marks, flags and messages of a program and its user. docs/markers.md says how they pair up. */
 #pragma once
 
-#include "analyze/findings/diagnosis.h"
+#include "analyze/timeline/summary.h"
 
 #define WEFT_LEAST_IMPORTANCE 5
 
@@ -29,8 +29,12 @@ typedef struct
   guint8 cut;        /* a span of which an end was not seen, so that its length is not known */
 } WeftMark;
 
-/* Sets the diagnosis's `marks`, which owns everything that the functions below return. */
-extern const WeftAnalysis weft_marks_analysis;
+typedef struct WeftMarks WeftMarks;
+
+/* Fills in @consumer, which must watch one run of @timeline before weft_marks_finish(). */
+WeftMarks *weft_marks_new (WeftTimeline *timeline, WeftConsumer *consumer);
+void weft_marks_finish (WeftMarks *self);
+void weft_marks_free (WeftMarks *self);
 
 /* The WeftMarks that pass the filter, in order of start. */
 const GArray *weft_marks_list (const WeftMarks *self);

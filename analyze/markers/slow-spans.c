@@ -177,53 +177,46 @@ watch_begin (Watch *self, WeftSpanStates *states, Watch **by_thread)
 
 /* Which spans matter is known only after the first run, and only a run tells who ended a wait, and where. */
 static gboolean
-explain (const WeftDiagnosis *diagnosis, guint n_groups, GError **error)
+explain (WeftTimeline *timeline, const WeftCriticalPath *path, const GPtrArray *groups, guint n_groups,
+         GError **error)
 {
-  g_autofree Watch **by_thread = g_new0 (Watch *, weft_timeline_threads (diagnosis->timeline)->len);
+  g_autofree Watch **by_thread = g_new0 (Watch *, weft_timeline_threads (timeline)->len);
   Watch slowest[MAX_EXPLAINED];
   Watch median[MAX_EXPLAINED];
   gboolean ok;
 
   for (guint i = 0; i < n_groups; i++)
     {
-      WeftSpanGroup *group = diagnosis->span_groups->pdata[i];
+      WeftSpanGroup *group = groups->pdata[i];
 
       watch_begin (&slowest[i], &group->slowest, by_thread);
       watch_begin (&median[i], &group->median, by_thread);
     }
-  ok = weft_timeline_run (diagnosis->timeline, &(WeftConsumer){ .span = count_span, .data = by_thread }, 1,
-                          error);
+  ok = weft_timeline_run (timeline, &(WeftConsumer){ .span = count_span, .data = by_thread }, 1, error);
   for (guint i = 0; i < n_groups; i++)
     {
-      WeftSpanGroup *group = diagnosis->span_groups->pdata[i];
+      WeftSpanGroup *group = groups->pdata[i];
       const WeftMark *mark = group->slowest.mark;
 
       choose_wait (group, slowest[i].waits, median[i].waits);
-      group->path =
-          weft_critical_path_new_within (diagnosis->path, mark->thread, mark->start_ns, mark->end_ns);
+      group->path = weft_critical_path_new_within (path, mark->thread, mark->start_ns, mark->end_ns);
       g_hash_table_unref (slowest[i].waits);
       g_hash_table_unref (median[i].waits);
     }
   return ok;
 }
 
-static void
-begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
+GPtrArray *
+weft_span_groups_new (WeftTimeline *timeline, const WeftMarks *marks, const WeftCriticalPath *path,
+                      GError **error)
 {
-  consumer->data = diagnosis->span_groups = g_ptr_array_new_with_free_func (group_free);
-}
-
-static gboolean
-conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
-{
-  GPtrArray *groups = state;
+  g_autoptr (GPtrArray) groups = g_ptr_array_new_with_free_func (group_free);
   guint n_explained = 0;
 
-  find_groups (diagnosis->marks, groups);
+  find_groups (marks, groups);
   while (n_explained < MIN (groups->len, MAX_EXPLAINED)
          && ((const WeftSpanGroup *) groups->pdata[n_explained])->count >= WEFT_SLOW_SPANS_MIN_COUNT)
     n_explained++;
-  return n_explained == 0 || explain (diagnosis, n_explained, error);
+  return n_explained == 0 || explain (timeline, path, groups, n_explained, error) ? g_steal_pointer (&groups)
+                                                                                  : NULL;
 }
-
-const WeftAnalysis weft_slow_spans_analysis = { begin, conclude, (GDestroyNotify) g_ptr_array_unref };

@@ -38,8 +38,10 @@ typedef struct
   WeftSpanWait wait;      /* that cost the slowest most beyond the median; no cause if it never waited */
 } WeftSpanGroup;
 
-/* Sets the diagnosis's `span_groups`. Those with a path come first: the furthest above its median first. */
-extern const WeftAnalysis weft_slow_spans_analysis;
+/* Returns: (transfer full): WeftSpanGroups; those with a path come first, the furthest above its median
+ * first. It may run @timeline again. NULL with @error set on failure. */
+GPtrArray *weft_span_groups_new (WeftTimeline *timeline, const WeftMarks *marks, const WeftCriticalPath *path,
+                                 GError **error);
 
 /* Whether it has a path, and its slowest took over one and a half times its median. */
 gboolean weft_span_group_has_outlier (const WeftSpanGroup *group);

@@ -5,17 +5,42 @@
 #include "trace/jit.h"
 #include "trace/text.h"
 
+#define MAX_LIBRARY_DEPTH 6
+
 static const char *const runtime_modules[] = {
   "libc.so", "libc-2.", "libpthread", "librt.so",   "librt-2.", "ld-linux",
   "ld-musl", "ld-2.",   "libstdc++",  "libc++",     "libgcc_s", "libgomp",
   "libomp",  "libstd-", "libjvm.so",  "linux-vdso", "[vdso]",   NULL,
 };
 
-/* Runtime code that ends up in the program's own file: headers, Rust's standard library, a static libc. */
+/* Runtime code that ends up in the program's own file: headers, Rust's standard library, a static libc. Then
+ * the libraries that only provide locks and tasks, among them those inside PostgreSQL. */
 static const char *const runtime_functions[] = {
-  "std::", "<std::",   "core::",     "<core::", "alloc::", "<alloc::",
-  "__",    "pthread_", "futex_wait", "_start",  NULL,
+  "std::",      "<std::",      "core::",  "<core::",     "alloc::",      "<alloc::",   "__",
+  "pthread_",   "futex_wait",  "_start",  "absl::",      "AbslInternal", "boost::",    "folly::",
+  "tbb::",      "g_mutex_",    "g_cond_", "parking_lot", "<parking_lot", "lock_api::", "<lock_api::",
+  "crossbeam_", "<crossbeam_", "tokio::", "<tokio::",    "PGSemaphore",  "LWLock",     "WaitEventSetWait",
+  "WaitLatch",  "SetLatch",    NULL,
 };
+static const char *const libc_starts[] = { "start_thread",           "start", "clone", "clone3",
+                                           "libc_start_main_stage2", NULL };
+static const char *const libc_calls[] = {
+  "syscall", "nanosleep", "clock_nanosleep", "usleep", "poll", "epoll_wait", "read", "write", NULL,
+};
+static const char *const libc_call_prefixes[] = {
+  "pthread_mutex_",
+  "__pthread_mutex_",
+  "pthread_cond_",
+  "__pthread_cond_",
+  "pthread_rwlock_",
+  "__pthread_rwlock_",
+  "pthread_barrier_",
+  "pthread_join",
+  "__pthread_timedjoin",
+  "sem_",
+  NULL,
+};
+static const char *const runtime_folders[] = { "/include/c++/", "/rustc/", "/include/absl/", NULL };
 
 static const char *const jit_modules[] = { "[jvm]", "[node]", "[dotnet]", "[python]", "[jit]", NULL };
 
@@ -42,6 +67,13 @@ weft_has_any_prefix (const char *text, const char *const *prefixes)
 }
 
 static gboolean
+is_libc_call (const char *function)
+{
+  return function != NULL
+         && (weft_has_any_prefix (function, libc_call_prefixes) || g_strv_contains (libc_calls, function));
+}
+
+static gboolean
 is_generated (const WeftFrame *frame)
 {
   return weft_has_any_prefix (weft_base_name (weft_frame_original (frame)->module), jit_modules);
@@ -63,9 +95,14 @@ weft_frame_is_runtime (const WeftFrame *frame)
   frame = weft_frame_original (frame);
   if (is_generated (frame))
     return is_jit_runtime (frame);
+  for (const char *const *folder = runtime_folders; frame->file != NULL && *folder != NULL; folder++)
+    if (strstr (frame->file, *folder) != NULL)
+      return TRUE;
+  /* A function with a source line is the program's, whatever its name. */
   return weft_has_any_prefix (weft_base_name (frame->module), runtime_modules)
          || weft_has_any_prefix (frame->function, runtime_functions)
-         || (frame->file != NULL && strstr (frame->file, "/include/c++/") != NULL);
+         || (frame->function != NULL && frame->file == NULL
+             && (is_libc_call (frame->function) || g_strv_contains (libc_starts, frame->function)));
 }
 
 const char *
@@ -108,6 +145,40 @@ weft_frame_label (const WeftFrame *frame)
   return weft_text_printable (label);
 }
 
+/* Rust's "<T as Trait>::f" and the operators keep their brackets. */
+char *
+weft_frame_short_label (const WeftFrame *frame)
+{
+  g_autofree char *label = weft_frame_label (frame);
+  GString *shown = g_string_new (NULL);
+  guint depth = 0;
+
+  if (strstr (label, "operator<") != NULL || strstr (label, "operator>") != NULL
+      || strstr (label, "->") != NULL)
+    return g_string_free (g_string_append (shown, label), FALSE);
+  for (const char *c = label; *c != '\0'; c++)
+    if (*c == '<' && (depth > 0 || (c > label && (g_ascii_isalnum (c[-1]) || c[-1] == '_'))))
+      g_string_append (shown, depth++ == 0 ? "<…" : "");
+    else if (*c == '>' && depth > 0)
+      g_string_append (shown, --depth == 0 ? ">" : "");
+    else if (depth == 0)
+      g_string_append_c (shown, *c);
+  return g_string_free (depth == 0 ? shown : g_string_assign (shown, label), FALSE);
+}
+
+char *
+weft_function_label (const char *function, const char *module)
+{
+  g_autofree char *file = NULL;
+
+  if (function != NULL)
+    return weft_frame_short_label (&(WeftFrame){ .function = function });
+  if (module == NULL)
+    return g_strdup ("unknown code");
+  file = weft_text_printable (weft_base_name (module));
+  return g_strconcat ("unnamed code in ", file, NULL);
+}
+
 gboolean
 weft_site_is_nameless (const char *site)
 {
@@ -140,18 +211,31 @@ weft_stack_first_own (const WeftStack *stack)
   WeftStackScan scan = { stack };
   guint first = 0;
 
+  /* A static C library has helpers of any name beneath its calls. They have no lines, and call nothing back.
+   */
+  for (guint i = 0; i < MIN (stack->n_frames, MAX_LIBRARY_DEPTH); i++)
+    {
+      const WeftFrame *frame = weft_frame_original (stack->frames[i]);
+
+      if (frame->file != NULL)
+        break;
+      first = i > 0 && is_libc_call (frame->function) ? i : first;
+    }
   while (first < stack->n_frames && !weft_stack_scan_is_own (&scan, first))
     first++;
   return first;
 }
 
-/* The program's innermost frame; in a stack that has none, the innermost with a name, or else the innermost.
- */
+/* The program's innermost frame, or in stripped code its nearest named caller; in a stack that has none, the
+ * innermost with a name, or else the innermost. */
 static guint
 find_first_frame (const WeftStack *stack)
 {
   const guint own = weft_stack_first_own (stack);
 
+  for (guint i = own; i < stack->n_frames && !is_generated (stack->frames[i]); i++)
+    if (stack->frames[i]->function != NULL && !weft_frame_is_runtime (stack->frames[i]))
+      return i;
   if (own < stack->n_frames)
     return own;
   for (guint i = 0; i < stack->n_frames; i++)
@@ -180,9 +264,11 @@ weft_call_functions (const WeftStack *stack, guint n_functions)
   WeftStackScan scan = { stack };
 
   for (guint i = first; i < stack->n_frames && n_functions > 0; i++)
-    if (i == first || weft_stack_scan_is_own (&scan, i))
+    if (i == first
+        || (weft_stack_scan_is_own (&scan, i)
+            && (stack->frames[i]->function != NULL || stack->frames[first]->function == NULL)))
       {
-        g_autofree char *label = weft_frame_label (stack->frames[i]);
+        g_autofree char *label = weft_frame_short_label (stack->frames[i]);
 
         g_string_append_printf (site, "%s%s", i > first ? " ← " : "", label);
         n_functions--;
@@ -201,33 +287,15 @@ weft_call_site (const WeftStack *stack, guint n_functions)
   return g_strconcat (functions, " ", line, NULL);
 }
 
-static gboolean
-stack_sends_signal (const WeftStack *stack)
+WeftStack *
+weft_stack_outer (const WeftStack *stack, guint frame)
 {
-  static const char *const senders[] = { "_exit", "_Exit",   "kill",  "tgkill", "pthread_kill",
-                                         "raise", "gsignal", "abort", "execve", NULL };
+  const guint n_frames = stack->n_frames - MIN (frame, stack->n_frames);
+  WeftStack *outer = g_malloc0 (sizeof *outer + n_frames * sizeof (WeftFrame *));
 
-  for (guint i = 0; i < stack->n_frames && weft_frame_is_runtime (stack->frames[i]); i++)
-    {
-      const char *function = weft_frame_original (stack->frames[i])->function;
-
-      if (function != NULL && g_str_has_prefix (function, "__GI_"))
-        function += strlen ("__GI_");
-      if (weft_has_any_prefix (function, senders))
-        return TRUE;
-    }
-  return FALSE;
-}
-
-gboolean
-weft_waker_sends_signal (const WeftWaker *waker)
-{
-  static const char *const calls[] = {
-    "exit_group",        "kill",   "tkill",    "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo",
-    "pidfd_send_signal", "execve", "execveat", NULL
-  };
-
-  return waker->syscall != NULL ? g_strv_contains (calls, waker->syscall) : stack_sends_signal (waker->stack);
+  for (outer->cut = stack->cut; outer->n_frames < n_frames; outer->n_frames++)
+    outer->frames[outer->n_frames] = stack->frames[frame + outer->n_frames];
+  return outer;
 }
 
 guint

@@ -1,7 +1,7 @@
 /* Short names for frames and stacks. All text that is returned as new has been made printable. */
 #pragma once
 
-#include "analyze/timeline/timeline.h"
+#include "trace/dictionary.h"
 
 /* For asking about many frames of one stack. Start with `{ stack }`. */
 typedef struct
@@ -18,6 +18,11 @@ gboolean weft_has_any_prefix (const char *text, const char *const *prefixes);
 /* Returns: (transfer full): the function without its parameters, or else as in "libz.so.1+0x4a10"; never "".
  */
 char *weft_frame_label (const WeftFrame *frame);
+
+/* Returns: (transfer full): the same with no arguments of templates, as in "Queue<…>::pop". */
+char *weft_frame_short_label (const WeftFrame *frame);
+/* Returns: (transfer full): that of @function, or as in "unnamed code in libz.so.1". Both may be NULL. */
+char *weft_function_label (const char *function, const char *module);
 
 /* Returns: (transfer full): only the source line of weft_call_site(), as in "ledger.c:41"; or "". */
 char *weft_call_line (const WeftStack *stack);
@@ -39,8 +44,8 @@ gboolean weft_frame_is_runtime (const WeftFrame *frame);
 gboolean weft_stack_scan_is_own (WeftStackScan *scan, guint index);
 /* The innermost such frame, or the number of frames if there is none. */
 guint weft_stack_first_own (const WeftStack *stack);
-/* Whether a wake-up is a signal or the end of the process, and so no release of anything. */
-gboolean weft_waker_sends_signal (const WeftWaker *waker);
+/* Returns: (transfer full): the frames of @stack from @frame outwards; free it with g_free(). */
+WeftStack *weft_stack_outer (const WeftStack *stack, guint frame);
 
 /* For hash tables of WeftStacks in which those with the same functions and lines are one. */
 guint weft_stack_hash (gconstpointer key);

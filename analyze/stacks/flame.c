@@ -2,7 +2,7 @@
 
 #include "analyze/stacks/call-site.h"
 #include "analyze/stacks/profile.h"
-#include "render/words/phrases.h"
+#include "trace/util/numbers.h"
 
 #define KEPT_OUTER_ROWS 10
 
@@ -70,6 +70,7 @@ add_path (gpointer data, const WeftStack *stack, guint64 n_samples)
   for (; path.n_frames < frames->len; path.n_frames++)
     path.frames[path.n_frames] = frames->pdata[path.n_frames];
   g_array_append_val (self->paths, path);
+  self->flame->n_samples += n_samples;
 }
 
 static WeftFlameBox
@@ -77,7 +78,7 @@ describe (const WeftFrame *frame)
 {
   if (frame == &no_stack || frame == &no_callers || frame == &no_room)
     return (WeftFlameBox){ g_strdup (frame->function), WEFT_FLAME_MISSING };
-  return (WeftFlameBox){ weft_phrase_function (&(WeftFunctionTotal){ frame->function, frame->module }),
+  return (WeftFlameBox){ weft_function_label (frame->function, frame->module),
                          frame->function == NULL         ? WEFT_FLAME_UNNAMED
                          : weft_frame_is_runtime (frame) ? WEFT_FLAME_RUNTIME
                                                          : WEFT_FLAME_PROGRAM };
@@ -142,7 +143,7 @@ clear_box (gpointer box)
 }
 
 WeftFlame *
-weft_flame_new (const WeftSummary *summary, double min_share, guint max_boxes)
+weft_flame_new (const WeftProfile *profile, double min_share, guint max_boxes)
 {
   WeftFlame *self = g_new0 (WeftFlame, 1);
   g_autoptr (GArray) paths = g_array_new (FALSE, FALSE, sizeof (Path));
@@ -151,8 +152,7 @@ weft_flame_new (const WeftSummary *summary, double min_share, guint max_boxes)
 
   self->boxes = g_array_new (FALSE, FALSE, sizeof (WeftFlameBox));
   g_array_set_clear_func (self->boxes, clear_box);
-  self->n_samples = weft_summary_total (summary)->n_samples;
-  weft_profile_foreach (weft_summary_profile (summary), add_path, &(Survey){ self, paths, frames });
+  weft_profile_foreach (profile, add_path, &(Survey){ self, paths, frames });
   g_array_sort (paths, compare_paths);
   min_samples = (guint64) (min_share * (double) self->n_samples) + 1;
   for (add_boxes (self, paths, min_samples); self->boxes->len > max_boxes;

@@ -1,7 +1,7 @@
 /* Samples arranged by the calls that led to them, as the boxes of a flame graph. */
 #pragma once
 
-#include "analyze/timeline/summary.h"
+#include "analyze/stacks/profile.h"
 
 #define WEFT_FLAME_MAX_ROWS 30
 
@@ -34,6 +34,6 @@ typedef struct
 
 /* Leaves out the boxes with under @min_share of the samples, and the narrowest of more than @max_boxes.
  * Returns: (transfer full). */
-WeftFlame *weft_flame_new (const WeftSummary *summary, double min_share, guint max_boxes);
+WeftFlame *weft_flame_new (const WeftProfile *profile, double min_share, guint max_boxes);
 void weft_flame_free (WeftFlame *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftFlame, weft_flame_free)

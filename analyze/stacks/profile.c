@@ -1,6 +1,7 @@
 #include "analyze/stacks/profile.h"
 
 #include "analyze/stacks/call-site.h"
+#include "trace/util/numbers.h"
 
 #define HOOKS "[tracing hooks]"
 

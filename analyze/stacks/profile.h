@@ -1,7 +1,18 @@
 /* Counts samples by function. */
 #pragma once
 
-#include "analyze/timeline/summary.h"
+#include "trace/dictionary.h"
+
+typedef struct WeftProfile WeftProfile;
+
+typedef struct
+{
+  const char *function; /* NULL for all the unnamed code of the module */
+  const char *module;   /* NULL outside any module, and for samples without a stack */
+  guint64 self_samples;
+  guint64 total_samples; /* a sample counts once, however often its stack holds the function */
+  const char *build_id;  /* of the module, or NULL */
+} WeftFunctionTotal;
 
 typedef void (*WeftProfileFunc) (gpointer data, const WeftStack *stack, guint64 n_samples);
 

@@ -1,5 +1,7 @@
 #include "analyze/timeline/causes.h"
 
+#include <linux/futex.h>
+
 #include "analyze/timeline/wait-rules.h"
 #include "trace/util/hot-set.h"
 
@@ -70,14 +72,15 @@ cause_equal (gconstpointer left, gconstpointer right)
   const WeftCause *b = right;
 
   return a->kind == b->kind && a->object == b->object && a->stack == b->stack && a->address == b->address
-         && a->program == b->program && same_file (a->kind, a->file, b->file) && a->timed == b->timed
-         && a->untimed == b->untimed && a->receives == b->receives;
+         && a->program == b->program && same_file (a->kind, a->file, b->file) && a->flags == b->flags
+         && a->purpose == b->purpose;
 }
 
 WeftCauses *
-weft_causes_new (WeftDictionary *dictionary, GError **error)
+weft_causes_new (WeftDictionary *dictionary, const WeftFilter *filter, GError **error)
 {
-  WeftWaitRules *rules = weft_wait_rules_new (weft_data_wait_rules, error);
+  WeftWaitRules *rules =
+      weft_wait_rules_new ((const char *const *) filter->rules, !filter->no_builtin_rules, error);
   WeftCauses *self;
 
   if (rules == NULL)
@@ -168,23 +171,21 @@ classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, gu
   const WeftWaitClass class = weft_wait_rules_classify (self->rules, &facts);
   const WeftFrame *symbol = class.pooled ? NULL : home;
   const guint64 word_offset = find_word_offset (&class, wait->address, symbol);
-  WeftCause cause = { .kind = class.kind, .stack = facts.stack };
+  WeftCause cause = class.cause;
   g_autofree char *object = NULL;
   WeftKnownCause *known;
 
-  cause.frozen = class.kind == WEFT_KIND_STOPPED && g_strcmp0 (facts.syscall, WEFT_SYSCALL_FROZEN) == 0;
   cause.object = cause.frozen ? "in a frozen cgroup" : NULL;
   /* A thread that is preempted or stopped inside a call does not wait for that call's object. */
-  if (weft_kind_state (class.kind) == WEFT_STATE_READY || class.kind == WEFT_KIND_STOPPED)
+  if (weft_kind_state (cause.kind) == WEFT_STATE_READY || cause.kind == WEFT_KIND_STOPPED)
+    return intern (self, cause);
+  /* A sleep may be made of a futex, but it is for no object. */
+  if (cause.kind == WEFT_KIND_SLEEP && wait->address != 0)
     return intern (self, cause);
   cause.address = wait->address != 0 ? wait->address - word_offset : 0;
-  cause.program = program;
-  cause.file = facts.file;
-  cause.untimed = (wait->operation & WEFT_OPERATION_UNTIMED) != 0;
-  cause.timed = !cause.untimed && (class.timed || (wait->operation & WEFT_OPERATION_TIMED) != 0);
-  cause.receives = class.receives;
+  cause.program = (wait->operation & FUTEX_PRIVATE_FLAG) != 0 || cause.kind == WEFT_KIND_JOIN ? program : 0;
   cause.object = object = describe_object (&cause, symbol, word_offset, facts.file);
-  cause.has_symbol = object != NULL && (symbol != NULL || cause.address == 0 || class.kind == WEFT_KIND_GIL);
+  cause.has_symbol = object != NULL && (symbol != NULL || cause.address == 0 || cause.kind == WEFT_KIND_GIL);
   known = intern (self, cause);
   known->owned |= class.owned;
   return known;

@@ -27,7 +27,7 @@ weft_cause_is_owned (const WeftCause *cause)
 }
 
 /* @dictionary must outlive the result, which owns every cause. */
-WeftCauses *weft_causes_new (WeftDictionary *dictionary, GError **error);
+WeftCauses *weft_causes_new (WeftDictionary *dictionary, const WeftFilter *filter, GError **error);
 void weft_causes_free (WeftCauses *self);
 
 /* @state is one off the CPU. @wait is all zero when no record described the wait. */

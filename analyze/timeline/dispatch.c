@@ -196,7 +196,8 @@ take_sample (Dispatcher *self, const WeftRecord *record)
     return;
   for (const WeftConsumer *taker = context->sample_takers; taker->sample != NULL; taker++)
     taker->sample (taker->data, track->thread, record->time_ns,
-                   weft_dictionary_stack (self->dictionary, record->sample.stack));
+                   weft_dictionary_stack (self->dictionary, record->sample.stack),
+                   record->sample.in_kernel != 0);
 }
 
 /* A mark, a pause and an exec all have the thread first. */
@@ -228,6 +229,7 @@ find_waker (Dispatcher *self, const WeftRecord *record)
 {
   const guint64 source = record->wake.source;
   WeftWaker waker = self->nobody;
+  const Slot *slot;
 
   if (source == WEFT_WAKER_INTERRUPT)
     waker.source = WEFT_WAKER_INTERRUPT;
@@ -237,7 +239,12 @@ find_waker (Dispatcher *self, const WeftRecord *record)
   waker.tid = (int) record->wake.waker_tid;
   waker.lead_ns = (gint64) MIN (record->wake.lead_us, G_MAXINT) * 1000;
   waker.stack = weft_dictionary_stack (self->dictionary, record->wake.waker_stack);
-  waker.thread = source == WEFT_WAKER_THREAD ? find_thread (self, record->wake.waker_tid) : NULL;
+  slot = source == WEFT_WAKER_THREAD ? find_slot (self, record->wake.waker_tid) : NULL;
+  if (slot != NULL)
+    {
+      waker.thread = slot->track.thread;
+      waker.past = slot->track.past;
+    }
   waker.source = waker.thread != NULL ? WEFT_WAKER_THREAD : WEFT_WAKER_PROCESS;
   if (waker.thread == NULL)
     waker.name = weft_dictionary_name (self->dictionary, WEFT_NAME_TASK, record->wake.waker_name);

@@ -8,6 +8,7 @@
 void
 weft_filter_clear (WeftFilter *self)
 {
+  g_clear_pointer (&self->rules, g_strfreev);
   g_clear_pointer (&self->threads, g_strfreev);
 }
 

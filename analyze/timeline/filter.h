@@ -6,12 +6,14 @@
 typedef struct
 {
   gint64 from_ns;
-  gint64 to_ns;           /* G_MAXINT64 for the end */
-  char **threads;         /* name globs and tids, or NULL for all; owned */
-  int process;            /* a pid, or 0 for all */
-  gboolean redact;        /* for whoever opens the recording */
-  gboolean full_command;  /* likewise */
-  gboolean takes_unbegun; /* an unbegun recording gives no threads and no time, and not an error */
+  gint64 to_ns;              /* G_MAXINT64 for the end */
+  char **threads;            /* name globs and tids, or NULL for all; owned */
+  int process;               /* a pid, or 0 for all */
+  gboolean redact;           /* for whoever opens the recording */
+  gboolean full_command;     /* likewise */
+  char **rules;              /* files of the user's own wait rules, or NULL; owned */
+  gboolean no_builtin_rules; /* leaves out those that go by a function's or symbol's name */
+  gboolean takes_unbegun;    /* an unbegun recording gives no threads and no time, and not an error */
 } WeftFilter;
 
 #define WEFT_FILTER_ALL ((WeftFilter){ .to_ns = G_MAXINT64 })

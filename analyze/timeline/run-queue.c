@@ -1,17 +1,16 @@
 #include "analyze/timeline/run-queue.h"
 
-#include "trace/text.h"
+#include "analyze/stacks/shares.h"
 #include "trace/util/hot-set.h"
+#include "trace/util/numbers.h"
 
 /* A thread that hands work to another on its own CPU makes it wait for less than this. */
 #define MIN_QUEUED_NS (200 * WEFT_NS_PER_US)
-/* In CPUs, over one reading. */
-#define MIN_IDLE_OUTSIDE_MASK 0.5
-#define MAX_IDLE_OF_BUSY_CPU 0.1
 
 typedef struct
 {
   WeftRunQueue shown;
+  const WeftTimeline *timeline;
   WeftDictionary *dictionary;
   const WeftCores *cores;
   WeftCpuLimits *limits;
@@ -90,7 +89,7 @@ static gboolean
 others_had_cpu (const State *self, const WeftSpan *span, const WeftDisplacer *displacer)
 {
   return displacer != NULL || span->cause->kind != WEFT_KIND_WOKEN
-         || weft_cpu_limits_was_busy (self->limits, span->cpu, span->end_ns, MAX_IDLE_OF_BUSY_CPU);
+         || weft_cpu_limits_was_busy (self->limits, span->cpu, span->end_ns, WEFT_NOTABLE);
 }
 
 /* These kernel threads run for microseconds, and leave the CPU to whoever is next. */
@@ -119,7 +118,7 @@ explain_long_wait (State *self, const WeftSpan *span, gint64 own_ns, gint64 rest
     }
   /* Free CPUs are of no use to a thread whose quota is spent. */
   if (mask != NULL && span->cause->kind != WEFT_KIND_THROTTLED
-      && weft_cpu_limits_idle_outside (self->limits, mask, span->end_ns) >= MIN_IDLE_OUTSIDE_MASK)
+      && weft_cpu_limits_idle_outside (self->limits, mask, span->end_ns) >= WEFT_MOST)
     {
       charge (self, span, WEFT_READY_AFFINITY, own_ns + rest_ns, &(WeftObstacle){ mask->text, .mask = mask });
       return;
@@ -140,6 +139,8 @@ explain_wait (State *self, const WeftSpan *span)
   const gint64 own_ns = weft_cores_own_ns (self->cores, span->cpu, span->start_ns, span->end_ns);
   gint64 *ready_ns;
 
+  if (span->cause->kind == WEFT_KIND_YIELDED)
+    self->shown.threads[span->index].yielded_ns += length_ns;
   if (length_ns >= MIN_QUEUED_NS)
     {
       explain_long_wait (self, span, own_ns, length_ns - own_ns);
@@ -160,21 +161,23 @@ take_span (gpointer self, const WeftSpan *span)
     explain_wait (self, span);
 }
 
-static void
-begin (WeftDiagnosis *diagnosis, WeftConsumer *consumer)
+WeftRunQueue *
+weft_run_queue_new (const WeftTimeline *timeline, WeftConsumer *consumer)
 {
   State *self = g_new0 (State, 1);
 
-  self->dictionary = weft_recording_dictionary (weft_timeline_recording (diagnosis->timeline));
-  self->cores = weft_timeline_cores (diagnosis->timeline);
+  self->dictionary = weft_recording_dictionary (weft_timeline_recording (timeline));
+  self->cores = weft_timeline_cores (timeline);
   self->limits = weft_cores_limits (self->cores);
   self->obstacles = g_hash_table_new (obstacle_hash, obstacle_equal);
-  self->n_threads = weft_timeline_threads (diagnosis->timeline)->len;
+  self->n_threads = weft_timeline_threads (timeline)->len;
   self->shown.threads = g_new0 (WeftReadyTotal, self->n_threads);
   self->shown.cpu_use = g_array_new (FALSE, FALSE, sizeof (WeftCpuUse));
   for (WeftReadyReason reason = 0; reason < WEFT_N_READY_REASONS; reason++)
     self->shown.obstacles[reason] = g_ptr_array_new_with_free_func (g_free);
   *consumer = (WeftConsumer){ .span = take_span, .data = self };
+  self->timeline = timeline;
+  return &self->shown;
 }
 
 static int
@@ -184,11 +187,10 @@ compare_obstacles (gconstpointer left, gconstpointer right)
                           (*(WeftObstacle *const *) right)->total_ns);
 }
 
-static gboolean
-conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
+void
+weft_run_queue_finish (WeftRunQueue *shown)
 {
-  State *self = state;
-  WeftRunQueue *shown = &self->shown;
+  const State *self = (const State *) shown;
   const GArray *uses = weft_cores_use (self->cores);
 
   for (WeftReadyReason reason = 0; reason < WEFT_N_READY_REASONS; reason++)
@@ -207,18 +209,16 @@ conclude (gpointer state, WeftDiagnosis *diagnosis, GError **error)
     {
       const WeftCpuUse *use = &g_array_index (uses, WeftCpuUse, i);
 
-      if (use->to_ns > weft_timeline_from_ns (diagnosis->timeline)
-          && use->from_ns < weft_timeline_to_ns (diagnosis->timeline))
+      if (use->to_ns > weft_timeline_from_ns (self->timeline)
+          && use->from_ns < weft_timeline_to_ns (self->timeline))
         g_array_append_val (shown->cpu_use, *use);
     }
-  diagnosis->run_queue = shown;
-  return TRUE;
 }
 
-static void
-release (gpointer state)
+void
+weft_run_queue_free (WeftRunQueue *shown)
 {
-  State *self = state;
+  State *self = (State *) shown;
 
   for (WeftReadyReason reason = 0; reason < WEFT_N_READY_REASONS; reason++)
     g_ptr_array_unref (self->shown.obstacles[reason]);
@@ -227,5 +227,3 @@ release (gpointer state)
   g_hash_table_unref (self->obstacles);
   g_free (self);
 }
-
-const WeftAnalysis weft_run_queue_analysis = { begin, conclude, release };

@@ -1,7 +1,6 @@
 /* Why ready threads did not run, and who used the CPUs. docs/cpu.md gives the rules. */
 #pragma once
 
-#include "analyze/findings/diagnosis.h"
 #include "analyze/timeline/cores.h"
 
 typedef enum
@@ -19,6 +18,7 @@ typedef struct
   gint64 ready_ns[WEFT_N_READY_REASONS]; /* sums to the time in the ready state */
   /* The part of that in waits which were neither a yield nor as brief as a hand-off. */
   gint64 queued_ns[WEFT_N_READY_REASONS];
+  gint64 yielded_ns; /* of a thread: the part of its ready time that it gave away */
 } WeftReadyTotal;
 
 /* One mask or quota and the queued time that it caused, or one task and the waits that it began. */
@@ -39,7 +39,7 @@ typedef struct
 } WeftReadyWait;
 
 /* It owns its arrays. */
-struct WeftRunQueue
+typedef struct
 {
   WeftReadyTotal total;
   WeftReadyTotal *threads;                    /* by WeftThread.index */
@@ -47,9 +47,12 @@ struct WeftRunQueue
   WeftReadyWait longest[WEFT_N_READY_REASONS];
   gint64 after_kernel_threads_ns; /* queued behind others, in waits that a brief kernel thread began */
   GArray *cpu_use; /* the WeftCpuUses that overlap the timeline's range, in order; may be empty */
-};
+} WeftRunQueue;
 
-extern const WeftAnalysis weft_run_queue_analysis;
+/* Fills in @consumer, which must watch one run of @timeline before weft_run_queue_finish(). */
+WeftRunQueue *weft_run_queue_new (const WeftTimeline *timeline, WeftConsumer *consumer);
+void weft_run_queue_finish (WeftRunQueue *self);
+void weft_run_queue_free (WeftRunQueue *self);
 
 /* For people: "behind the program's own threads". */
 const char *weft_ready_reason_label (WeftReadyReason reason);

@@ -134,7 +134,7 @@ find_waker (Tally *self, WeftWaitTotal *wait, const WeftSpan *span)
 static Wait *
 find_wait (Tally *self, const WeftSpan *span)
 {
-  const Wait wanted = { { span->thread, span->cause } };
+  const Wait wanted = { { span->thread, span->cause, .first_ns = span->start_ns } };
   Wait *wait = weft_hot_set_lookup (&self->waits, &wanted, wait_hash (&wanted), wait_equal);
 
   if (wait == NULL)
@@ -162,6 +162,19 @@ has_last_waker (const Wait *wait, const WeftSpan *span)
          || (wait->last_waker != NULL && same_waker (&wait->last_waker->total.waker, span->waker));
 }
 
+static inline void
+add_wake (WeftWakerTotal *total, const WeftSpan *span, gint64 length_ns)
+{
+  const WeftPast *past = &span->waker->past;
+  const gint64 behind_ns = CLAMP (span->end_ns - past->origin_ns, 0, length_ns);
+
+  total->count++;
+  total->total_ns += length_ns;
+  total->behind_work_ns += behind_ns;
+  total->behind_holder_ns +=
+      past->wait != NULL && weft_cause_is_own_delay (past->wait) ? length_ns : behind_ns;
+}
+
 /* has_last_waker() holds for the two. */
 static inline void
 add_span (Wait *wait, const WeftSpan *span)
@@ -170,10 +183,9 @@ add_span (Wait *wait, const WeftSpan *span)
 
   wait->total.count += !span->continues;
   wait->total.total_ns += length_ns;
-  if (span->waker == NULL)
-    return;
-  wait->last_waker->total.count++;
-  wait->last_waker->total.total_ns += length_ns;
+  wait->total.last_ns = span->end_ns;
+  if (span->waker != NULL)
+    add_wake (&wait->last_waker->total, span, length_ns);
 }
 
 G_GNUC_NO_INLINE static void
@@ -230,7 +242,8 @@ count_span (gpointer data, const WeftSpan *span)
 }
 
 static void
-count_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack)
+count_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
+              gboolean in_kernel)
 {
   Tally *self = data;
 
@@ -369,6 +382,12 @@ const GPtrArray *
 weft_summary_threads (const WeftSummary *self)
 {
   return self->threads;
+}
+
+const WeftThreadTotal *
+weft_summary_thread (const WeftSummary *self, const WeftThread *thread)
+{
+  return &self->by_index[thread->index];
 }
 
 const GPtrArray *

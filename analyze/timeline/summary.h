@@ -1,11 +1,11 @@
 /* A timeline's totals: per thread, per wait and per function. */
 #pragma once
 
+#include "analyze/stacks/profile.h"
 #include "analyze/timeline/coverage.h"
 #include "trace/util/numbers.h"
 
 typedef struct WeftSummary WeftSummary;
-typedef struct WeftProfile WeftProfile;
 
 typedef struct
 {
@@ -29,6 +29,9 @@ typedef struct
   WeftWaker waker;
   guint64 count;
   gint64 total_ns;
+  gint64 behind_work_ns; /* the part after the waker's origin: before it, nobody had anything in hand */
+  gint64
+      behind_holder_ns; /* the same, but a waker that comes from a delay of its own had all of it in hand */
 } WeftWakerTotal;
 
 /* One thread's waits for one cause. Ready time is among them. A call that sleeps several times is one wait,
@@ -40,17 +43,10 @@ typedef struct
   guint64 count;
   gint64 total_ns;
   gint64 max_ns;
+  gint64 first_ns; /* when the first began, and the last ended */
+  gint64 last_ns;
   GPtrArray *wakers; /* WeftWakerTotals, costliest first; NULL when none of the waits was ended by a wake */
 } WeftWaitTotal;
-
-typedef struct
-{
-  const char *function; /* NULL for all the unnamed code of the module */
-  const char *module;   /* NULL outside any module, and for samples without a stack */
-  guint64 self_samples;
-  guint64 total_samples; /* a sample counts once, however often its stack holds the function */
-  const char *build_id;  /* of the module, or NULL */
-} WeftFunctionTotal;
 
 /* Runs @timeline, which must outlive the result. Returns: (transfer full): NULL with @error set on failure.
  */
@@ -69,6 +65,8 @@ const WeftCoverage *weft_summary_coverage (const WeftSummary *self);
 gint64 weft_summary_elapsed_ns (const WeftSummary *self);
 /* WeftThreadTotals of the selected threads, in order of start. */
 const GPtrArray *weft_summary_threads (const WeftSummary *self);
+/* Any thread has one. It is all zero unless that is selected. */
+const WeftThreadTotal *weft_summary_thread (const WeftSummary *self, const WeftThread *thread);
 /* WeftWaitTotals, costliest first. */
 const GPtrArray *weft_summary_waits (const WeftSummary *self);
 /* WeftFunctionTotals, most self samples first. */

@@ -16,6 +16,7 @@ struct WeftTimeline
   WeftCores *cores;
   gint64 from_ns;
   gint64 to_ns;
+  gboolean uses_builtin_rules;
   WeftWatcher watcher;
   GError *refusal; /* of the run at hand */
 };
@@ -120,7 +121,8 @@ weft_timeline_new (WeftRecording *recording, const WeftFilter *filter, GError **
   self->cores = weft_cores_new (recording, self->threads, error);
   if (self->cores == NULL)
     return NULL;
-  self->causes = weft_causes_new (weft_recording_dictionary (recording), error);
+  self->causes = weft_causes_new (weft_recording_dictionary (recording), filter, error);
+  self->uses_builtin_rules = !filter->no_builtin_rules;
   return self->causes != NULL ? g_steal_pointer (&self) : NULL;
 }
 
@@ -152,6 +154,12 @@ const WeftCores *
 weft_timeline_cores (const WeftTimeline *self)
 {
   return self->cores;
+}
+
+gboolean
+weft_timeline_uses_builtin_rules (const WeftTimeline *self)
+{
+  return self->uses_builtin_rules;
 }
 
 gint64

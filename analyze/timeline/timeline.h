@@ -1,8 +1,8 @@
 /* The one thread state machine. Every table and picture is a consumer of the spans that it cuts. */
 #pragma once
 
+#include "analyze/timeline/cause.h"
 #include "analyze/timeline/filter.h"
-#include "analyze/timeline/state.h"
 #include "trace/recording.h"
 #include "trace/watcher.h"
 
@@ -28,22 +28,14 @@ typedef struct WeftThread
   const struct WeftThread *parent; /* the recorded thread that created it, or NULL */
 } WeftThread;
 
-/* Why and where a thread was off the CPU. Equal causes are one pointer. */
+/* What led up to a thread's present work. */
 typedef struct
 {
-  WeftKind kind;
-  const char *object; /* a symbol, address, path or peer; or NULL */
-  const WeftStack *stack;
-  guint index;          /* causes are numbered from 0 as they are met, for tables that are arrays */
-  guint64 address;      /* of the object that a futex word belongs to, else 0 */
-  guint program;        /* with an address: which process and which of its execs it is an address in */
-  const WeftFile *file; /* or NULL. But for a file lock, it stands for all of its name, type and role. */
-  gboolean has_symbol;  /* `object` is a symbol or path, not a bare address */
-  gboolean timed;       /* it has a timeout */
-  gboolean untimed;     /* it is known to have none; with neither, that is not known */
-  gboolean receives;    /* a read from a socket or pipe, or an accept */
-  gboolean frozen;      /* stopped by a cgroup's freezer, and not by a signal or a debugger */
-} WeftCause;
+  gint64 origin_ns;      /* when input or a timer last set off the chain of wake-ups that reached it */
+  const WeftCause *wait; /* its last wait for anything but a known lock, or NULL */
+  gint64 wait_from_ns;
+  gint64 wait_to_ns;
+} WeftPast;
 
 typedef struct
 {
@@ -54,7 +46,12 @@ typedef struct
   const WeftStack *stack;   /* never NULL, often empty */
   gint64 lead_ns;           /* it acted this long before the wake-up was recorded */
   const char *syscall;      /* that a recorded thread was in, or NULL. A fatal signal counts as exit_group. */
+  WeftPast past;            /* of a recorded thread, as it acted */
 } WeftWaker;
+
+/* Whether the wake-up is a signal or the end of a process, which takes a thread out of a futex and releases
+ * nothing. Other waits may well be ended by a signal on purpose. */
+gboolean weft_waker_interrupts (const WeftWaker *waker, const WeftCause *cause);
 
 /* A stretch of one state, cut to the filter's range. A thread's spans come in order and tile its life
  * exactly. A span is empty only when it carries a switch-out or a waker. Spans of different threads come in
@@ -88,7 +85,8 @@ typedef struct
 typedef struct
 {
   void (*span) (gpointer data, const WeftSpan *span);
-  void (*sample) (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack);
+  void (*sample) (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
+                  gboolean in_kernel);
   gpointer data;
   /* Unlike spans, these two come in the order of time, and from outside the filter's range too. */
   void (*blocked) (gpointer data, const WeftOpenWait *wait);
@@ -112,6 +110,8 @@ WeftRecording *weft_timeline_recording (const WeftTimeline *self);
 const GPtrArray *weft_timeline_threads (const WeftTimeline *self);
 /* Returns: (transfer none): the CPUs, as of the span that a run is handing out. */
 const WeftCores *weft_timeline_cores (const WeftTimeline *self);
+/* FALSE when the filter has dropped the built-in rules that go by a name. */
+gboolean weft_timeline_uses_builtin_rules (const WeftTimeline *self);
 /* The filter's range, within the recording. */
 gint64 weft_timeline_from_ns (const WeftTimeline *self);
 gint64 weft_timeline_to_ns (const WeftTimeline *self);

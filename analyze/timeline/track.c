@@ -107,6 +107,17 @@ find_cause (const WeftTrack *self)
   return weft_causes_find (self->context->causes, self->state, &self->wait, self->program);
 }
 
+static inline void
+remember_wait (WeftTrack *self, const WeftCause *cause)
+{
+  const WeftKindClass class = weft_kind_class (cause->kind);
+
+  if (class != WEFT_CLASS_LOCK)
+    self->past = (WeftPast){ self->past.origin_ns, cause, self->since_ns, self->wake_ns };
+  if (class != WEFT_CLASS_DISK && class != WEFT_CLASS_KERNEL)
+    self->past.origin_ns = self->waker.thread != NULL ? self->waker.past.origin_ns : self->wake_ns;
+}
+
 /* A wait record can come even after the wake, so the wait and the ready time are cut together. */
 static inline __attribute__ ((always_inline)) void
 cut_off_cpu (WeftTrack *self, gint64 end_ns)
@@ -118,6 +129,7 @@ cut_off_cpu (WeftTrack *self, gint64 end_ns)
     cause = name_join (self, cause);
   if (self->wake == WEFT_WAKE_SURE)
     {
+      remember_wait (self, cause);
       cut_wait (self, self->wake_ns, cause, &self->waker);
       cause = weft_causes_after_wake (causes, cause);
     }
@@ -152,6 +164,7 @@ set_wake (WeftTrack *self, WeftWakeStatus status, gint64 time_ns, const WeftWake
   self->waker.stack = waker->stack;
   self->waker.lead_ns = waker->lead_ns;
   self->waker.syscall = waker->syscall;
+  self->waker.past = waker->past;
 }
 
 void
@@ -163,6 +176,7 @@ weft_track_begin (WeftTrack *self, const WeftTrackContext *context, const WeftTh
     .index = thread->index,
     .since_ns = thread->start_ns,
     .heard_ns = thread->start_ns,
+    .past.origin_ns = thread->start_ns,
   };
 }
 

@@ -45,6 +45,7 @@ typedef struct
   WeftWakeStatus wake;
   gint64 wake_ns;
   WeftWaker waker;
+  WeftPast past;
   const WeftCause *call; /* of the last wait that was handed out; NULL after unknown time */
   gint64 call_ns;        /* what that wait's call has waited so far */
 } WeftTrack;

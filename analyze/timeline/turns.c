@@ -1,5 +1,6 @@
 #include "analyze/timeline/turns.h"
 
+#include "analyze/stacks/shares.h"
 #include "trace/sampling.h"
 #include "trace/util/hot-set.h"
 
@@ -21,11 +22,6 @@ enum
 /* Blocks grow, so that a short-lived thread costs little. */
 #define FIRST_BLOCK_BYTES 96
 #define MAX_BLOCK_BYTES 16384
-
-/* A wait is passing when the thread has worked this many times as long since its last real wait. */
-#define PASSING_LOCK_RATIO 10
-#define PASSING_QUEUE_RATIO 100
-#define PASSING_JOIN_RATIO 4
 
 struct WeftTurnBlock
 {
@@ -165,25 +161,18 @@ close_turn (WeftTurns *self, History *history)
   history->next_field = 0;
 }
 
-/* Returns 0 for a wait that is for another thread's result, however short it is. A join is not: its thread
- * may only just have been told to stop. */
+/* A wait is passing when the thread has worked this many times as long since its last real wait. Returns 0
+ * for one that is for another thread's result, however short it is. A join is not: its thread may only just
+ * have been told to stop. */
 static gint64
 passing_ratio (WeftKind kind)
 {
-  switch (kind)
-    {
-    case WEFT_KIND_BARRIER:
-    case WEFT_KIND_CHILD:
-      return 0;
-    case WEFT_KIND_MUTEX:
-    case WEFT_KIND_RWLOCK:
-    case WEFT_KIND_MONITOR:
-    case WEFT_KIND_PAGE_FAULT:
-    case WEFT_KIND_MEMORY:
-      return PASSING_LOCK_RATIO;
-    default:
-      return PASSING_QUEUE_RATIO;
-    }
+  const WeftKindClass class = weft_kind_class (kind);
+
+  if (class == WEFT_CLASS_RESULT && kind != WEFT_KIND_JOIN)
+    return 0;
+  return (
+      gint64) (1 / (class == WEFT_CLASS_LOCK || class == WEFT_CLASS_KERNEL ? WEFT_NOTABLE : WEFT_NEGLIGIBLE));
 }
 
 /* A short join of a thread that has been resting, such as a flusher that was just told to stop. */
@@ -193,7 +182,7 @@ is_shutdown (const WeftTurns *self, const WeftSpan *join)
   const WeftThread *joined = join->waker->thread;
   const gint64 age_ns = join->start_ns - joined->start_ns;
 
-  return join->end_ns - join->start_ns < age_ns / PASSING_JOIN_RATIO
+  return !WEFT_IS (WEFT_MUCH, join->end_ns - join->start_ns, age_ns)
          && self->histories[joined->index].worked_ns < age_ns / 2;
 }
 
@@ -270,10 +259,11 @@ take_span (gpointer data, const WeftSpan *span)
 }
 
 static void
-take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack)
+take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
+             gboolean in_kernel)
 {
   History *history = &((WeftTurns *) data)->histories[thread->index];
-  const WeftTimedSample sample = { time_ns, stack };
+  const WeftTimedSample sample = { time_ns, stack, in_kernel };
 
   if (history->samples == NULL)
     history->samples = g_array_new (FALSE, FALSE, sizeof sample);

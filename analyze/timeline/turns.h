@@ -44,6 +44,7 @@ typedef struct
 {
   gint64 time_ns;
   const WeftStack *stack;
+  gboolean in_kernel;
 } WeftTimedSample;
 
 /* Fills in @consumer, which must then watch one run of @timeline. */

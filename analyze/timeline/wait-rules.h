@@ -1,8 +1,7 @@
 /* Decides the kind of a wait by a table of rules. docs/reports.md describes the table. */
 #pragma once
 
-#include "analyze/timeline/state.h"
-#include "trace/dictionary.h"
+#include "analyze/timeline/cause.h"
 
 typedef struct WeftWaitRules WeftWaitRules;
 
@@ -19,23 +18,19 @@ typedef struct
   const char *file_name;
 } WeftWaitFacts;
 
-/* What a rule says about a wait. */
+/* What the rules say about a wait. */
 typedef struct
 {
-  WeftKind kind;
+  WeftCause cause; /* its kind, its purpose and its flags */
   guint offset;    /* of the futex word in its object */
   gboolean paired; /* the word may also be the one after that, in an object aligned to 8 bytes */
   gboolean pooled; /* the word is one of a library's own, so its symbol does not name the object */
-  gboolean timed;  /* see WeftCause, for this and the next */
-  gboolean receives;
-  gboolean owned; /* the object is one of glibc's, so the owner that was read from it is one */
+  gboolean owned;  /* the object is one of glibc's, so the owner that was read from it is one */
 } WeftWaitClass;
 
-/* The text of data/wait-rules.ini. */
-extern const char weft_data_wait_rules[];
-
-/* Returns: (transfer full): the rules in @text, or NULL with @error naming the faulty one. */
-WeftWaitRules *weft_wait_rules_new (const char *text, GError **error);
+/* Returns: (transfer full): the rules in the @files, which may be NULL, ahead of the built-in ones; without
+ * @by_name, of only those that go by no function or symbol. NULL with @error naming the faulty rule. */
+WeftWaitRules *weft_wait_rules_new (const char *const *files, gboolean by_name, GError **error);
 void weft_wait_rules_free (WeftWaitRules *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftWaitRules, weft_wait_rules_free)
 

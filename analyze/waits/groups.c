@@ -144,17 +144,6 @@ compare_unblockers (gconstpointer left, gconstpointer right)
                           (*(WeftUnblocker *const *) right)->total_ns);
 }
 
-/* Waiters for the GIL, and one for each monitor, wake by the clock to try again. A poll's interrupt
- * may be the network's as well as the clock's. */
-static gboolean
-can_time_out (const WeftCause *cause)
-{
-  if (cause->untimed || cause->kind == WEFT_KIND_POLL)
-    return FALSE;
-  return cause->timed || cause->kind == WEFT_KIND_GIL || cause->kind == WEFT_KIND_MONITOR
-         || cause->kind == WEFT_KIND_CONDVAR;
-}
-
 static void
 add_unblocker (GPtrArray *unblockers, GHashTable *index, const WeftCause *cause, const WeftWakerTotal *total)
 {
@@ -169,7 +158,7 @@ add_unblocker (GPtrArray *unblockers, GHashTable *index, const WeftCause *cause,
       g_hash_table_insert (index, g_steal_pointer (&key), unblocker);
       g_ptr_array_add (unblockers, unblocker);
     }
-  unblocker->timeout = total->waker.source == WEFT_WAKER_INTERRUPT && can_time_out (cause);
+  unblocker->timeout = total->waker.source == WEFT_WAKER_INTERRUPT && cause->address != 0;
   unblocker->several |= unblocker->waker->tid != total->waker.tid;
   unblocker->total_ns = weft_add_ns (unblocker->total_ns, total->total_ns);
 }

@@ -21,7 +21,7 @@ typedef struct
 {
   const WeftWaker *waker; /* one of them */
   gboolean several;       /* there were other threads or processes too */
-  gboolean timeout;       /* an interrupt ended a wait of a kind that has a time limit */
+  gboolean timeout;       /* an interrupt ended a wait on a futex, which only its time limit does */
   char *site;
   gint64 total_ns;
 } WeftUnblocker;

@@ -1,16 +1,27 @@
-/* The locks that threads compete for, who held them, and which other waits are harmless. See docs/locks.md.
- */
+/* The locks that threads compete for, and who held them. See docs/locks.md. */
 #pragma once
 
-#include "analyze/findings/diagnosis.h"
+#include "analyze/waits/sites.h"
+
+typedef struct WeftLocks WeftLocks;
+typedef struct WeftWaiters WeftWaiters;
 
 /* Code that held a lock while others waited. */
 typedef struct
 {
   const WeftStack *stack; /* where it released the lock; where it took it, if the release was a tail call */
   gint64 blamed_ns;
-  guint64 count; /* of waiters that it woke */
+  guint64 count;            /* of waiters that it woke */
+  const WeftStack *release; /* the former in any case */
 } WeftLockHolder;
+
+/* What holders waited for while others queued behind them. Only the last wait before a release is known. */
+typedef struct
+{
+  const WeftCause *cause;
+  gint64 blamed_ns;
+  guint64 count;
+} WeftLockDelay;
 
 typedef struct
 {
@@ -31,9 +42,12 @@ struct WeftLock
   char *name; /* printable: "ledger_lock", "stats+0x40", a path, "GIL", or "mutex in post ledger.c:41" */
   gboolean has_symbol; /* otherwise it is named by where it is taken */
   WeftKind kind;
-  guint64 address;   /* 0 for a file lock and a monitor */
-  int pid;           /* of its first waiter; only a file lock is shared between processes */
-  gboolean inferred; /* from who wakes whom: a monitor, or a condvar, semaphore or futex used as a lock */
+  guint64 address; /* 0 unless it is one futex word */
+  int pid;         /* of its costliest waiter */
+  gboolean is_futex;
+  gboolean inferred;       /* from who wakes whom: it is not known to be a lock, or not to be one object */
+  const WeftFrame *inside; /* the function of the C library that takes it on its own behalf, or NULL */
+  const WeftSite *site;
 
   guint64 count;
   gint64 wait_ns;
@@ -55,34 +69,25 @@ struct WeftLock
   GArray *waiters; /* WeftLockWaiters; never empty */
   GArray *sites;   /* WeftLockSites, where they wait; never empty */
   GArray *holders; /* WeftLockHolders; empty when the recording has no wakers */
+  GArray *delays;  /* WeftLockDelays */
 };
 
-/* A wait for a lock or a thread that its thread never got past: it outlasts the recording, or the thread's
- * exit follows at once. The times ignore the filter's range. */
-typedef struct
-{
-  const WeftCause *cause;
-  const WeftThread *owner; /* of the lock, or the joined thread; NULL if unknown */
-  gint64 since_ns;
-  gint64 until_ns;
-} WeftLastWait;
-
-/* Sets the diagnosis's `locks`, which owns everything that the functions below return. */
-extern const WeftAnalysis weft_locks_analysis;
-/* For the diagnosis, before it releases the analysis. */
+/* Gives each of the WeftSites whose purpose is a lock its `lock`. @waiters has followed one run of @timeline,
+ * and may follow another. Returns: (transfer full): NULL with @error set on failure. */
+WeftLocks *weft_locks_new (WeftTimeline *timeline, WeftWaiters *waiters, const GPtrArray *sites,
+                           GError **error);
+/* Lists the locks that the @sites still have. */
+void weft_locks_finish (WeftLocks *self, const GPtrArray *sites);
 void weft_locks_free (WeftLocks *self);
 
 /* WeftLocks, most waiting first. */
 const GPtrArray *weft_locks_list (const WeftLocks *self);
 /* The lock that a wait for @cause competes for, or NULL. @cause may be NULL. An array look-up. */
 const WeftLock *weft_locks_find (const WeftLocks *self, const WeftCause *cause);
-/* Whether the wait is that of a thread with nothing to do: for work, an event, a timer, a client, a child or
- * a thread's end. FALSE for a NULL @cause and for ready time. An array look-up. */
-gboolean weft_locks_is_idle (const WeftLocks *self, const WeftThread *thread, const WeftCause *cause);
-/* The time of @thread that was neither idle, paused nor unknown. */
-gint64 weft_locks_working_ns (const WeftLocks *self, const WeftThread *thread);
 
-/* NULL if @thread has none. */
-const WeftLastWait *weft_locks_last_wait (const WeftLocks *self, const WeftThread *thread);
-/* From now on the last wait of @thread is not idle, even if it is a join. */
-void weft_locks_mark_stuck (WeftLocks *self, const WeftThread *thread);
+/* The mean time from one release to the next while threads wait; 0 if none was seen. */
+static inline gint64
+weft_lock_turn_ns (const WeftLock *lock)
+{
+  return lock->n_releases > 0 ? lock->contended_ns / (gint64) lock->n_releases : 0;
+}

@@ -23,7 +23,7 @@ struct WeftQueues
 {
   GArray *slots;       /* by cause index */
   GHashTable *entries; /* by Key */
-  gboolean only_monitors;
+  gboolean only_assigned;
 };
 
 static guint
@@ -45,6 +45,7 @@ queue_free (gpointer data)
 
   weft_histogram_clear (&queue->durations);
   g_clear_pointer (&queue->holders, g_ptr_array_unref);
+  g_clear_pointer (&queue->delays, g_ptr_array_unref);
   g_free (queue);
 }
 
@@ -87,24 +88,13 @@ identify (WeftQueues *self, const WeftCause *cause)
 {
   const WeftFile *file = cause->file;
 
-  switch (cause->kind)
-    {
-    case WEFT_KIND_FILE_LOCK:
-      if (file != NULL && file->inode != 0)
-        return intern_queue (self, cause, (Key){ cause->kind, file->device, file->inode });
-      return intern_queue (self, cause, (Key){ cause->kind, GPOINTER_TO_SIZE (cause->object), 0 });
-    case WEFT_KIND_MUTEX:
-    case WEFT_KIND_RWLOCK:
-    case WEFT_KIND_GIL:
-    case WEFT_KIND_CONDVAR:
-    case WEFT_KIND_SEMAPHORE:
-    case WEFT_KIND_FUTEX:
-      return cause->address != 0
-                 ? intern_queue (self, cause, (Key){ cause->kind, cause->program, cause->address })
-                 : NULL;
-    default:
-      return NULL;
-    }
+  if (!weft_cause_names_lock (cause))
+    return NULL;
+  if (cause->kind != WEFT_KIND_FILE_LOCK)
+    return intern_queue (self, cause, (Key){ cause->kind, cause->program, cause->address });
+  if (file != NULL && file->inode != 0)
+    return intern_queue (self, cause, (Key){ cause->kind, file->device, file->inode });
+  return intern_queue (self, cause, (Key){ cause->kind, GPOINTER_TO_SIZE (cause->object), 0 });
 }
 
 static Slot *
@@ -127,7 +117,7 @@ choose_first (WeftQueues *self, const WeftCause *cause)
 WeftQueue *
 weft_queues_choose (WeftQueues *self, const WeftCause *cause)
 {
-  if (self->only_monitors && cause->kind != WEFT_KIND_MONITOR)
+  if (self->only_assigned && weft_cause_names_lock (cause))
     return NULL;
   if (cause->index >= self->slots->len || !g_array_index (self->slots, Slot, cause->index).known)
     return choose_first (self, cause);
@@ -137,9 +127,9 @@ weft_queues_choose (WeftQueues *self, const WeftCause *cause)
 void
 weft_queues_assign (WeftQueues *self, const WeftCause *cause, const WeftCause *leader)
 {
-  self->only_monitors = TRUE;
+  self->only_assigned = TRUE;
   *find_slot (self, cause) =
-      (Slot){ intern_queue (self, leader, (Key){ leader->kind, leader->index, 0 }), TRUE };
+      (Slot){ intern_queue (self, leader, (Key){ WEFT_N_KINDS, leader->index, 0 }), TRUE };
 }
 
 WeftQueue *

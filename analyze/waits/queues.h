@@ -1,4 +1,4 @@
-/* The queue of each object that is, or may turn out to be, a lock, and which causes wait in it. */
+/* The queue of each lock, and which causes wait in it. */
 #pragma once
 
 #include "analyze/waits/histogram.h"
@@ -11,14 +11,15 @@ typedef struct
   WeftLock lock;          /* the counts and times; the rest is left for the caller to fill in and free */
   const WeftCause *cause; /* the first that was met */
   WeftHistogram durations;
-  GPtrArray *holders;  /* WeftLockHolders in no order, or NULL */
-  guint64 n_passed_on; /* releases by a thread that got it from a release and has not waited for it since */
+  GPtrArray *holders; /* WeftLockHolders in no order, or NULL */
+  GPtrArray *delays;  /* WeftLockDelays, likewise */
 
   /* How it stands while the timeline runs. */
   guint n_waiters;
   gint64 changed_ns;  /* waiting has been added up to here */
   gint64 unblamed_ns; /* the waiting since the last release */
   gint64 handoff_ns;  /* the part of that before the thread that it woke ran */
+  gint64 turn_ns;     /* since when that waiting has built up */
   gint64 run_from_ns;
   const WeftThread *owner; /* as of owner_ns */
   gint64 owner_ns;
@@ -29,8 +30,8 @@ void weft_queues_free (WeftQueues *self);
 
 /* Returns: (transfer none): the queue in which a run is to count a wait for @cause, or NULL. */
 WeftQueue *weft_queues_choose (WeftQueues *self, const WeftCause *cause);
-/* A monitor has no address, so its waits are in no queue until this puts @cause in that of @leader. From then
- * on, only such queues are chosen. */
+/* Waits that name no lock are in no queue until this puts @cause in that of @leader. From then on, only such
+ * queues are chosen. */
 void weft_queues_assign (WeftQueues *self, const WeftCause *cause, const WeftCause *leader);
 /* Returns: (transfer none): the queue that was chosen for @cause or assigned to it, or NULL. */
 WeftQueue *weft_queues_find (const WeftQueues *self, const WeftCause *cause);

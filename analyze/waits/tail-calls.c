@@ -5,21 +5,11 @@
 /* Each holder is compared with each site, so only the costliest sites are tried. */
 #define MAX_SITES 64
 
-static guint
-skip_runtime (const WeftStack *stack)
-{
-  guint i = 0;
-
-  while (i < stack->n_frames && weft_frame_is_runtime (stack->frames[i]))
-    i++;
-  return i;
-}
-
 /* The function of the program that waits on @site, if the call instruction at @call called it; else NULL. */
 static const WeftFrame *
 find_callee (const WeftStack *site, const WeftFrame *call)
 {
-  guint i = skip_runtime (site);
+  guint i = weft_stack_first_own (site);
 
   while (i < site->n_frames && site->frames[i]->inlined)
     i++;
@@ -34,7 +24,7 @@ find_callee (const WeftStack *site, const WeftFrame *call)
 static const WeftStack *
 restore (const WeftStack *release, const GArray *sites)
 {
-  const guint first = skip_runtime (release);
+  const guint first = weft_stack_first_own (release);
   const WeftStack *found = release;
   const WeftFrame *found_callee = NULL;
 

@@ -1,6 +1,5 @@
 #include "analyze/waits/waiters.h"
 
-#include "analyze/stacks/call-site.h"
 #include "trace/util/hot-set.h"
 
 #define RUN_LENGTH 24
@@ -11,6 +10,12 @@ typedef struct
   const WeftQueue *queue;
   gboolean is_killer;
 } Holder;
+
+typedef struct
+{
+  WeftLockDelay public;
+  const WeftQueue *queue;
+} Delay;
 
 typedef enum
 {
@@ -39,6 +44,7 @@ struct WeftWaiters
   guint n_threads;
   Waiter *waiters; /* by thread index */
   WeftHotSet holders;
+  GHashTable *delays; /* set of Delay */
   WeftQueues *queues;
 };
 
@@ -100,6 +106,8 @@ enqueue (const WeftWaiters *self, Waiter *waiter, WeftQueue *queue, gint64 since
   waiter->queue = queue;
   waiter->since_ns = clip (self, since_ns);
   waiter->is_heir = FALSE;
+  if (queue->n_waiters == 0 && queue->unblamed_ns == 0)
+    queue->turn_ns = waiter->since_ns;
   advance (queue, waiter->since_ns);
   queue->unblamed_ns = weft_add_ns (queue->unblamed_ns, queue->changed_ns - waiter->since_ns);
   queue->n_waiters++;
@@ -123,15 +131,14 @@ static Holder *
 find_holder (WeftWaiters *self, WeftQueue *queue, const WeftWaker *waker)
 {
   const WeftStack *stack = waker->stack;
-  const Holder wanted = { { stack }, queue };
+  const Holder wanted = { { stack, .release = stack }, queue };
   Holder *holder = weft_hot_set_lookup (
       &self->holders, &wanted, GPOINTER_TO_SIZE (queue) + (GPOINTER_TO_SIZE (stack) << 8), holder_equal);
 
   if (holder != NULL)
     return holder;
   holder = g_memdup2 (&wanted, sizeof wanted);
-  /* A file lock is released by its holder's exit; any other is not. */
-  holder->is_killer = queue->cause->kind != WEFT_KIND_FILE_LOCK && weft_waker_sends_signal (waker);
+  holder->is_killer = weft_waker_interrupts (waker, queue->cause);
   g_hash_table_add (self->holders.set, holder);
   if (queue->holders == NULL)
     queue->holders = g_ptr_array_new_full (1, g_free);
@@ -166,10 +173,51 @@ settle_handoff (Waiter *releaser, WeftQueue *queue)
   queue->unblamed_ns -= handoff_ns;
   queue->handoff_ns = 0;
   if (releaser != NULL && releaser->queue == queue && releaser->is_heir)
+    releaser->is_heir = FALSE;
+}
+
+static guint
+delay_hash (gconstpointer key)
+{
+  const Delay *delay = key;
+  const guint64 words[] = { GPOINTER_TO_SIZE (delay->queue), GPOINTER_TO_SIZE (delay->public.cause) };
+
+  return weft_hash_words (words, sizeof words);
+}
+
+static gboolean
+delay_equal (gconstpointer left, gconstpointer right)
+{
+  const Delay *a = left;
+  const Delay *b = right;
+
+  return a->queue == b->queue && a->public.cause == b->public.cause;
+}
+
+/* The releaser had the lock since the release before, so a wait of its own in that time held everyone up. */
+G_GNUC_NO_INLINE static void
+blame_delay (WeftWaiters *self, WeftQueue *queue, const WeftPast *past, gint64 time_ns)
+{
+  const gint64 overlap_ns = clip (self, past->wait_to_ns) - MAX (past->wait_from_ns, queue->turn_ns);
+  const Delay wanted = { { past->wait }, queue };
+  Delay *delay;
+
+  if (overlap_ns <= 0 || weft_queues_find (self->queues, past->wait) == queue)
+    return;
+  delay = g_hash_table_lookup (self->delays, &wanted);
+  if (delay == NULL)
     {
-      releaser->is_heir = FALSE;
-      queue->n_passed_on++;
+      delay = g_memdup2 (&wanted, sizeof wanted);
+      g_hash_table_add (self->delays, delay);
+      if (queue->delays == NULL)
+        queue->delays = g_ptr_array_new_full (1, g_free);
+      g_ptr_array_add (queue->delays, delay);
     }
+  delay->public.count++;
+  delay->public.blamed_ns = weft_add_ns (
+      delay->public.blamed_ns,
+      (gint64) ((double) queue->unblamed_ns
+                * MIN ((double) overlap_ns / (double) (time_ns - queue->turn_ns + 1), 0.999999)));
 }
 
 static void
@@ -182,15 +230,19 @@ wake (WeftWaiters *self, const WeftThread *thread, gint64 time_ns, const WeftWak
   dequeue (self, waiter, time_ns);
   waiter->phase = PHASE_WOKEN;
   /* A timeout or a signal from outside leaves the lock where it was. */
-  if (queue->cause->kind == WEFT_KIND_FILE_LOCK ? waker->tid == 0
-                                                : waker->thread == NULL || waker->thread->pid != thread->pid)
+  if (queue->cause->kind == WEFT_KIND_FILE_LOCK
+          ? waker->tid == 0
+          : waker->thread == NULL || (waker->thread->pid != thread->pid && queue->cause->program != 0))
     return;
   holder = find_holder (self, queue, waker);
   if (holder->is_killer)
     return;
   settle_handoff (waker->thread != NULL ? &self->waiters[waker->thread->index] : NULL, queue);
   holder->public.blamed_ns = weft_add_ns (holder->public.blamed_ns, queue->unblamed_ns);
+  if (waker->past.wait_to_ns > queue->turn_ns)
+    blame_delay (self, queue, &waker->past, clip (self, time_ns));
   queue->unblamed_ns = 0;
+  queue->turn_ns = clip (self, time_ns);
   if (time_ns < self->from_ns || time_ns > self->to_ns)
     return;
   holder->public.count++;
@@ -313,10 +365,16 @@ leave (Waiter *waiter, const WeftSpan *span)
   waiter->phase = PHASE_AWAY;
 }
 
+static inline gboolean
+is_blocked (const WeftSpan *span)
+{
+  return span->cause != NULL && span->state != WEFT_STATE_READY;
+}
+
 G_GNUC_NO_INLINE static void
 end_sleep (WeftWaiters *self, const WeftSpan *span, Waiter *waiter)
 {
-  WeftQueue *queue = span->state == WEFT_STATE_SYNC ? weft_queues_choose (self->queues, span->cause) : NULL;
+  WeftQueue *queue = is_blocked (span) ? weft_queues_choose (self->queues, span->cause) : NULL;
 
   if (waiter->phase == PHASE_ASLEEP && waiter->queue != queue)
     dequeue (self, waiter, waiter->since_ns);
@@ -332,7 +390,7 @@ on_span (gpointer data, const WeftSpan *span)
   WeftWaiters *self = data;
   Waiter *waiter = &self->waiters[span->index];
 
-  if (span->state == WEFT_STATE_SYNC || waiter->phase == PHASE_ASLEEP)
+  if (is_blocked (span) || waiter->phase == PHASE_ASLEEP)
     end_sleep (self, span, waiter);
   else
     leave (waiter, span);
@@ -347,6 +405,7 @@ weft_waiters_new (const WeftTimeline *timeline)
   self->to_ns = weft_timeline_to_ns (timeline);
   self->n_threads = weft_timeline_threads (timeline)->len;
   self->holders.set = g_hash_table_new (holder_hash, holder_equal);
+  self->delays = g_hash_table_new (delay_hash, delay_equal);
   self->queues = weft_queues_new ();
   return self;
 }
@@ -357,6 +416,7 @@ weft_waiters_free (WeftWaiters *self)
   if (self == NULL)
     return;
   g_hash_table_unref (self->holders.set);
+  g_hash_table_unref (self->delays);
   weft_queues_free (self->queues);
   g_free (self->waiters);
   g_free (self);

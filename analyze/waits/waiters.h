@@ -2,8 +2,7 @@
 #pragma once
 
 #include "analyze/waits/queues.h"
-
-typedef struct WeftWaiters WeftWaiters;
+#include "analyze/waits/waits.h"
 
 WeftWaiters *weft_waiters_new (const WeftTimeline *timeline);
 void weft_waiters_free (WeftWaiters *self);

@@ -1,7 +1,7 @@
 /* The threads' time with the idle part set aside, so that a large pool does not drown what the others did. */
 #pragma once
 
-#include "analyze/findings/diagnosis.h"
+#include "analyze/waits/waits.h"
 
 typedef struct
 {
@@ -13,7 +13,6 @@ typedef struct
   GPtrArray *idle_threads; /* they did next to nothing, both for their own life and beside the busiest */
 } WeftWorkload;
 
-/* Returns: (transfer full): it points into @diagnosis. */
-WeftWorkload *weft_workload_new (const WeftDiagnosis *diagnosis);
+/* Returns: (transfer full): it points into both. */
+WeftWorkload *weft_workload_new (const WeftSummary *summary, const WeftWaits *waits);
 void weft_workload_free (WeftWorkload *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftWorkload, weft_workload_free)

@@ -226,7 +226,8 @@ take_span (gpointer data, const WeftSpan *span)
 }
 
 static void
-take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack)
+take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
+             gboolean in_kernel)
 {
   Writer *self = data;
 

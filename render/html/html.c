@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "analyze/findings/verdict.h"
 #include "render/html/form.h"
 #include "render/html/tables.h"
 #include "render/text/report.h"
+#include "render/words/verdict.h"
 #include "trace/error.h"
 #include "trace/output.h"
 

@@ -1,12 +1,12 @@
 #include "render/html/tables.h"
 
-#include "analyze/findings/deadlock.h"
+#include "analyze/findings/diagnosis.h"
 #include "analyze/graph/critical-path.h"
 #include "analyze/markers/calls.h"
 #include "analyze/stacks/call-site.h"
-#include "analyze/waits/locks.h"
 #include "render/html/sheet.h"
 #include "render/text/sections.h"
+#include "render/words/findings.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
 
@@ -199,9 +199,9 @@ print_path (const WeftDocument *document, const WeftCriticalPath *path)
   g_autofree char *outside = weft_text_duration (path->outside_ns);
 
   weft_document_add (document, WEFT_PROSE_HEADING, "Critical path");
-  if (path->unavailable != NULL)
+  if (path->lacks_wakes)
     {
-      weft_document_add (document, WEFT_PROSE_PARAGRAPH, "%s", path->unavailable);
+      weft_document_add (document, WEFT_PROSE_PARAGRAPH, "%s", WEFT_PHRASE_NO_PATH);
       return;
     }
   weft_sheet_print (&threads, path->threads, path, document);
@@ -231,7 +231,7 @@ weft_html_add_tables (const WeftDiagnosis *diagnosis, const WeftDocument *docume
                             "more lock", "more locks", add_lock };
   const WeftSheet functions = { "rrrll", HEADINGS ("samples", "self", "total", "function", "module"),
                                 "more function", "more functions", add_function };
-  g_autoptr (WeftWorkload) workload = weft_workload_new (diagnosis);
+  const WeftWorkload *workload = diagnosis->workload;
   g_autofree char *samples = weft_phrase_samples (diagnosis->summary);
   g_autofree char *sampled = g_strconcat ("Functions, of ", samples, NULL);
   const WeftReport report = { document, diagnosis, workload };

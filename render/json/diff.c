@@ -3,6 +3,8 @@
 
 #include "render/json/writer.h"
 #include "render/text/diff.h"
+#include "render/words/diff.h"
+#include "render/words/findings.h"
 
 #define SCHEMA 1
 
@@ -55,11 +57,12 @@ write_waits (FILE *out, const GPtrArray *waits, gboolean locks)
   for (guint i = 0; i < waits->len; i++)
     {
       const WeftWaitChange *change = waits->pdata[i];
+      g_autofree char *name = weft_diff_phrase_wait (change);
 
       if ((change->class == WEFT_WAIT_LOCK) != locks)
         continue;
       fputs (n_written++ > 0 ? ",\n{" : "\n{", out);
-      weft_json_write_member (out, "name", change->name);
+      weft_json_write_member (out, "name", name);
       weft_json_write_member (out, "state", weft_state_name (change->state));
       for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
         {
@@ -83,12 +86,13 @@ write_findings (FILE *out, const GArray *findings)
     {
       const WeftFindingChange *change = &g_array_index (findings, WeftFindingChange, i);
       const WeftFinding *latest = weft_finding_change_latest (change);
+      g_autoptr (WeftWords) words = weft_finding_words (latest);
       g_autofree char *message = weft_finding_message (latest);
 
       fputs (i > 0 ? ",\n{" : "\n{", out);
       weft_json_write_member (out, "change", weft_finding_change_name (change));
       weft_json_write_member (out, "kind", weft_finding_kind_name (latest->kind));
-      weft_json_write_member (out, "object", latest->object);
+      weft_json_write_member (out, "object", words->object);
       weft_json_write_member (out, "message", message);
       for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
         {
@@ -111,15 +115,17 @@ weft_diff_print_json (const WeftDiff *self, const char *const *names, FILE *out)
     [WEFT_OUTCOME_WORSE] = "worse",
     [WEFT_OUTCOME_INCONCLUSIVE] = "inconclusive",
   };
+  g_autoptr (WeftWords) words = weft_diff_words (self);
 
   fprintf (out, "{\"schema\":%d,", SCHEMA);
   weft_json_write_member (out, "outcome", outcomes[self->outcome]);
-  weft_json_write_member (out, "title", self->title);
-  weft_json_write_member (out, "details", self->details);
+  weft_json_write_member (out, "title", words->headline);
+  weft_json_write_member (out, "details", words->details->str);
   fprintf (out, "\"trips\":%s,\n\"caveats\":[", weft_json_boolean (self->trips));
   for (guint i = 0; i < self->caveats->len; i++)
     {
-      g_autofree char *quoted = weft_json_quote (self->caveats->pdata[i]);
+      g_autofree char *caveat = weft_diff_phrase_caveat (self, i);
+      g_autofree char *quoted = weft_json_quote (caveat);
 
       fprintf (out, "%s%s", i > 0 ? "," : "", quoted);
     }

@@ -5,7 +5,7 @@
 #include "analyze/events/totals.h"
 #include "analyze/graph/critical-path.h"
 #include "analyze/markers/calls.h"
-#include "analyze/waits/locks.h"
+#include "render/words/findings.h"
 
 void
 weft_json_write_thread (WeftJson *self, gconstpointer item)
@@ -56,8 +56,9 @@ weft_json_write_wait (WeftJson *self, gconstpointer item)
            weft_json_text (self, cause->object));
   fprintf (self->out, "\"count\":%" PRIu64 ",\"total_ns\":%" PRId64 ",\"max_ns\":%" PRId64 ",", wait->count,
            wait->total_ns, wait->max_ns);
-  fprintf (self->out, "\"idle\":%s,",
-           weft_json_boolean (weft_locks_is_idle (self->locks, wait->thread, cause)));
+  fprintf (self->out, "\"purpose\":%s,\"idle\":%s,",
+           weft_json_text (self, weft_purpose_name (weft_waits_purpose (self->waits, cause))),
+           weft_json_boolean (weft_waits_is_harmless (self->waits, wait->thread, cause)));
   weft_json_write_stack (self, cause->stack);
   fputs (",\"wakers\":[", self->out);
   for (guint i = 0; wait->wakers != NULL && i < wait->wakers->len; i++)
@@ -156,10 +157,20 @@ write_cycle (WeftJson *self, const GArray *links)
   fputs ("],", self->out);
 }
 
+static void
+write_tids (WeftJson *self, const char *name, const GPtrArray *threads)
+{
+  fprintf (self->out, "\"%s\":[", name);
+  for (guint i = 0; i < threads->len; i++)
+    fprintf (self->out, "%s%d", i > 0 ? "," : "", ((const WeftThread *) threads->pdata[i])->tid);
+  fputs ("],", self->out);
+}
+
 void
 weft_json_write_finding (WeftJson *self, gconstpointer item)
 {
   const WeftFinding *finding = item;
+  g_autoptr (WeftWords) words = weft_finding_words (finding);
   g_autofree char *title = weft_finding_title (finding);
   g_autofree char *message = weft_finding_message (finding);
 
@@ -168,12 +179,12 @@ weft_json_write_finding (WeftJson *self, gconstpointer item)
   weft_json_write_member (self->out, "message", message);
   if (finding->cycle != NULL)
     write_cycle (self, finding->cycle);
-  fprintf (self->out, "\"advice\":%s,\"cost_ns\":%" PRId64 ",\"tids\":[",
-           weft_json_text (self, finding->advice), finding->cost_ns);
-  for (guint i = 0; i < finding->threads->len; i++)
-    fprintf (self->out, "%s%d", i > 0 ? "," : "", ((const WeftThread *) finding->threads->pdata[i])->tid);
-  fprintf (self->out, "],\"object\":%s,\"from_ns\":%" PRId64 ",\"to_ns\":%" PRId64 "}",
-           weft_json_text (self, finding->object), finding->from_ns, finding->to_ns);
+  weft_json_write_member (self->out, "advice", words->advice);
+  weft_json_write_member (self->out, "object", words->object);
+  write_tids (self, "tids", finding->threads);
+  write_tids (self, "culprit_tids", finding->culprits);
+  fprintf (self->out, "\"cost_ns\":%" PRId64 ",\"from_ns\":%" PRId64 ",\"to_ns\":%" PRId64 "}",
+           finding->cost_ns, finding->from_ns, finding->to_ns);
 }
 
 void

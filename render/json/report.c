@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "analyze/events/totals.h"
-#include "analyze/findings/verdict.h"
+#include "analyze/findings/diagnosis.h"
 #include "analyze/graph/critical-path.h"
 #include "analyze/markers/calls.h"
-#include "analyze/waits/locks.h"
 #include "render/json/items.h"
 #include "render/text/report.h"
+#include "render/words/verdict.h"
 #include "trace/sampling.h"
 
 #define SCHEMA 1
@@ -22,9 +22,11 @@ write_limit (WeftJson *self, gconstpointer item)
 static void
 write_verdict (WeftJson *self, const WeftVerdict *verdict)
 {
-  fprintf (self->out, ",\n  \"verdict\": {\"kind\":\"%s\",\"title\":%s,\"details\":%s,\"advice\":%s}",
-           weft_verdict_kind_name (verdict->kind), weft_json_text (self, verdict->title),
-           weft_json_text (self, verdict->details), weft_json_text (self, verdict->advice));
+  fprintf (self->out,
+           ",\n  \"verdict\": {\"kind\":\"%s\",\"limit\":%s,\"title\":%s,\"details\":%s,\"advice\":%s}",
+           weft_verdict_kind_name (verdict->kind), weft_json_text (self, weft_limit_name (verdict->limit)),
+           weft_json_text (self, verdict->title), weft_json_text (self, verdict->details),
+           weft_json_text (self, verdict->advice));
 }
 
 static void
@@ -46,7 +48,7 @@ write_sampling (WeftJson *self, const WeftRecording *recording)
 }
 
 static void
-write_calls (WeftJson *self, const WeftCalls *calls)
+write_calls (WeftJson *self, const WeftCallTimes *calls)
 {
   fprintf (self->out, ",\n  \"calls\": {\"count\":%" PRId64 ",\"dropped_bars\":%" PRId64 ",", calls->n_calls,
            calls->n_dropped_bars);
@@ -92,7 +94,7 @@ weft_report_json (const WeftDiagnosis *diagnosis, FILE *out)
   g_autoptr (GHashTable) quoted = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   g_autoptr (GHashTable) frames = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   g_autoptr (WeftVerdict) verdict = weft_verdict_new (diagnosis);
-  WeftJson json = { out, diagnosis->locks, quoted, frames };
+  WeftJson json = { out, diagnosis->waits, quoted, frames };
 
   fputs ("{\n", out);
   write_header (&json, recording, weft_summary_total (summary));

@@ -17,7 +17,7 @@ void weft_json_write_states (FILE *out, const gint64 *state_ns);
 typedef struct
 {
   FILE *out;
-  const WeftLocks *locks;
+  const WeftWaits *waits;
   GHashTable *quoted; /* by the address of the text */
   GHashTable *frames; /* WeftFrame -> its JSON */
 } WeftJson;

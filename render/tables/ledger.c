@@ -1,8 +1,8 @@
 #include "render/tables/ledger.h"
 
+#include "analyze/findings/diagnosis.h"
 #include "analyze/markers/calls.h"
 #include "analyze/stacks/call-site.h"
-#include "analyze/waits/locks.h"
 
 static const struct
 {
@@ -49,7 +49,8 @@ spend (WeftLedger *self, guint index, WeftMeasure measure, gint64 amount)
 }
 
 static void
-count_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack)
+count_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
+              gboolean in_kernel)
 {
   const Sampling *self = data;
   guint place = GPOINTER_TO_UINT (g_hash_table_lookup (self->places, stack));
@@ -63,7 +64,7 @@ count_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const Wef
 }
 
 static WeftLedger *
-ledger_new_traced (const WeftCalls *calls)
+ledger_new_traced (const WeftCallTimes *calls)
 {
   WeftLedger *self =
       ledger_new (1u << WEFT_MEASURE_ELAPSED_NS | 1u << WEFT_MEASURE_CPU_NS | 1u << WEFT_MEASURE_CALLS);
@@ -115,7 +116,7 @@ weft_ledger_new_contention (const WeftDiagnosis *diagnosis)
       const guint index = self->charges->len;
 
       if (weft_kind_state (cause->kind) != WEFT_STATE_SYNC
-          || weft_locks_is_idle (diagnosis->locks, wait->thread, cause))
+          || weft_waits_is_harmless (diagnosis->waits, wait->thread, cause))
         continue;
       g_array_append_vals (self->charges, (&(WeftCharge){ cause->stack, find_own_frame (cause->stack) }), 1);
       spend (self, index, WEFT_MEASURE_BLOCKED_NS, wait->total_ns);

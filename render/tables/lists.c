@@ -1,8 +1,8 @@
 /* The summaries that list what the recording or its diagnosis holds. */
 #include "analyze/events/decoder.h"
-#include "analyze/findings/verdict.h"
 #include "analyze/markers/marks.h"
 #include "render/tables/types.h"
+#include "render/words/verdict.h"
 #include "trace/sampling.h"
 
 static const struct
@@ -141,6 +141,7 @@ weft_summarize_findings (const WeftSummarySource *source, WeftGrid *grid)
   for (guint i = 0; i < findings->len; i++)
     {
       const WeftFinding *finding = findings->pdata[i];
+      g_autoptr (WeftWords) words = weft_finding_words (finding);
       GString *tids = g_string_new (NULL);
 
       for (guint j = 0; j < finding->threads->len; j++)
@@ -149,7 +150,7 @@ weft_summarize_findings (const WeftSummarySource *source, WeftGrid *grid)
       weft_grid_add_text (grid, weft_finding_kind_name (finding->kind));
       weft_grid_take_text (grid, weft_finding_message (finding));
       weft_grid_add_time (grid, finding->cost_ns);
-      weft_grid_add_text (grid, finding->object);
+      weft_grid_add_text (grid, words->object);
       weft_grid_take_text (grid, g_string_free (tids, FALSE));
       weft_grid_add_time (grid, finding->from_ns);
       weft_grid_add_time (grid, finding->to_ns);

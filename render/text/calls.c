@@ -19,7 +19,7 @@ add_row (WeftTable *table, const WeftCalledFunction *function)
 char *
 weft_phrase_calls_range (const WeftDiagnosis *diagnosis)
 {
-  const WeftCalls *calls = diagnosis->calls;
+  const WeftCallTimes *calls = diagnosis->calls;
   g_autofree char *from = weft_text_duration (calls->from_ns);
   g_autofree char *to = weft_text_duration (calls->to_ns);
 

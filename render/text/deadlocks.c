@@ -1,7 +1,7 @@
 /* Each thread of a deadlock, with its lock, that lock's owner and its whole stack. */
-#include "analyze/findings/deadlock.h"
 #include "analyze/stacks/call-site.h"
 #include "render/text/sections.h"
+#include "render/words/findings.h"
 #include "trace/text.h"
 
 #define MAX_LINKS 64

@@ -1,6 +1,8 @@
 #include "render/text/diff.h"
 
 #include "render/text/sections.h"
+#include "render/words/diff.h"
+#include "render/words/findings.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
 
@@ -149,7 +151,7 @@ add_waits (const WeftDiff *self, gboolean locks, const WeftDocument *document)
           n_left++;
           continue;
         }
-      weft_table_take (table, g_strdup (change->name));
+      weft_table_take (table, weft_diff_phrase_wait (change));
       for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
         weft_table_take (table, weft_wait_change_phrase_side (change, side));
       weft_table_take (table, weft_wait_change_phrase_growth (change));
@@ -167,11 +169,13 @@ weft_diff_print (const WeftDiff *self, const char *const *names, const WeftDocum
 {
   const guint n_findings = MIN (self->findings->len, MAX_ROWS);
   g_autofree char *whole = weft_diff_phrase_whole (self);
+  g_autoptr (WeftWords) words = weft_diff_words (self);
 
-  weft_document_add (document, WEFT_PROSE_TITLE, "%s", self->title);
-  weft_document_add (document, WEFT_PROSE_PARAGRAPH, "%s", self->details);
+  weft_document_add (document, WEFT_PROSE_TITLE, "%s", words->headline);
+  weft_document_add (document, WEFT_PROSE_PARAGRAPH, "%s", words->details->str);
   for (guint i = self->is_blind ? 1 : 0; i < self->caveats->len; i++)
-    weft_document_add (document, WEFT_PROSE_ITEM, "%s", (const char *) self->caveats->pdata[i]);
+    weft_document_add (document, WEFT_PROSE_ITEM, "%s",
+                       weft_say_kept (words, weft_diff_phrase_caveat (self, i)));
   add_runs (self, names, document);
   weft_document_add (document, WEFT_PROSE_ITEM, "%s", whole);
   add_states (self, document);

@@ -1,5 +1,5 @@
 /* The section on locks. */
-#include "analyze/waits/locks.h"
+#include "analyze/findings/diagnosis.h"
 #include "analyze/stacks/call-site.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"

@@ -81,12 +81,12 @@ weft_report_add_path (const WeftReport *report)
   g_autofree char *paused = weft_phrase_percent ((double) path->state_ns[WEFT_STATE_PAUSED], whole_ns);
   g_autofree char *outside = weft_phrase_percent ((double) path->outside_ns, whole_ns);
 
-  if (path->unavailable == NULL && path->threads->len == 0)
+  if (!path->lacks_wakes && path->threads->len == 0)
     return;
   weft_document_add (document, WEFT_PROSE_HEADING, "Critical path");
-  if (path->unavailable != NULL)
+  if (path->lacks_wakes)
     {
-      weft_document_add (document, WEFT_PROSE_PARAGRAPH, "%s", path->unavailable);
+      weft_document_add (document, WEFT_PROSE_PARAGRAPH, "%s", WEFT_PHRASE_NO_PATH);
       return;
     }
   add_path_threads (document, path);

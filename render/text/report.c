@@ -1,10 +1,10 @@
 #include "render/text/report.h"
 
-#include "analyze/findings/verdict.h"
 #include "analyze/markers/calls.h"
 #include "analyze/markers/marks.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
+#include "render/words/verdict.h"
 #include "trace/text.h"
 
 #define MAX_FINDINGS 5
@@ -119,7 +119,7 @@ add_limits (const WeftDocument *document, const WeftDiagnosis *diagnosis)
 void
 weft_report_whole (const WeftDiagnosis *diagnosis, const char *path, const WeftDocument *document)
 {
-  g_autoptr (WeftWorkload) workload = weft_workload_new (diagnosis);
+  const WeftWorkload *workload = diagnosis->workload;
   const WeftReport report = { document, diagnosis, workload };
 
   add_verdict (document, diagnosis, FALSE);

@@ -1,7 +1,7 @@
 /* The parts of the report that follow the verdict. Each leaves itself out when it has nothing to show. */
 #pragma once
 
-#include "analyze/waits/workload.h"
+#include "analyze/findings/diagnosis.h"
 #include "render/text/document.h"
 
 /* Of the working time: what is smaller is only counted. */

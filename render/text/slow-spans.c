@@ -1,8 +1,8 @@
 /* The sections that say why the slowest span of a kind was slow. */
 #include "analyze/markers/slow-spans.h"
 
+#include "analyze/findings/diagnosis.h"
 #include "analyze/stacks/call-site.h"
-#include "analyze/waits/locks.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
@@ -146,8 +146,8 @@ add_path (const WeftDocument *document, const WeftSpanGroup *group)
   const WeftCriticalPath *path = group->path;
   const WeftPathWait *wait = path->waits->len > 0 ? path->waits->pdata[0] : NULL;
 
-  if (path->unavailable != NULL)
-    weft_document_add (document, WEFT_PROSE_ITEM, "%s", path->unavailable);
+  if (path->lacks_wakes)
+    weft_document_add (document, WEFT_PROSE_ITEM, "%s", WEFT_PHRASE_NO_PATH);
   if (path->threads->len == 0)
     return;
   add_path_threads (document, group);

@@ -1,5 +1,5 @@
 /* The section that gives each thread's life by state. */
-#include "analyze/waits/locks.h"
+#include "analyze/findings/diagnosis.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
@@ -19,10 +19,10 @@ typedef struct
 } Columns;
 
 static int
-compare_work (gconstpointer left, gconstpointer right, gpointer locks)
+compare_work (gconstpointer left, gconstpointer right, gpointer waits)
 {
-  return WEFT_DESCENDING (weft_locks_working_ns (locks, (*(WeftThreadTotal *const *) left)->thread),
-                          weft_locks_working_ns (locks, (*(WeftThreadTotal *const *) right)->thread));
+  return WEFT_DESCENDING (weft_waits_working_ns (waits, (*(WeftThreadTotal *const *) left)->thread),
+                          weft_waits_working_ns (waits, (*(WeftThreadTotal *const *) right)->thread));
 }
 
 /* Running and the largest other states that fit get a column. */
@@ -124,7 +124,7 @@ weft_report_add_threads (const WeftReport *report)
   const guint n_shown = MIN (busy->len, MAX_THREADS);
 
   if (busy->len > MAX_THREADS)
-    g_ptr_array_sort_with_data (busy, compare_work, report->diagnosis->locks);
+    g_ptr_array_sort_with_data (busy, compare_work, report->diagnosis->waits);
   for (guint i = 0; i < n_shown; i++)
     add_thread (&columns, busy->pdata[i]);
   add_folded (&columns, busy, n_shown, "more threads");

@@ -1,59 +1,129 @@
-/* The sentences that lead a comparison. */
-#include "analyze/diff/steps.h"
+#include "render/words/diff.h"
+
+#include "render/words/findings.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
 
-#define MIN_ELAPSED_CHANGE 0.1
-#define MIN_STATED_CHANGE 0.01
-#define MIN_LASTING_SHARE 0.1 /* for a wait that did not change to be named */
+char *
+weft_diff_phrase_wait (const WeftWaitChange *change)
+{
+  if (change->lock != NULL)
+    return g_strdup (change->lock->name);
+  return change->group != NULL ? weft_phrase_wait_at (change->group)
+                               : g_strdup_printf ("a CPU (%s)", weft_ready_reason_label (change->reason));
+}
+
+static char *
+phrase_difference (const WeftDiff *diff, const char *key, const char *what, const char *effect)
+{
+  g_autofree char *before =
+      weft_text_printable (weft_recording_text (weft_run_recording (&diff->run[WEFT_BEFORE]), key));
+  g_autofree char *after =
+      weft_text_printable (weft_recording_text (weft_run_recording (&diff->run[WEFT_AFTER]), key));
+
+  return g_strdup_printf ("The %s differ (%s, then %s), %s.", what, before, after, effect);
+}
+
+char *
+weft_diff_phrase_caveat (const WeftDiff *diff, guint index)
+{
+  const WeftCaveat *caveat = &g_array_index (diff->caveats, WeftCaveat, index);
+  const char *run = caveat->side == WEFT_BEFORE ? "earlier" : "later";
+  g_autofree char *share = weft_phrase_percent (caveat->share, 1);
+
+  switch (caveat->kind)
+    {
+    case WEFT_CAVEAT_PRIVILEGE:
+      return g_strdup_printf ("The %s run was recorded without privilege, so it lacks the reasons for short "
+                              "waits that the other has. Record both with sudo.",
+                              run);
+    case WEFT_CAVEAT_NO_PRIVILEGE:
+      return g_strdup ("Both runs were recorded without privilege, so short waits have no reason and a "
+                       "contended lock can go unseen. Record both with sudo.");
+    case WEFT_CAVEAT_PAUSED:
+      return g_strdup_printf ("Recording was paused throughout the %s run.", run);
+    case WEFT_CAVEAT_UNKNOWN_TIME:
+      return g_strdup_printf ("In the %s run, %s of the threads' time is unknown, and may hide any wait.",
+                              run, share);
+    case WEFT_CAVEAT_INCOMPLETE:
+      return g_strdup_printf ("The %s recording is still open, was cut short or is damaged.", run);
+    case WEFT_CAVEAT_BUSY_MACHINE:
+      return g_strdup_printf ("The machine was busy: in the %s run, %s of the working time went to waiting "
+                              "behind other processes.",
+                              run, share);
+    case WEFT_CAVEAT_CPUS:
+      return phrase_difference (diff, caveat->property, "CPU counts", "which changes contention by itself");
+    case WEFT_CAVEAT_ENGINE:
+    case WEFT_CAVEAT_MODE:
+      return phrase_difference (diff, caveat->property,
+                                caveat->kind == WEFT_CAVEAT_MODE ? "modes" : "engines",
+                                "and each costs the program a different time");
+    default:
+      return g_strdup ("One run was launched and the other attached to, so only one has the start-up.");
+    }
+}
 
 /* "from 68% to 3%". */
-static char *
-phrase_shares (const WeftWaitChange *change)
+static const char *
+say_shares (WeftWords *self, const WeftWaitChange *change)
 {
-  g_autofree char *before = weft_phrase_percent (change->side[WEFT_BEFORE].share, 1);
-  g_autofree char *after = weft_phrase_percent (change->side[WEFT_AFTER].share, 1);
-
-  return g_strdup_printf ("from %s to %s", before, after);
+  return weft_say (self, "from %s to %s", weft_say_share (self, change->side[WEFT_BEFORE].share, 1),
+                   weft_say_share (self, change->side[WEFT_AFTER].share, 1));
 }
 
 /* "went from 4.24 s to none". */
-static char *
-phrase_times (gint64 before_ns, gint64 after_ns)
+static const char *
+say_times (WeftWords *self, gint64 before_ns, gint64 after_ns)
 {
-  g_autofree char *before = before_ns > 0 ? weft_text_duration (before_ns) : g_strdup ("none");
-  g_autofree char *after = after_ns > 0 ? weft_text_duration (after_ns) : g_strdup ("none");
+  const char *before = before_ns > 0 ? weft_say_time (self, (double) before_ns) : "none";
+  const char *after = after_ns > 0 ? weft_say_time (self, (double) after_ns) : "none";
 
-  return g_str_equal (before, after) ? g_strdup_printf ("stayed at %s", after)
-                                     : g_strdup_printf ("went from %s to %s", before, after);
+  return g_str_equal (before, after) ? weft_say (self, "stayed at %s", after)
+                                     : weft_say (self, "went from %s to %s", before, after);
 }
 
-/* The greatest clear change other than @skipped, or NULL. One that trips the limit goes first. */
-static const WeftWaitChange *
-find_clear_change (const WeftDiff *self, const WeftWaitChange *skipped)
+static const char *
+say_lengths (WeftWords *self, const WeftDiff *diff)
 {
-  const WeftWaitChange *found = NULL;
+  return say_times (self, diff->run[WEFT_BEFORE].elapsed_ns, diff->run[WEFT_AFTER].elapsed_ns);
+}
 
-  for (guint i = 0; i < self->waits->len; i++)
+static const char *
+say_headline (WeftWords *self, const WeftDiff *diff)
+{
+  const gboolean is_worse = diff->outcome == WEFT_OUTCOME_WORSE;
+  const WeftWaitChange *clear = diff->clear_waits[0];
+
+  if (diff->is_blind)
+    return "No verdict: these recordings cannot be compared well";
+  if (diff->telling_finding != NULL)
     {
-      const WeftWaitChange *change = self->waits->pdata[i];
+      const WeftFinding *finding = weft_finding_change_latest (diff->telling_finding);
+      g_autoptr (WeftWords) words = weft_finding_words (finding);
 
-      if (change != skipped && change->is_clear && (found == NULL || change->trips > found->trips))
-        found = change;
+      return weft_say (self, "%s %s%s", weft_finding_kind_label (finding->kind),
+                       is_worse ? "is new: " : "is gone: before, ", words->headline);
     }
-  return found;
+  if (clear != NULL)
+    return weft_say (self, "%s: waiting for %s %s %s of the working time", is_worse ? "Worse" : "Better",
+                     weft_say_kept (self, weft_diff_phrase_wait (clear)), is_worse ? "rose" : "fell",
+                     say_shares (self, clear));
+  return diff->has_new_length
+             ? weft_say (self, "%s: the elapsed time %s, with no clear change in any wait's share",
+                         is_worse ? "Slower" : "Faster", say_lengths (self, diff))
+             : "No clear change between the two runs";
 }
 
 /* The lock or other harmful wait with the greatest share of either run, if that is worth a word. */
 static const WeftWaitChange *
-find_main_wait (const WeftDiff *self)
+find_main_wait (const WeftDiff *diff)
 {
   const WeftWaitChange *found = NULL;
-  double most = MIN_LASTING_SHARE;
+  double most = WEFT_NOTABLE;
 
-  for (guint i = 0; i < self->waits->len; i++)
+  for (guint i = 0; i < diff->waits->len; i++)
     {
-      const WeftWaitChange *change = self->waits->pdata[i];
+      const WeftWaitChange *change = diff->waits->pdata[i];
       const double share = MAX (change->side[WEFT_BEFORE].share, change->side[WEFT_AFTER].share);
 
       if (change->class <= WEFT_WAIT_HARMFUL && share >= most)
@@ -65,143 +135,41 @@ find_main_wait (const WeftDiff *self)
   return found;
 }
 
-static double
-elapsed_change (const WeftDiff *self)
-{
-  return (double) self->run[WEFT_AFTER].elapsed_ns / (double) self->run[WEFT_BEFORE].elapsed_ns - 1;
-}
-
-static gboolean
-has_new_length (const WeftDiff *self)
-{
-  return self->is_timed && ABS (elapsed_change (self)) > MIN_ELAPSED_CHANGE + self->noise
-         && ABS (self->run[WEFT_AFTER].elapsed_ns - self->run[WEFT_BEFORE].elapsed_ns) >= WEFT_DIFF_FLOOR_NS;
-}
-
-/* Whether the coming or going of the finding says that the program changed. */
-static gboolean
-is_telling (const WeftDiff *self, const WeftFindingChange *change)
-{
-  const WeftFindingKind kind = weft_finding_change_latest (change)->kind;
-
-  /* The scheduler alone makes one peer the slowest now and then, so the run's length must bear it out. */
-  if (kind == WEFT_FINDING_UNEVEN_WORK && self->is_timed)
-    return has_new_length (self) && (elapsed_change (self) > 0) == (change->side[WEFT_BEFORE] == NULL);
-  /* These two come and go with the machine's load; the waits tell when the program changed. */
-  return kind != WEFT_FINDING_OVERSUBSCRIPTION && kind != WEFT_FINDING_LOCK_CONTENTION;
-}
-
-/* The first finding that came or went, or NULL. */
-static const WeftFindingChange *
-find_finding (const WeftDiff *self, gboolean only_deadlocks)
-{
-  for (guint i = 0; i < self->findings->len; i++)
-    {
-      const WeftFindingChange *change = &g_array_index (self->findings, WeftFindingChange, i);
-
-      if ((change->side[WEFT_BEFORE] == NULL || change->side[WEFT_AFTER] == NULL)
-          && (only_deadlocks ? weft_finding_change_latest (change)->kind == WEFT_FINDING_DEADLOCK
-                             : is_telling (self, change)))
-        return change;
-    }
-  return NULL;
-}
-
-static char *
-lead_with_finding (WeftDiff *self, const WeftFindingChange *change)
-{
-  const WeftFinding *finding = weft_finding_change_latest (change);
-  const gboolean came = change->side[WEFT_BEFORE] == NULL;
-
-  self->outcome = came ? WEFT_OUTCOME_WORSE : WEFT_OUTCOME_BETTER;
-  return g_strdup_printf ("%s %s: %s%s", weft_finding_kind_label (finding->kind), came ? "is new" : "is gone",
-                          came ? "" : "before, ", finding->headline);
-}
-
-static char *
-lead_with_wait (WeftDiff *self, const WeftWaitChange *change)
-{
-  const gboolean grew = change->growth > 0;
-  g_autofree char *shares = phrase_shares (change);
-
-  self->outcome = grew ? WEFT_OUTCOME_WORSE : WEFT_OUTCOME_BETTER;
-  return g_strdup_printf ("%s: waiting for %s %s %s of the working time", grew ? "Worse" : "Better",
-                          change->name, grew ? "rose" : "fell", shares);
-}
-
-static char *
-lead_with_length (WeftDiff *self)
-{
-  const gboolean grew = elapsed_change (self) > 0;
-  g_autofree char *times = phrase_times (self->run[WEFT_BEFORE].elapsed_ns, self->run[WEFT_AFTER].elapsed_ns);
-
-  self->outcome = grew ? WEFT_OUTCOME_WORSE : WEFT_OUTCOME_BETTER;
-  return g_strdup_printf ("%s: the elapsed time %s, with no clear change in any wait's share",
-                          grew ? "Slower" : "Faster", times);
-}
-
-static char *
-write_title (WeftDiff *self, const WeftWaitChange *clear)
-{
-  const WeftFindingChange *finding = find_finding (self, clear != NULL);
-
-  if (self->is_blind)
-    {
-      self->outcome = WEFT_OUTCOME_INCONCLUSIVE;
-      return g_strdup ("No verdict: these recordings cannot be compared well");
-    }
-  if (finding != NULL)
-    return lead_with_finding (self, finding);
-  if (clear != NULL)
-    return lead_with_wait (self, clear);
-  return has_new_length (self) ? lead_with_length (self) : g_strdup ("No clear change between the two runs");
-}
-
 static void
-describe_wait (GString *details, const WeftWaitChange *change)
+describe_wait (WeftWords *self, const WeftWaitChange *change)
 {
-  g_autofree char *times = phrase_times (change->side[WEFT_BEFORE].wait_ns, change->side[WEFT_AFTER].wait_ns);
-  g_autofree char *shares = phrase_shares (change);
-
-  g_string_append_printf (details, "Waiting for %s %s, and its share %s. ", change->name, times, shares);
+  if (change != NULL)
+    weft_words_add (self, "Waiting for %s %s, and its share %s.",
+                    weft_say_kept (self, weft_diff_phrase_wait (change)),
+                    say_times (self, change->side[WEFT_BEFORE].wait_ns, change->side[WEFT_AFTER].wait_ns),
+                    say_shares (self, change));
 }
 
-static char *
-phrase_cpus (const WeftRun *run)
+static const char *
+say_cpus (WeftWords *self, const WeftRun *run)
 {
-  return weft_phrase_mean_cpus ((double) run->workload->state_ns[WEFT_STATE_RUNNING]
-                                / (double) run->elapsed_ns);
+  return weft_say_kept (self, weft_phrase_mean_cpus ((double) run->workload->state_ns[WEFT_STATE_RUNNING]
+                                                     / (double) run->elapsed_ns));
 }
 
-static void
-describe_length (GString *details, const WeftDiff *self)
+WeftWords *
+weft_diff_words (const WeftDiff *diff)
 {
-  g_autofree char *times = phrase_times (self->run[WEFT_BEFORE].elapsed_ns, self->run[WEFT_AFTER].elapsed_ns);
-  g_autofree char *before = phrase_cpus (&self->run[WEFT_BEFORE]);
-  g_autofree char *after = phrase_cpus (&self->run[WEFT_AFTER]);
+  const double change = weft_diff_elapsed_change (diff);
+  WeftWords *self = weft_words_new ();
 
-  g_string_append_printf (details, "%s time %s", self->is_timed ? "Elapsed" : "Recorded", times);
-  if (self->is_timed && ABS (elapsed_change (self)) >= MIN_STATED_CHANGE)
-    g_string_append_printf (details, " (%+.0f%%)", 100 * elapsed_change (self));
-  g_string_append_printf (details, "; %s CPUs were busy before, and %s after.", before, after);
-}
-
-void
-weft_diff_conclude (WeftDiff *self)
-{
-  const WeftWaitChange *clear = find_clear_change (self, NULL);
-  const WeftWaitChange *named[] = { clear != NULL ? clear : find_main_wait (self),
-                                    find_clear_change (self, clear) };
-  GString *details = g_string_new (NULL);
-
-  self->title = write_title (self, clear);
-  if (self->is_blind)
-    g_string_append (details, self->caveats->pdata[0]);
-  else
+  self->headline = say_headline (self, diff);
+  if (diff->is_blind)
     {
-      for (gsize i = 0; i < G_N_ELEMENTS (named) && named[i] != NULL; i++)
-        describe_wait (details, named[i]);
-      describe_length (details, self);
+      weft_words_add (self, "%s", weft_say_kept (self, weft_diff_phrase_caveat (diff, 0)));
+      return self;
     }
-  self->details = g_string_free (details, FALSE);
+  describe_wait (self, diff->clear_waits[0] != NULL ? diff->clear_waits[0] : find_main_wait (diff));
+  describe_wait (self, diff->clear_waits[1]);
+  weft_words_add (
+      self, "%s time %s%s; %s CPUs were busy before, and %s after.", diff->is_timed ? "Elapsed" : "Recorded",
+      say_lengths (self, diff),
+      diff->is_timed && ABS (change) >= WEFT_NEGLIGIBLE ? weft_say (self, " (%+.0f%%)", 100 * change) : "",
+      say_cpus (self, &diff->run[WEFT_BEFORE]), say_cpus (self, &diff->run[WEFT_AFTER]));
+  return self;
 }

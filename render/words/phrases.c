@@ -245,14 +245,7 @@ weft_phrase_functions (const GPtrArray *functions, guint64 n_samples, guint max_
 char *
 weft_phrase_function (const WeftFunctionTotal *function)
 {
-  g_autofree char *module = NULL;
-
-  if (function->function != NULL)
-    return weft_frame_label (&(WeftFrame){ .function = function->function });
-  if (function->module == NULL)
-    return g_strdup ("unknown code");
-  module = weft_text_printable (weft_base_name (function->module));
-  return g_strconcat ("unnamed code in ", module, NULL);
+  return weft_function_label (function->function, function->module);
 }
 
 char *

@@ -3,6 +3,8 @@
 
 #include "analyze/waits/groups.h"
 
+#define WEFT_PHRASE_NO_PATH "The critical path needs wake-ups, which an unprivileged recording lacks."
+
 /* "1 thread", "1,200 threads". */
 char *weft_phrase_count (guint64 count, const char *singular, const char *plural);
 /* "37%". Only nothing is "0%" and only the whole is "100%". */

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/summary.h"
+#include "analyze/timeline/summary.h"
 #include "tests/scenarios/harness/live.h"
 
 /* Long enough for the collector to look at each thread that waits. */

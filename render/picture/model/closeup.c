@@ -1,6 +1,6 @@
 #include "render/picture/model/closeup.h"
 
-#include "analyze/waits/locks.h"
+#include "analyze/findings/diagnosis.h"
 #include "render/picture/model/wording.h"
 #include "trace/text.h"
 

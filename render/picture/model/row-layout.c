@@ -1,7 +1,7 @@
 #include "render/picture/model/row-layout.h"
 
+#include "analyze/findings/diagnosis.h"
 #include "analyze/stacks/role.h"
-#include "analyze/waits/locks.h"
 #include "render/picture/model/bystanders.h"
 
 #define SHORT_LIFE_DIVISOR 20 /* a short life is less than this part of the range */
@@ -82,7 +82,7 @@ write_cards (Dealer *dealer, const WeftDiagnosis *diagnosis)
       dealer->cards[thread->index] = (Card){
         .thread = thread,
         .life_ns = total->end_ns - total->start_ns,
-        .working_ns = weft_locks_working_ns (diagnosis->locks, thread),
+        .working_ns = weft_waits_working_ns (diagnosis->waits, thread),
         .process = first_index (processes, g_strdup_printf ("%d", thread->pid), thread),
         .role = first_index (roles, weft_role_of_name (thread->role), thread),
         .claim = CLAIM_NONE,

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "analyze/findings/diagnosis.h"
 #include "analyze/stacks/role.h"
-#include "analyze/waits/locks.h"
 #include "render/picture/model/row-layout.h"
 
 #define MAX_ROLES 3

@@ -1,12 +1,12 @@
 #include "render/picture/model/state-color.h"
 
-#include "analyze/waits/locks.h"
+#include "analyze/findings/diagnosis.h"
 
 WeftShade
 weft_shade_of (const WeftDiagnosis *diagnosis, const WeftSpan *span)
 {
   if ((span->state != WEFT_STATE_SYNC && span->state != WEFT_STATE_IO && span->state != WEFT_STATE_BLOCKED)
-      || !weft_locks_is_idle (diagnosis->locks, span->thread, span->cause))
+      || !weft_waits_is_harmless (diagnosis->waits, span->thread, span->cause))
     return span->state;
   return span->state == WEFT_STATE_IO ? WEFT_SHADE_IDLE_IO : WEFT_SHADE_IDLE_SYNC;
 }

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "analyze/findings/diagnosis.h"
 #include "analyze/graph/critical-path.h"
 #include "analyze/stacks/call-site.h"
-#include "analyze/waits/locks.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
 
@@ -144,7 +144,7 @@ gboolean
 weft_bar_word_samples (WeftBar *self, const WeftDiagnosis *diagnosis, const WeftThread *thread,
                        gint64 from_ns, gint64 to_ns, GHashTable *names)
 {
-  const GArray *samples = weft_turns_samples (diagnosis->path->index, thread);
+  const GArray *samples = weft_turns_samples (diagnosis->turns, thread);
   const guint first = samples != NULL ? count_before (samples, from_ns) : 0;
   const guint n_samples = samples != NULL ? count_before (samples, to_ns) - first : 0;
   double shares[WEFT_N_WORDINGS] = { 0 };

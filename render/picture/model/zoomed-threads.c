@@ -1,7 +1,7 @@
 #include "render/picture/model/zoomed-threads.h"
 
+#include "analyze/findings/diagnosis.h"
 #include "analyze/graph/critical-path.h"
-#include "analyze/waits/locks.h"
 
 #define LANES_OF_A_CROWD 8
 #define MAX_LEADING_WAKERS 2
@@ -49,7 +49,7 @@ measure_part (const WeftCast *cast, const WeftDiagnosis *diagnosis, const WeftFi
   WeftTurnCursor cursor;
   const WeftTurn *turn = &cursor.turn;
 
-  weft_turn_cursor_init (&cursor, diagnosis->path->index, thread);
+  weft_turn_cursor_init (&cursor, diagnosis->turns, thread);
   for (gboolean more = weft_turn_cursor_seek (&cursor, cast->to_ns); more && turn->end_ns > cast->from_ns;
        more = weft_turn_cursor_previous (&cursor))
     {
@@ -58,7 +58,7 @@ measure_part (const WeftCast *cast, const WeftDiagnosis *diagnosis, const WeftFi
       part->running_ns += overlap_ns (cast, turn->start_ns, turn->wait_ns);
       if (lacks_cpu)
         part->longest_ns = MAX (part->longest_ns, overlap_ns (cast, turn->ready_ns, turn->end_ns));
-      else if (!weft_locks_is_idle (diagnosis->locks, thread, turn->shape->wait))
+      else if (!weft_waits_is_harmless (diagnosis->waits, thread, turn->shape->wait))
         part->longest_ns = MAX (part->longest_ns, overlap_ns (cast, turn->wait_ns, turn->ready_ns));
       if (turn->shape->waker != NULL && turn->ready_ns > cast->from_ns && turn->ready_ns <= cast->to_ns)
         take_wake (finding, turn, part, &parts[turn->shape->waker->index]);

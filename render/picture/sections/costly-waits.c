@@ -1,11 +1,10 @@
 /* The table of the waits that cost the most thread time. */
-#include "analyze/findings/contended.h"
-#include "analyze/findings/deadlock.h"
+#include "analyze/findings/diagnosis.h"
 #include "analyze/stacks/call-site.h"
 #include "analyze/timeline/run-queue.h"
-#include "analyze/waits/workload.h"
 #include "render/picture/sections/listing.h"
 #include "render/picture/sections/sections.h"
+#include "render/words/findings.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
 
@@ -23,7 +22,7 @@ static const WeftListingColumn columns[] = {
 typedef struct
 {
   gint64 total_ns;
-  const WeftContended *locks;
+  const WeftFinding *locks;
   const WeftWaitGroup *group;
 } Entry;
 
@@ -45,9 +44,8 @@ name_site (const WeftStack *stack, guint n_functions)
 }
 
 static char *
-name_locks (const WeftContended *locks)
+name_locks (const WeftLock *lock, const WeftContention *locks)
 {
-  const WeftLock *lock = locks->lock;
   g_autofree char *name = weft_phrase_wait (
       &(WeftWaitGroup){ lock->kind, lock->has_symbol || lock->kind == WEFT_KIND_GIL ? lock->name : NULL });
 
@@ -56,16 +54,16 @@ name_locks (const WeftContended *locks)
 }
 
 static void
-add_locks (WeftSection *table, const WeftContended *locks)
+add_locks (WeftSection *table, const WeftLock *lock, const WeftContention *locks)
 {
-  const WeftLock *lock = locks->lock;
   const WeftLockSite *first = &g_array_index (lock->sites, WeftLockSite, 0);
   g_autofree char *site = name_site (first->stack, SITE_FUNCTIONS);
   g_autofree char *holder = locks->holder != NULL ? name_site (locks->holder, locks->holder_depth) : NULL;
 
   weft_listing_take_row (
       table, WEFT_STATE_SYNC,
-      (char *[]){ name_locks (locks), weft_text_duration (locks->wait_ns), weft_text_count (locks->count),
+      (char *[]){ name_locks (lock, locks), weft_text_duration (locks->wait_ns),
+                  weft_text_count (locks->count),
                   *site != '\0' && lock->sites->len > 1 && locks->n_locks == 1
                       ? with_share (site, first->wait_ns, lock->wait_ns)
                       : g_strdup (site),
@@ -87,7 +85,7 @@ find_main_wait (const WeftWaitGroup *group)
 static char *
 name_releaser (const WeftDiagnosis *diagnosis, const WeftWaitGroup *group, const WeftWaitTotal *wait)
 {
-  const WeftLastWait *last = weft_locks_last_wait (diagnosis->locks, wait->thread);
+  const WeftLastWait *last = weft_waits_last (diagnosis->waits, wait->thread);
   g_autoptr (GPtrArray) unblockers = weft_unblockers_new (group);
   g_autofree char *who = NULL;
 
@@ -141,21 +139,29 @@ add_ready_time (WeftSection *table, const WeftDiagnosis *diagnosis, gint64 total
                                      with_share (where, ready_ns[main_reason], total_ns), g_strdup ("") });
 }
 
-/* Returns: (transfer full): the WeftWaitGroups of the harmful waits that weft_contended_list() leaves out. */
+/* Returns: (transfer full): the WeftWaitGroups of the harmful waits that are not for the locks of a finding,
+ * which it adds to @contended. */
 static GPtrArray *
-group_other_waits (const WeftDiagnosis *diagnosis, const WeftWorkload *workload)
+group_other_waits (const WeftDiagnosis *diagnosis, GPtrArray *contended)
 {
-  g_autoptr (GHashTable) deadlocked = weft_deadlock_list_locks (diagnosis);
+  const GPtrArray *harmful = diagnosis->workload->harmful_waits;
+  g_autoptr (GHashTable) sites = g_hash_table_new (NULL, NULL);
   g_autoptr (GPtrArray) waits = g_ptr_array_new ();
 
-  for (guint i = 0; i < workload->harmful_waits->len; i++)
+  for (guint i = 0; i < diagnosis->findings->len; i++)
     {
-      WeftWaitTotal *wait = workload->harmful_waits->pdata[i];
-      const WeftLock *lock = weft_locks_find (diagnosis->locks, wait->cause);
+      WeftFinding *finding = diagnosis->findings->pdata[i];
 
-      if (lock == NULL || g_hash_table_contains (deadlocked, lock))
-        g_ptr_array_add (waits, wait);
+      if (!weft_finding_is_contention (finding))
+        continue;
+      g_ptr_array_add (contended, finding);
+      for (guint k = 0; k < finding->sites->len; k++)
+        g_hash_table_add (sites, finding->sites->pdata[k]);
     }
+  for (guint i = 0; i < harmful->len; i++)
+    if (!g_hash_table_contains (
+            sites, weft_waits_site (diagnosis->waits, ((WeftWaitTotal *) harmful->pdata[i])->cause)))
+      g_ptr_array_add (waits, harmful->pdata[i]);
   return weft_wait_groups_new (waits);
 }
 
@@ -171,8 +177,8 @@ rank_entries (const GPtrArray *locks, const GPtrArray *groups, gint64 ready_ns)
   GArray *entries = g_array_new (FALSE, FALSE, sizeof (Entry));
 
   for (guint i = 0; i < locks->len; i++)
-    g_array_append_vals (entries,
-                         &(Entry){ ((const WeftContended *) locks->pdata[i])->wait_ns, locks->pdata[i] }, 1);
+    g_array_append_vals (
+        entries, &(Entry){ ((const WeftFinding *) locks->pdata[i])->contention.wait_ns, locks->pdata[i] }, 1);
   for (guint i = 0; i < groups->len; i++)
     g_array_append_vals (
         entries, &(Entry){ ((const WeftWaitGroup *) groups->pdata[i])->total_ns, NULL, groups->pdata[i] }, 1);
@@ -206,9 +212,9 @@ is_worth_showing (const WeftDiagnosis *diagnosis, const GArray *entries, double 
 WeftSection *
 weft_costly_waits_new (const WeftDiagnosis *diagnosis)
 {
-  g_autoptr (WeftWorkload) workload = weft_workload_new (diagnosis);
-  g_autoptr (GPtrArray) locks = weft_contended_list (diagnosis);
-  g_autoptr (GPtrArray) groups = group_other_waits (diagnosis, workload);
+  const WeftWorkload *workload = diagnosis->workload;
+  g_autoptr (GPtrArray) locks = g_ptr_array_new ();
+  g_autoptr (GPtrArray) groups = group_other_waits (diagnosis, locks);
   g_autoptr (GArray) entries = rank_entries (locks, groups, workload->state_ns[WEFT_STATE_READY]);
   const double min_ns =
       MIN_SHARE * (double) MAX (workload->working_ns, weft_summary_elapsed_ns (diagnosis->summary));
@@ -225,7 +231,7 @@ weft_costly_waits_new (const WeftDiagnosis *diagnosis)
       if ((double) entry->total_ns <= min_ns)
         break;
       if (entry->locks != NULL)
-        add_locks (table, entry->locks);
+        add_locks (table, entry->locks->lock, &entry->locks->contention);
       else if (entry->group != NULL)
         add_group (table, diagnosis, entry->group);
       else

@@ -1,9 +1,9 @@
 #include "render/picture/sections/cycle.h"
 
-#include "analyze/findings/deadlock.h"
 #include "analyze/stacks/call-site.h"
 #include "render/picture/draw/arrow.h"
 #include "render/picture/draw/label.h"
+#include "render/words/findings.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
 
@@ -61,7 +61,7 @@ phrase_site (const WeftStack *stack, const WeftCanvas *canvas)
 static void
 add_thread (Cycle *self, const WeftDiagnosis *diagnosis, const WeftCycleLink *link, const WeftCanvas *canvas)
 {
-  const WeftLastWait *wait = weft_locks_last_wait (diagnosis->locks, link->thread);
+  const WeftLastWait *wait = weft_waits_last (diagnosis->waits, link->thread);
   g_autofree char *length = weft_text_duration (wait->until_ns - link->since_ns);
 
   self->nodes[self->n_nodes++] = (Node){

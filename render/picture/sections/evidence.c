@@ -1,6 +1,6 @@
 #include "render/picture/sections/evidence.h"
 
-#include "analyze/waits/locks.h"
+#include "analyze/findings/diagnosis.h"
 #include "render/picture/draw/axis.h"
 #include "render/picture/draw/label.h"
 #include "render/picture/draw/strip.h"

@@ -162,7 +162,8 @@ weft_flame_graph_new (const WeftSummary *summary, const WeftCanvas *canvas)
 
   if (weft_summary_total (summary)->n_samples == 0)
     return NULL;
-  flame = weft_flame_new (summary, MIN_BOX_WIDTH / (canvas->right - canvas->left), MAX_BOXES);
+  flame = weft_flame_new (weft_summary_profile (summary), MIN_BOX_WIDTH / (canvas->right - canvas->left),
+                          MAX_BOXES);
   self = g_new (Graph, 1);
   *self = (Graph){
     { &ops }, flame, g_strconcat (sampling.label, ", by call stack", NULL), write_caption (flame)

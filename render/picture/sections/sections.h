@@ -1,8 +1,8 @@
 /* The sections that there are. Each function returns (transfer full) one for weft_page_add. */
 #pragma once
 
-#include "analyze/findings/verdict.h"
 #include "render/picture/sections/lanes.h"
+#include "render/words/verdict.h"
 
 /* The command, and how much time and how many threads the page shows. */
 WeftSection *weft_header_new (const WeftDiagnosis *diagnosis);

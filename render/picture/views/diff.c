@@ -4,6 +4,7 @@
 #include "render/picture/sections/listing.h"
 #include "render/picture/sections/sections.h"
 #include "render/text/diff.h"
+#include "render/words/diff.h"
 #include "render/words/phrases.h"
 #include "trace/text.h"
 
@@ -110,14 +111,16 @@ add_verdict (WeftPage *page, const WeftDiff *diff)
     [WEFT_OUTCOME_INCONCLUSIVE] = WEFT_VERDICT_INCONCLUSIVE,
   };
   g_autoptr (GPtrArray) no_findings = g_ptr_array_new ();
+  g_autoptr (WeftWords) words = weft_diff_words (diff);
   WeftVerdict *verdict = g_new (WeftVerdict, 1);
   Caption *caveats = caption_new ("Compare with care", NULL);
 
-  *verdict = (WeftVerdict){ kinds[diff->outcome], NULL, g_strdup (diff->title), g_strdup (diff->details) };
+  *verdict = (WeftVerdict){ kinds[diff->outcome], .title = g_strdup (words->headline),
+                            .details = g_strdup (words->details->str) };
   weft_page_add (page, weft_note_new (""));
   weft_page_add (page, weft_banner_new (verdict, no_findings));
   for (guint i = diff->is_blind ? 1 : 0; i < diff->caveats->len; i++)
-    g_ptr_array_add (caveats->lines, g_strdup (diff->caveats->pdata[i]));
+    g_ptr_array_add (caveats->lines, weft_diff_phrase_caveat (diff, i));
   add_caption (page, caveats);
 }
 
@@ -178,7 +181,7 @@ add_waits (WeftPage *page, const WeftDiff *diff)
       if (n_shown++ == 0)
         table = weft_listing_new (columns, G_N_ELEMENTS (columns));
       weft_listing_take_row (table, change->state,
-                             (char *const[]){ g_strdup (change->name),
+                             (char *const[]){ weft_diff_phrase_wait (change),
                                               weft_wait_change_phrase_side (change, WEFT_BEFORE),
                                               weft_wait_change_phrase_side (change, WEFT_AFTER),
                                               weft_wait_change_phrase_growth (change) });
@@ -207,7 +210,8 @@ weft_diff_page_new (const WeftDiff *diff, const char *const *names, const WeftCa
   static const char *const headings[WEFT_N_SIDES] = { "Before", "After" };
   const gint64 length_ns = MAX (weft_timeline_to_ns (diff->run[WEFT_BEFORE].diagnosis->timeline),
                                 weft_timeline_to_ns (diff->run[WEFT_AFTER].diagnosis->timeline));
-  g_autoptr (WeftPage) page = weft_page_new (canvas, diff->title);
+  g_autoptr (WeftWords) words = weft_diff_words (diff);
+  g_autoptr (WeftPage) page = weft_page_new (canvas, words->headline);
   double shade_ns[WEFT_N_SHADES] = { 0 };
 
   add_verdict (page, diff);

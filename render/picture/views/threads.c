@@ -163,9 +163,9 @@ mark_path (Key *key, WeftSection *lanes, const WeftDiagnosis *diagnosis, const W
   g_autofree char *share = NULL;
   gint64 unmarked_ns;
 
-  if (path->unavailable != NULL)
+  if (path->lacks_wakes)
     {
-      g_string_append_printf (key->caption, "No critical path is marked. %s", path->unavailable);
+      g_string_append_printf (key->caption, "No critical path is marked. %s", WEFT_PHRASE_NO_PATH);
       return;
     }
   unmarked_ns = weft_path_marks_add (lanes, diagnosis, canvas);

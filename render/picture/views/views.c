@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "analyze/findings/verdict.h"
 #include "render/picture/sections/sections.h"
+#include "render/words/verdict.h"
 #include "trace/error.h"
 #include "trace/names.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/findings/diagnosis.h"
+#include "render/words/findings.h"
 #include "tests/unit/builder.h"
 #include "tests/unit/support.h"
 
@@ -31,5 +32,13 @@ char *describe_spans (const Analysis *self, guint index);
     {                                                                                                        \
       g_autofree char *spans = describe_spans (&(analysis), (index));                                        \
       ck_assert_str_eq (spans, (expected));                                                                  \
+    }                                                                                                        \
+  while (0)
+
+#define assert_words(finding, member, expected)                                                              \
+  do                                                                                                         \
+    {                                                                                                        \
+      g_autoptr (WeftWords) words = weft_finding_words (finding);                                            \
+      ck_assert_pstr_eq (words->member, (expected));                                                         \
     }                                                                                                        \
   while (0)

@@ -5,7 +5,8 @@ static const char *const sites[][2] = {
   { "libc.so.6! < libc.so.6!pthread_mutex_lock < post@src/ledger.c:41 < serve@src/ledger.c:9 < main",
     "post ← serve ledger.c:41" },
   { "libc.so.6!read < main < libc.so.6! < _start", "main" },
-  { "libz.so.1! < deflate_block", "libz.so.1+0x1010 ← deflate_block" },
+  { "libz.so.1! < deflate_block", "deflate_block" },
+  { "libc.so.6!futex < sccp < pthread_mutex_lock < post@ledger.c:41", "post ledger.c:41" },
   { "__gthread_mutex_lock < std::mutex::lock() < lock_guard@/usr/include/c++/12/mutex:9 < Bank::post(int, "
     "void (*)()) const",
     "Bank::post" },

@@ -2,6 +2,7 @@
 
 #include "analyze/timeline/run-queue.h"
 #include "render/text/diff.h"
+#include "render/words/diff.h"
 #include "tests/unit/builder.h"
 #include "tests/unit/support.h"
 #include "trace/text.h"
@@ -31,6 +32,7 @@ typedef struct
   WeftTimeline *timeline[WEFT_N_SIDES];
   WeftDiagnosis *diagnosis[WEFT_N_SIDES];
   WeftDiff *diff;
+  WeftWords *words;
 } Result;
 
 #define LEDGER                                                                                               \
@@ -157,6 +159,7 @@ compare_again (Result *self)
 {
   const double limit = self->diff->limit;
 
+  weft_words_free (self->words);
   weft_diff_free (self->diff);
   self->diff = weft_diff_new (self->diagnosis[WEFT_BEFORE], self->diagnosis[WEFT_AFTER], limit);
 }
@@ -174,12 +177,21 @@ result_clear (Result *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Result, result_clear)
 
+static WeftWords *
+words_of (Result *self)
+{
+  if (self->words == NULL)
+    self->words = weft_diff_words (self->diff);
+  return self->words;
+}
+
 START_TEST (fix_names_the_lock)
 {
   g_auto (Result) r = compare (&(Plan){ LEDGER, 1800, 2000 }, &(Plan){ LEDGER, 40, 1000, 500 }, 0.1);
 
-  ck_assert_str_eq (r.diff->title, "Better: waiting for ledger_lock fell from 45% to 2% of the working time");
-  assert_contains (r.diff->details, "Elapsed time went from 2.00 s to 1.00 s (-50%)");
+  ck_assert_str_eq (words_of (&r)->headline,
+                    "Better: waiting for ledger_lock fell from 45% to 2% of the working time");
+  assert_contains (words_of (&r)->details->str, "Elapsed time went from 2.00 s to 1.00 s (-50%)");
   ck_assert_uint_eq (r.diff->caveats->len, 0);
   ck_assert_uint_eq (r.diff->findings->len, 1);
   ck_assert_str_eq (weft_finding_change_name (&g_array_index (r.diff->findings, WeftFindingChange, 0)),
@@ -192,7 +204,7 @@ START_TEST (lasting_lock_is_named_too)
   g_auto (Result) r = compare (&(Plan){ HEAP, 900, 1000 }, &(Plan){ HEAP, 880, 1000, 500 }, 0.1);
 
   ck_assert_int_eq (r.diff->outcome, WEFT_OUTCOME_SAME);
-  assert_contains (r.diff->details, "mutex in post ledger.c:41 went from 900 ms to 880 ms");
+  assert_contains (words_of (&r)->details->str, "mutex in post ledger.c:41 went from 900 ms to 880 ms");
   ck_assert_uint_eq (r.diff->findings->len, 1);
   ck_assert_str_eq (weft_finding_change_name (&g_array_index (r.diff->findings, WeftFindingChange, 0)),
                     "stayed");
@@ -233,12 +245,14 @@ END_TEST
 START_TEST (uneven_work_leads_only_in_a_longer_run)
 {
   g_auto (Result) r = compare (&(Plan){ LEDGER, 1, 1000 }, &(Plan){ LEDGER, 1, _i == 0 ? 1020 : 1500 }, 0.1);
-  WeftFinding *finding = weft_finding_new (WEFT_FINDING_UNEVEN_WORK);
+  WeftFinding *finding = weft_finding_new (r.diagnosis[WEFT_AFTER], WEFT_FINDING_UNEVEN_WORK, 0, 1);
 
-  finding->headline = g_strdup ("2 threads lose time");
+  g_ptr_array_extend (finding->threads,
+                      (GPtrArray *) weft_timeline_threads (r.diagnosis[WEFT_AFTER]->timeline), NULL, NULL);
+  finding->imbalance = (WeftImbalance){ WEFT_MEETING_BATCH, .n_rounds = 1, .slowest_ns = 2, .others_ns = 1 };
   g_ptr_array_add (r.diagnosis[WEFT_AFTER]->findings, finding);
   compare_again (&r);
-  assert_contains (r.diff->title, _i == 0 ? "No clear change" : "Uneven work is new");
+  assert_contains (words_of (&r)->headline, _i == 0 ? "No clear change" : "Uneven work is new");
 }
 END_TEST
 
@@ -267,7 +281,7 @@ START_TEST (unlike_recordings_say_so)
                &(Plan){ LEDGER, 1, 1000, .key = mismatches[_i].key, mismatches[_i].value }, 0.1);
 
   ck_assert_uint_eq (r.diff->caveats->len, 1);
-  assert_contains ((const char *) r.diff->caveats->pdata[0], mismatches[_i].caveat);
+  assert_contains (weft_say_kept (words_of (&r), weft_diff_phrase_caveat (r.diff, 0)), mismatches[_i].caveat);
   ck_assert_int_eq (r.diff->outcome, mismatches[_i].outcome);
 }
 END_TEST

@@ -1,4 +1,4 @@
-#include "analyze/findings/flow.h"
+#include "analyze/findings/diagnosis.h"
 #include "tests/unit/analyze/analysis.h"
 
 #define MS WEFT_NS_PER_MS
@@ -101,7 +101,7 @@ START_TEST (path_is_not_guessed_without_wakeups)
   weft_writer_set_number (b->writer, WEFT_PROPERTY_WAKEUPS, 0);
   g_auto (Analysis) result = diagnose (b, 9000, NULL);
 
-  assert_contains (result.diagnosis->path->unavailable, "wake-ups");
+  ck_assert (result.diagnosis->path->lacks_wakes);
   assert_path (result.diagnosis->path, "");
 }
 END_TEST
@@ -216,24 +216,24 @@ START_TEST (short_sleeps_are_polling_and_long_ones_a_timer)
     }
   g_auto (Analysis) result = diagnose (b, 200 * period_ns + 1, NULL);
 
-  ck_assert_int_eq (cost_of (&result, WEFT_FINDING_SLEEP_POLLING), _i == 0 ? 200 * MS + 1 : 0);
+  ck_assert_int_eq (cost_of (&result, WEFT_FINDING_SLEEP_POLLING), _i == 0 ? 200 * MS - 5 * US : 0);
 }
 END_TEST
 
-START_TEST (thread_that_is_named_as_a_maintainer_is_not_polling)
+START_TEST (side_thread_that_ticks_is_not_polling_whatever_its_name)
 {
+  const int sleeper = _i == 0 ? 100 : 101;
   g_autoptr (Builder) b = start (2);
 
-  builder_rename (b, 1, 101, _i == 0 ? "mc-worker" : "mc-lrumaint");
-  builder_block (b, 2, 100, &queue);
+  builder_rename (b, 1, sleeper, _i == 0 ? "MainThread" : "worker");
   for (gint64 i = 0; i < 200; i++)
     {
-      builder_block (b, i * MS + 5 * US, 101, &nap);
-      builder_resume (b, (i + 1) * MS, 101, 0, NULL);
+      builder_block (b, i * 2 * MS + 5 * US, sleeper, &nap);
+      builder_resume (b, (i + 1) * 2 * MS, sleeper, 0, NULL);
     }
-  g_auto (Analysis) result = diagnose (b, 200 * MS + 1, NULL);
+  g_auto (Analysis) result = diagnose (b, 400 * MS + 1, NULL);
 
-  ck_assert_int_eq (cost_of (&result, WEFT_FINDING_SLEEP_POLLING) > 0, _i == 0);
+  ck_assert_int_eq (find_finding (&result, WEFT_FINDING_SLEEP_POLLING) != NULL, _i == 0);
 }
 END_TEST
 
@@ -331,6 +331,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, uneven_work_costs_the_difference_in_each_round);
   tcase_add_loop_test (tests, bottleneck_needs_others_that_work, 0, 2);
   tcase_add_loop_test (tests, flushes_count_only_on_the_path, 0, 2);
-  tcase_add_loop_test (tests, thread_that_is_named_as_a_maintainer_is_not_polling, 0, 2);
+  tcase_add_loop_test (tests, side_thread_that_ticks_is_not_polling_whatever_its_name, 0, 2);
   tcase_add_loop_test (tests, short_sleeps_are_polling_and_long_ones_a_timer, 0, 2);
 }

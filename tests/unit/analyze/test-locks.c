@@ -1,4 +1,4 @@
-#include "analyze/waits/locks.h"
+#include "analyze/findings/diagnosis.h"
 #include "tests/unit/analyze/analysis.h"
 #include "trace/text.h"
 
@@ -108,8 +108,8 @@ START_TEST (blame_goes_to_each_holder_and_not_to_the_last)
   ck_assert_int_eq (result.finding->cost_ns, 182 * MS);
   ck_assert_int_eq (result.finding->from_ns, 0);
   ck_assert_int_eq (result.finding->to_ns, 100 * MS);
-  assert_contains (message, "Lock contention: 2 workers wait 91% of their time for ledger_lock. It is held "
-                            "longest by rebuild (index.c:88), which causes 180 ms of the 182 ms of waiting.");
+  assert_contains (message, "Lock contention: 2 workers wait 91% of their time for ledger_lock. rebuild "
+                            "(index.c:88) holds it for 180 ms of the 182 ms of waiting.");
 }
 END_TEST
 
@@ -245,8 +245,8 @@ START_TEST (heap_locks_in_the_same_code_are_one_finding)
 
   ck_assert_uint_eq (result.locks->len, 2);
   ck_assert_str_eq (((const WeftLock *) result.locks->pdata[1])->name, "mutex in post ledger.c:41 #2");
-  ck_assert_str_eq (result.finding->headline,
-                    "2 workers wait 70% of their time for 2 locks, most of all a mutex in post ledger.c:41");
+  assert_words (result.finding, headline,
+                "2 workers wait 70% of their time for 2 locks, most of all a mutex in post ledger.c:41");
 }
 END_TEST
 
@@ -275,7 +275,7 @@ START_TEST (pool_that_is_fed_work_is_idle)
   const WeftThread *taker = weft_timeline_threads (result.analysis.timeline)->pdata[2];
 
   ck_assert_uint_eq (result.locks->len, 0);
-  ck_assert_int_eq (weft_locks_working_ns (result.analysis.diagnosis->locks, taker), 60 * MS);
+  ck_assert_int_eq (weft_waits_working_ns (result.analysis.diagnosis->waits, taker), 60 * MS);
 }
 END_TEST
 

@@ -1,7 +1,7 @@
 /* Time in which recording was paused or nothing was attached is not time in which the program did nothing. */
-#include "analyze/findings/verdict.h"
-#include "analyze/waits/locks.h"
+#include "analyze/findings/diagnosis.h"
 #include "render/words/phrases.h"
+#include "render/words/verdict.h"
 #include "tests/unit/analyze/analysis.h"
 #include "trace/text.h"
 
@@ -86,10 +86,10 @@ START_TEST (unwatched_time_does_not_dilute_busy_cpus)
   attach (b, 7000 * MS);
   pause_both (b, 7500 * MS, TRUE);
   verdict = judge (b);
-  ck_assert_str_eq (verdict,
-                    "No contention found\n2.00 of 4 CPUs busy\nRecording was paused for 2.50 s and no "
-                    "process was attached for 6.50 s; the verdict and the busy CPUs count only the "
-                    "other 1.00 s.");
+  ck_assert_str_eq (verdict, "Bound by 2 threads that are busy all the time\n2.00 of 4 CPUs busy\nRecording "
+                             "was paused for 2.50 s and no "
+                             "process was attached for 6.50 s; the verdict and the busy CPUs count only the "
+                             "other 1.00 s.");
 }
 END_TEST
 
@@ -100,7 +100,8 @@ START_TEST (one_paused_thread_makes_busy_cpus_a_lower_bound)
 
   set_paused (b, 0, 101, TRUE);
   verdict = judge (b);
-  ck_assert_str_eq (verdict, "No contention found\nat least 1.00 of 4 CPUs busy");
+  ck_assert_str_eq (verdict,
+                    "Bound by one thread: main (100) is busy 100% of the time\nat least 1.00 of 4 CPUs busy");
 }
 END_TEST
 
@@ -148,7 +149,7 @@ START_TEST (a_standstill_is_measured_against_the_watched_time)
     builder_block (b, 8000 * MS, tid,
                    &(BuilderWait){ "futex", "libc.so.6!pthread_cond_wait < take", 0x89, 0x20 });
   verdict = judge (b);
-  assert_contains (verdict, "Standstill: no thread ran for the whole 2.00 s");
+  assert_contains (verdict, "Standstill: nothing moved for the whole 2.00 s");
 }
 END_TEST
 

@@ -129,15 +129,15 @@ START_TEST (json_has_the_documented_fields)
   assert_json (json, "$.complete", "[true]");
   assert_json (json, "$.limits", "[[]]");
   assert_json (json, "$.collector", "[{'cpu_ns':7,'memory_bytes':0}]");
-  assert_json (
-      json, "$.threads[1]",
-      "[{'pid':100,'tid':101,'name':'teller','start_ns':0,'end_ns':100000000,'switches':1,'samples':0,"
-      "'state_ns':{'running':30000000,'ready':10000000,'sync':60000000,'io':0,'sleep':0,'memory':0,"
-      "'poll':0,'blocked':0,'paused':0,'unknown':0}}]");
+  assert_json (json, "$.threads[1]",
+               "[{'pid':100,'tid':101,'name':'teller','label':'teller','start_ns':0,'end_ns':100000000,'"
+               "switches':1,'samples':0,"
+               "'state_ns':{'running':30000000,'ready':10000000,'sync':60000000,'io':0,'sleep':0,'memory':0,"
+               "'poll':0,'blocked':0,'paused':0,'unknown':0}}]");
   assert_json (
       json, "$.waits[0]",
       "[{'tid':101,'state':'sync','kind':'mutex','object':'ledger_lock','count':1,'total_ns':60000000,"
-      "'max_ns':60000000,'idle':false,'stack_cut':true,'stack':["
+      "'max_ns':60000000,'purpose':'lock','idle':false,'stack_cut':true,'stack':["
       "{'function':'pthread_mutex_lock','module':'/opt/libc.so.6','file':null,'line':null,'offset':4112},"
       "{'function':'post','module':'/opt/app','file':'ledger.c','line':41,'offset':4096}],"
       "'wakers':[{'source':'thread','tid':100,'count':1,'total_ns':60000000,'stack_cut':false,'stack':["

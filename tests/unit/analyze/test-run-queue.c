@@ -83,8 +83,9 @@ START_TEST (narrow_mask_counts_only_beside_an_idle_cpu)
 
   assert_only_reason (&result, _i == 0 ? WEFT_READY_SIBLINGS : WEFT_READY_AFFINITY, 150 * MS);
   ck_assert_int_eq (finding->cost_ns, 150 * MS);
-  ck_assert_str_eq (finding->headline, _i == 0 ? "2 threads compete for 1 CPU"
-                                               : "2 threads are pinned to CPU 0 while another CPU is idle");
+  assert_words (finding, headline,
+                _i == 0 ? "2 threads compete for 1 CPU"
+                        : "2 threads are pinned to CPU 0 while another CPU is idle");
 }
 END_TEST
 
@@ -112,8 +113,8 @@ START_TEST (displacer_is_named_and_its_cpu_time_counted)
   displace (builder, 50 * MS, 150 * MS, HOG, "hog\033");
   result = finish (builder, 0, END_NS / 4, NULL);
   assert_only_reason (&result, WEFT_READY_OTHERS, 100 * MS);
-  ck_assert_str_eq (find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION)->headline,
-                    "hog\\x1b (4711) takes the CPU from first (101)");
+  assert_words (find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION), headline,
+                "hog\\x1b (4711) takes the CPU from first (101)");
   ck_assert_uint_eq (result.diagnosis->run_queue->cpu_use->len, 1);
   use = &g_array_index (result.diagnosis->run_queue->cpu_use, WeftCpuUse, 0);
   ck_assert_double_eq_tol (use->target, 0.5, 1e-6);
@@ -129,8 +130,8 @@ START_TEST (brief_kernel_thread_is_not_blamed_for_those_after_it)
 
   displace (builder, 50 * MS, 150 * MS, 15, "rcu_preempt");
   result = finish (builder, 0, 0, NULL);
-  ck_assert_str_eq (find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION)->headline,
-                    "other processes take the CPU from first (101)");
+  assert_words (find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION), headline,
+                "other processes take the CPU from first (101)");
 }
 END_TEST
 
@@ -153,7 +154,7 @@ START_TEST (waits_that_a_kernel_thread_began_do_not_hide_a_hog)
   builder_in (builder, 172 * MS, FIRST);
   result = finish (builder, 0, 0, NULL);
   assert_only_reason (&result, WEFT_READY_OTHERS, 160 * MS);
-  ck_assert_pstr_eq (find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION)->object, rows[_i].object);
+  assert_words (find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION), object, rows[_i].object);
 }
 END_TEST
 
@@ -208,7 +209,7 @@ START_TEST (only_the_wait_that_the_counters_cover_is_throttled)
       ((const WeftWaitTotal *) weft_summary_waits (result.diagnosis->summary)->pdata[0])->cause->kind,
       WEFT_KIND_THROTTLED);
   finding = find_finding (&result, WEFT_FINDING_CPU_THROTTLING);
-  ck_assert_str_eq (finding->headline, "cgroup /pod holds first (101) to 0.5 CPUs");
+  assert_words (finding, headline, "cgroup /pod holds first (101) to 0.5 CPUs");
   ck_assert_int_eq (finding->from_ns, 95 * MS);
   ck_assert_int_eq (finding->to_ns, 195 * MS);
 }

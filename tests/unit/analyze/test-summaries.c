@@ -2,7 +2,7 @@
 #include "tests/unit/analyze/analysis.h"
 
 #define MS G_GINT64_CONSTANT (1000000)
-#define HOSTILE "=1+\"<&\n\xff"
+#define HOSTILE "+1+\"<&\n\xff"
 
 /* Four samples: two in a recursive walk, one in leaf under it, one without a stack. 2 ms on a mutex. */
 static char *
@@ -54,7 +54,7 @@ static const struct
   { "calltree", "\r\n3,\"walk\",1,1," },
   { "contention", "\r\n\"post\",2.000000,2.000000,100.00,100.00,1,1,100.00,100.00," },
   { "contention", "\r\n\"main\",2.000000,0.000000,100.00,0.00,1,0," },
-  { "thread", "\r\n100,\"'=1+\"\"<&\\n\xef\xbf\xbd\",100," },
+  { "thread", "\r\n100,\"'+1+\"\"<&\\n\xef\xbf\xbd\",100," },
   { "processes", ",1,0.000000,10.000000,4,100.00,1,8.000000,0.000000,2.000000," },
   { "function", ",\"Inclusive Samples\"," },
   { "counter", ",\"CPU time Samples\"," },
@@ -100,7 +100,7 @@ START_TEST (xml_is_well_formed_whatever_the_names)
 
   ck_assert (g_markup_parse_context_parse (parser, xml, -1, NULL)
              && g_markup_parse_context_end_parse (parser, NULL));
-  assert_contains (xml, "<Thread ThreadID=\"100\" ThreadName=\"=1+&quot;&lt;&amp;\\n\xef\xbf\xbd\"");
+  assert_contains (xml, "<Thread ThreadID=\"100\" ThreadName=\"+1+&quot;&lt;&amp;\\n\xef\xbf\xbd\"");
   assert_contains (xml, " Samples=\"4\" SamplesPercent=\"100.00\"");
 }
 END_TEST

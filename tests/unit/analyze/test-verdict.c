@@ -1,4 +1,4 @@
-#include "analyze/findings/verdict.h"
+#include "render/words/verdict.h"
 #include "tests/unit/analyze/analysis.h"
 #include "trace/text.h"
 
@@ -42,13 +42,14 @@ START_TEST (idle_pool_does_not_dilute_a_healthy_program)
   g_autoptr (Builder) b = main_and_pool (24);
   g_autofree char *verdict = NULL;
 
-  for (int i = 1; i <= 10; i++)
-    builder_sample (b, i * MS, 100, i <= 8 ? "squeeze < main" : "main");
+  for (int i = 1; i <= 100; i++)
+    builder_sample (b, i * MS, 100, i <= 80 ? "squeeze < main" : "main");
   verdict = judge (b);
   ck_assert_str_eq (
       verdict,
-      "healthy\nNo contention found\n1 of 25 threads did the work and kept 1.00 of 4 CPUs "
-      "busy; idle waits aside, the time was 100% running. The CPU time went to squeeze (80%), main (20%).");
+      "healthy\nBound by one thread: main (100) is busy 100% of the time\nNothing holds it up, and the "
+      "program keeps 1.00 of 4 CPUs busy. 80% of the busiest thread's CPU time is in squeeze ← main.\nMake "
+      "that work cheaper or spread it over more threads; more CPUs alone will not help.");
 }
 END_TEST
 
@@ -86,10 +87,10 @@ START_TEST (hooks_of_trace_mode_are_not_the_programs_clock)
   g_autoptr (Builder) b = main_and_pool (0);
   g_autofree char *verdict = NULL;
 
-  for (gsize i = 0; i < 2 * G_N_ELEMENTS (stacks); i++)
-    builder_sample (b, (gint64) (i + 1) * MS, 100, stacks[i / 2]);
+  for (gsize i = 0; i < 4 * G_N_ELEMENTS (stacks); i++)
+    builder_sample (b, (gint64) (i + 1) * MS, 100, stacks[i / 4]);
   verdict = judge_filtered (b, &(WeftFilter){ 0, G_MAXINT64, .redact = _i });
-  assert_contains (verdict, "The CPU time went to [tracing hooks] (60%), ");
+  assert_contains (verdict, "The CPU time goes to [tracing hooks] (60%), ");
   if (_i == 0)
     assert_contains (verdict, ", clock_gettime (40%).");
 }
@@ -133,8 +134,8 @@ START_TEST (wholly_blocked_program_is_a_standstill)
 
   builder_block (b, 200 * MS, 100, &for_work);
   verdict = judge (b);
-  assert_contains (verdict, "inconclusive\nStandstill: no thread ran for 800 ms of the 1.00 s\n"
-                            "The main wait is condvar in take pool.c:7: 2.80 s for 3 threads.");
+  assert_contains (verdict, "inconclusive\nStandstill: nothing moved for 800 ms of the 1.00 s\nmain (100) "
+                            "waits in take (pool.c:7).");
 }
 END_TEST
 
@@ -147,7 +148,7 @@ START_TEST (sleep_that_ends_is_no_standstill)
   builder_wake (b, 999 * MS, 100, 0, NULL);
   builder_in (b, 999 * MS, 100);
   verdict = judge (b);
-  assert_contains (verdict, "healthy\nNo contention found\nThe program is mostly idle");
+  assert_contains (verdict, "healthy\nIdle: the program is waiting for work");
 }
 END_TEST
 
@@ -161,8 +162,8 @@ START_TEST (user_samples_are_no_shares_of_kernel_time)
     builder_sample (b, i * MS, 100, "main");
   verdict = judge (b);
   assert_contains (
-      verdict, _i == 0 ? "Outside the kernel, CPU time went to main (4%). 96% of the CPU time has no samples"
-                       : "The CPU time went to main (100%).");
+      verdict, _i == 0 ? "Outside the kernel, CPU time goes to main (4%). 96% of the CPU time has no samples"
+                       : "100% of the busiest thread's CPU time is in main.");
 }
 END_TEST
 

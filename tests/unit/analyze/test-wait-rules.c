@@ -102,37 +102,49 @@ START_TEST (wait_gets_its_kind_and_object)
 }
 END_TEST
 
+static WeftWaitRules *
+load_rules (const char *text, GError **error)
+{
+  g_autofree char *path = scratch_path ("my.ini");
+
+  ck_assert (g_file_set_contents (path, text, -1, NULL));
+  return weft_wait_rules_new ((const char *[]){ path, NULL }, TRUE, error);
+}
+
 START_TEST (depth_lets_a_rule_see_a_runtime_above_libc)
 {
   g_autoptr (Builder) b = builder_new ("rules");
   const guint32 near = builder_stack (b, INNER "libvm.so!Monitor::enter < f");
   const guint32 far = builder_stack (b, INNER "f < libvm.so!Monitor::enter");
   g_autoptr (WeftRecording) recording = builder_finish (b, 1);
-  g_autoptr (WeftWaitRules) rules =
-      weft_wait_rules_new ("[vm]\nkind=monitor\nfunction=Monitor::*\ndepth=2\n", NULL);
+  g_autoptr (WeftWaitRules) rules = load_rules ("[vm]\nkind=monitor\nfunction=Monitor::*\ndepth=2\n", NULL);
   WeftWaitFacts facts = { WEFT_SCHED_SLEEPING };
 
   facts.stack = weft_dictionary_stack (weft_recording_dictionary (recording), near);
-  ck_assert_int_eq (weft_wait_rules_classify (rules, &facts).kind, WEFT_KIND_MONITOR);
+  ck_assert_int_eq (weft_wait_rules_classify (rules, &facts).cause.kind, WEFT_KIND_MONITOR);
   facts.stack = weft_dictionary_stack (weft_recording_dictionary (recording), far);
-  ck_assert_int_eq (weft_wait_rules_classify (rules, &facts).kind, WEFT_KIND_OTHER);
+  ck_assert_int_eq (weft_wait_rules_classify (rules, &facts).cause.kind, WEFT_KIND_OTHER);
 }
 END_TEST
 
 static const char *const faulty_rules[][2] = {
-  { "[r]\nsyscall=read\n", "wait rule [r] has no kind" },
-  { "[r]\nkind=lock\n", "wait rule [r] cannot have kind=lock" },
-  { "[r]\nkind=pipe\nsycall=read\n", "wait rule [r] cannot have sycall=read" },
-  { "[r]\nkind=pipe\noperation=1;x\n", "wait rule [r] cannot have operation=x" },
-  { "[r]\nkind=pipe\nfile=fifo\n", "wait rule [r] cannot have file=fifo" },
+  { "[r]\nsyscall=read\n", "rule [r] says nothing" },
+  { "[r]\nkind=lock\n", "rule [r] cannot have kind=lock" },
+  { "[r]\nkind=pipe\nsycall=read\n", "rule [r] cannot have sycall=read" },
+  { "[r]\nkind=pipe\noperation=1;x\n", "rule [r] cannot have operation=x" },
+  { "[r]\nkind=pipe\n[r]\nkind=file\n", "two rules have one name" },
+  { "[r]\npurpose=idle\nfunction=a\nfunction=b\n", "a key twice" },
+  { "\xff\xfe[", "is not UTF-8" },
+  { "[r]\nkind=pipe\nfile=fifo\n", "rule [r] cannot have file=fifo" },
 };
 
 START_TEST (faulty_rule_is_named)
 {
   g_autoptr (GError) error = NULL;
 
-  ck_assert_ptr_null (weft_wait_rules_new (faulty_rules[_i][0], &error));
-  ck_assert_str_eq (error->message, faulty_rules[_i][1]);
+  ck_assert_ptr_null (load_rules (faulty_rules[_i][0], &error));
+  assert_contains (error->message, "my.ini: ");
+  assert_contains (error->message, faulty_rules[_i][1]);
 }
 END_TEST
 

@@ -56,7 +56,7 @@ START_TEST (boxes_stand_on_their_callers)
   g_autoptr (WeftRecording) recording = record_parser ("pf");
   g_autoptr (WeftTimeline) timeline = weft_timeline_new (recording, &WEFT_FILTER_ALL, NULL);
   g_autoptr (WeftSummary) summary = weft_summary_new (timeline, NULL);
-  g_autoptr (WeftFlame) flame = weft_flame_new (summary, 0.02, 100);
+  g_autoptr (WeftFlame) flame = weft_flame_new (weft_summary_profile (summary), 0.02, 100);
   g_autoptr (GString) boxes = g_string_new (NULL);
 
   for (guint i = 0; i < flame->boxes->len; i++)

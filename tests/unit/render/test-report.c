@@ -73,6 +73,8 @@ record_load (int n_cpus, int n_running, int n_threads, int n_idle)
     }
   builder->cpu = (guint) n_cpus - 1;
   park_pool (builder, n_idle);
+  if (n_threads == 0)
+    builder_wait (builder, MS, 500, &(BuilderWait){ "epoll_wait", "serve" });
   for (int i = 0; i < 20 && n_running > 0; i++)
     builder_sample (builder, (1 + i) * MS, 100, i < 15 ? "deflate < main" : "crc32 < main");
   return builder_finish (builder, 1000 * MS);
@@ -127,7 +129,7 @@ START_TEST (a_healthy_program_shows_its_hottest_functions_and_no_waits)
   g_autoptr (WeftRecording) recording = record_load (4, 2, 2, 0);
   g_autoptr (Picture) picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
 
-  assert_contains (picture->svg, "<title>No contention found");
+  assert_contains (picture->svg, "<title>Bound by");
   assert_contains (picture->svg,
                    "Hottest functions: deflate; CPU time: 75%; Samples: 15; Module: app. crc32");
   ck_assert (strstr (picture->svg, "Costliest waits") == NULL);

@@ -23,7 +23,13 @@ record_name (const char *name)
 
   weft_writer_set_text (builder->writer, WEFT_PROPERTY_COMMAND, name);
   builder_born (builder, 0, 100, name);
-  builder_in (builder, 10, 100);
+  builder_born (builder, 0, 101, "other");
+  /* The verdict on several idle threads names none. */
+  for (int tid = 100; tid <= 101; tid++)
+    {
+      builder_in (builder, tid * 10, tid);
+      builder_block (builder, tid * 10 + 5, tid, &(BuilderWait){ "nanosleep" });
+    }
   return builder_finish (builder, MS);
 }
 
@@ -63,7 +69,7 @@ START_TEST (a_hostile_name_changes_only_its_own_label)
       n_changed += image_pixel (picture->image, x, y) != image_pixel (plain->image, x, y);
   ck_assert_int_eq (n_changed, 0);
   assert_well_formed (picture->svg);
-  assert_contains (picture->svg, "<title>No contention found</title>");
+  assert_contains (picture->svg, "<title>Idle: the program is waiting for work</title>");
   weft_svg_finish (titled, hostile[_i].name, hostile[_i].name);
   assert_well_formed (titled->str);
   assert_contains (titled->str, title);

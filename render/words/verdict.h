@@ -1,7 +1,7 @@
 /* The answer that leads every report and picture. docs/findings.md says how it is chosen. */
 #pragma once
 
-#include "analyze/findings/diagnosis.h"
+#include "render/words/findings.h"
 
 typedef enum
 {
@@ -10,10 +10,11 @@ typedef enum
   WEFT_VERDICT_INCONCLUSIVE, /* nothing was found, but the recording does not show health either */
 } WeftVerdictKind;
 
-/* It owns its text, which is printable. `details` and `advice` are three sentences at most. */
+/* It owns its text, which is printable. */
 typedef struct
 {
   WeftVerdictKind kind;
+  WeftLimitKind limit;
   const WeftFinding *finding; /* the diagnosis's first, or NULL */
   char *title;                /* no full stop */
   char *details;              /* sentences; may be "" */

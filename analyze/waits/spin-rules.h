@@ -1,4 +1,4 @@
-/* Tells from the stack of a CPU sample whether it was spent on a lock, by data/spin-rules.ini and the
+/* Tells from the stack of a CPU sample whether it may be spent on waiting, by data/spin-rules.ini and the
  * instructions that it fell on. */
 #pragma once
 
@@ -14,6 +14,8 @@ typedef enum
   WEFT_SPIN_LOCK,
   WEFT_SPIN_TRY,
   WEFT_SPIN_MUTEX,
+  WEFT_SPIN_POLL,
+  WEFT_SPIN_BARRIER,
   WEFT_SPIN_NONE,
 } WeftSpinRole;
 
@@ -25,11 +27,9 @@ typedef struct
   gboolean is_loop;  /* known by its instructions: `frame` itself is the place to look at */
 } WeftSpinClass;
 
-/* Returns: (transfer full): the built-in rules, or NULL with @error set. */
-WeftSpinRules *weft_spin_rules_new (GError **error);
+/* Without @by_function, only modules and instructions count. */
+WeftSpinRules *weft_spin_rules_new (gboolean by_function);
 void weft_spin_rules_free (WeftSpinRules *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftSpinRules, weft_spin_rules_free)
 
-/* @stack must outlive the rules. Unnamed code is known by the named code near it, so answers are final once
- * every stack has been asked about. */
+/* @stack must outlive the rules. */
 WeftSpinClass weft_spin_rules_classify (WeftSpinRules *self, const WeftStack *stack);

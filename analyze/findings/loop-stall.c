@@ -1,0 +1,183 @@
+/* A thread that serves many clients or tasks from one loop is held by one job or by a blocking call. */
+#include "analyze/findings/detectors.h"
+
+typedef struct
+{
+  const WeftThread *thread;
+  guint64 count;
+  gint64 total_ns;
+  gint64 blocked_ns; /* the part in blocking calls */
+  WeftGap longest;
+  guint64 n_samples;
+  guint64 n_polls; /* the samples in the loop's own poll */
+} Stalls;
+
+typedef struct
+{
+  gint64 end_ns; /* -1 for the work that leads to the exit */
+  gint64 held_ns;
+} Job;
+
+/* Locks have a finding of their own. */
+static gboolean
+blocks (const WeftDiagnosis *diagnosis, const WeftCause *cause)
+{
+  const WeftPurpose purpose = weft_waits_purpose (diagnosis->waits, cause);
+
+  return purpose == WEFT_PURPOSE_BACKOFF || purpose == WEFT_PURPOSE_PEER || purpose == WEFT_PURPOSE_DEVICE
+         || (purpose == WEFT_PURPOSE_DEPENDENCY && !cause->loops
+             && (cause->in_task || cause->kind == WEFT_KIND_CHILD));
+}
+
+static gboolean
+is_rest (const WeftDiagnosis *diagnosis, const WeftThread *thread, const WeftCause *cause)
+{
+  return weft_waits_is_harmless (diagnosis->waits, thread, cause) && !blocks (diagnosis, cause);
+}
+
+/* The wait that shows @thread to be a loop, or NULL. */
+static const WeftCause *
+find_loop (const WeftDiagnosis *diagnosis, const WeftThread *thread)
+{
+  const GPtrArray *waits = weft_waits_of_thread (diagnosis->waits, thread);
+
+  for (guint i = 0; i < waits->len; i++)
+    {
+      const WeftCause *cause = ((const WeftWaitTotal *) waits->pdata[i])->cause;
+
+      if (cause->in_task ? blocks (diagnosis, cause) : cause->loops && is_rest (diagnosis, thread, cause))
+        return cause;
+    }
+  return NULL;
+}
+
+/* @next is the number of samples that lie before the end of the stall, or after it; it only falls. */
+static void
+add_stall (Stalls *self, const WeftDiagnosis *diagnosis, const WeftCause *loop, WeftGap stall, guint *next,
+           WeftProfile *profile)
+{
+  const GArray *samples = weft_turns_samples (diagnosis->turns, self->thread);
+
+  self->count++;
+  if (stall.end_ns - stall.begin_ns > self->longest.end_ns - self->longest.begin_ns)
+    self->longest = stall;
+  for (; *next > 0 && g_array_index (samples, WeftTimedSample, *next - 1).time_ns > stall.begin_ns; --*next)
+    {
+      const WeftTimedSample *sample = &g_array_index (samples, WeftTimedSample, *next - 1);
+
+      if (sample->time_ns > stall.end_ns)
+        continue;
+      self->n_samples++;
+      self->n_polls += sample->stack == loop->stack;
+      weft_profile_add (profile, sample->stack);
+    }
+}
+
+/* A job lasts from one rest to the next; what comes before the first is the start-up, and after the last the
+ * exit. Time without a CPU is no fault of the job's. A blocking call is a stall however brief the job. */
+static Stalls
+find_stalls (const WeftDiagnosis *diagnosis, const WeftThread *thread, const WeftCause *loop,
+             WeftProfile *profile)
+{
+  const GArray *samples = weft_turns_samples (diagnosis->turns, thread);
+  const gint64 to_ns = weft_timeline_to_ns (diagnosis->timeline);
+  guint next = samples != NULL ? samples->len : 0;
+  Stalls self = { thread };
+  Job job = { thread->end_ns >= to_ns
+                      && weft_recording_number (weft_timeline_recording (diagnosis->timeline),
+                                                WEFT_PROPERTY_ATTACHED)
+                  ? to_ns
+                  : -1 };
+  WeftTurnCursor cursor;
+  const WeftTurn *turn = &cursor.turn;
+
+  weft_turn_cursor_init (&cursor, diagnosis->turns, thread);
+  while (weft_turn_cursor_previous (&cursor))
+    {
+      const gint64 wait_ns = turn->ready_ns - turn->wait_ns;
+
+      if (is_rest (diagnosis, thread, turn->shape->wait))
+        {
+          if (job.end_ns >= 0 && job.held_ns >= WEFT_FLOOR_NS)
+            {
+              add_stall (&self, diagnosis, loop, (WeftGap){ turn->end_ns, job.end_ns }, &next, profile);
+              self.total_ns += job.held_ns;
+            }
+          job = (Job){ turn->wait_ns };
+        }
+      else if (blocks (diagnosis, turn->shape->wait))
+        {
+          add_stall (&self, diagnosis, loop, (WeftGap){ turn->wait_ns, turn->ready_ns }, &(guint){ 0 },
+                     profile);
+          self.count -= turn->shape->continues;
+          self.total_ns += wait_ns;
+          self.blocked_ns += wait_ns;
+        }
+      job.held_ns += turn->wait_ns - turn->start_ns;
+    }
+  return self;
+}
+
+/* A loop that is merely busy does not rest for long either, but it polls between its jobs. */
+static gboolean
+is_stalled (const WeftDiagnosis *diagnosis, const Stalls *stalls)
+{
+  const gint64 longest_ns = stalls->longest.end_ns - stalls->longest.begin_ns;
+  const gint64 computing_ns =
+      (double) stalls->n_polls < WEFT_NEGLIGIBLE * WEFT_MUCH * (double) stalls->n_samples + 1
+          ? stalls->total_ns - stalls->blocked_ns
+          : 0;
+
+  return weft_diagnosis_minds (diagnosis, computing_ns, WEFT_NOTABLE)
+         || weft_diagnosis_minds (diagnosis, stalls->blocked_ns,
+                                  longest_ns >= WEFT_FLOOR_NS ? WEFT_NOTABLE : WEFT_MUCH)
+         || (longest_ns >= WEFT_STALL_NS && computing_ns + stalls->blocked_ns >= WEFT_STALL_NS);
+}
+
+static const WeftCause *
+find_blocking_call (const WeftDiagnosis *diagnosis, const WeftThread *thread)
+{
+  const GPtrArray *waits = weft_waits_of_thread (diagnosis->waits, thread);
+
+  for (guint i = 0; i < waits->len; i++)
+    if (blocks (diagnosis, ((const WeftWaitTotal *) waits->pdata[i])->cause))
+      return ((const WeftWaitTotal *) waits->pdata[i])->cause;
+  return NULL;
+}
+
+void
+weft_detect_loop_stalls (WeftDiagnosis *diagnosis)
+{
+  const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
+  WeftFinding *finding = NULL;
+  gint64 worst_ns = 0;
+
+  for (guint i = 0; i < totals->len; i++)
+    {
+      const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
+      const WeftCause *loop = find_loop (diagnosis, thread);
+      g_autoptr (WeftProfile) profile = loop != NULL ? weft_profile_new () : NULL;
+      const Stalls stalls = loop != NULL ? find_stalls (diagnosis, thread, loop, profile) : (Stalls){ 0 };
+      const gint64 longest_ns = stalls.longest.end_ns - stalls.longest.begin_ns;
+
+      if (loop == NULL || !is_stalled (diagnosis, &stalls))
+        continue;
+      finding = finding != NULL ? finding : weft_diagnosis_add (diagnosis, WEFT_FINDING_LOOP_STALL, 0, 0);
+      finding->cost_ns = weft_add_ns (finding->cost_ns, stalls.total_ns);
+      finding->stalls.count += stalls.count;
+      finding->stalls.max_ns = MAX (finding->stalls.max_ns, longest_ns);
+      g_ptr_array_insert (finding->threads, stalls.total_ns > worst_ns ? 0 : -1, (gpointer) thread);
+      g_ptr_array_add (finding->culprits, (gpointer) thread);
+      if (stalls.total_ns <= worst_ns)
+        continue;
+      worst_ns = stalls.total_ns;
+      finding->hot = weft_hot_spot_find (profile);
+      finding->stalls.blocked_in = WEFT_IS (WEFT_MOST, stalls.blocked_ns, stalls.total_ns)
+                                       ? find_blocking_call (diagnosis, thread)
+                                       : NULL;
+      finding->from_ns =
+          MAX (stalls.longest.begin_ns - longest_ns / 2, weft_timeline_from_ns (diagnosis->timeline));
+      finding->to_ns = MIN (weft_add_ns (stalls.longest.end_ns, longest_ns / 2),
+                            weft_timeline_to_ns (diagnosis->timeline));
+    }
+}

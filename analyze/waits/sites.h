@@ -1,0 +1,41 @@
+/* Waits that are for the same thing. A lock that parks each thread on a word of its own, or a process in its
+ * event loop, has no one address, so such waits go by their code and by who ends them. */
+#pragma once
+
+#include "analyze/timeline/summary.h"
+
+typedef struct WeftLock WeftLock;
+
+/* What a thread does between the sleeps of a site. */
+typedef struct
+{
+  guint64 n_futile;  /* sleeps that the next one follows with no work in between */
+  guint64 n_longer;  /* those of them after which it slept much longer */
+  guint64 n_runs;    /* runs of futile sleeps that work has ended */
+  gint64 futile_ns;  /* the CPU time after the futile ones */
+  gint64 working_ns; /* and after the others */
+} WeftRetries;
+
+typedef struct
+{
+  GPtrArray *waits;       /* WeftWaitTotals, costliest first; never empty */
+  const WeftCause *cause; /* of the first */
+  gboolean has_one_word;  /* all its waits are on one futex word or file */
+  guint n_threads;
+  guint64 count;
+  gint64 total_ns;
+  gint64 longest_ns;     /* the most that one thread waited in all */
+  gint64 by_threads_ns;  /* in waits that a recorded thread ended */
+  gint64 behind_work_ns; /* see WeftWakerTotal */
+
+  /* The conclusions; see waits.h. */
+  WeftPurpose purpose;
+  gboolean is_mid_job;
+  gboolean is_barrier;
+  WeftRetries retries; /* only for sleeps */
+  const WeftLock *lock;
+} WeftSite;
+
+/* Returns: (transfer full): WeftSites for all of @summary's waits but ready time. A cause is in one of them.
+ */
+GPtrArray *weft_sites_find (const WeftSummary *summary);

@@ -1,0 +1,20 @@
+/* Waiting that burns CPU: which samples were spent on it. */
+#pragma once
+
+#include "analyze/timeline/turns.h"
+#include "analyze/waits/locks.h"
+#include "analyze/waits/spin-rules.h"
+
+typedef struct WeftSpins WeftSpins;
+
+/* The arguments must outlive the result. */
+WeftSpins *weft_spins_new (const WeftSummary *summary, const WeftTurns *turns, const WeftLocks *locks);
+void weft_spins_free (WeftSpins *self);
+
+/* The role is WEFT_SPIN_NONE unless the recording shows contention behind such samples: a free lock costs CPU
+ * time too. */
+WeftSpinClass weft_spins_classify (const WeftSpins *self, const WeftThread *thread, const WeftStack *stack);
+/* The lock whose way in or out a sample is on, or NULL. */
+const WeftLock *weft_spins_lock (const WeftSpins *self, const WeftStack *stack);
+/* The CPU time that a selected thread burnt at barriers, or else in any other way. */
+gint64 weft_spins_burnt_ns (const WeftSpins *self, const WeftThread *thread, gboolean at_barriers);

@@ -1,0 +1,27 @@
+#include "render/words/writers.h"
+
+void
+weft_write_loop_stall (WeftWords *self, const WeftFinding *finding)
+{
+  const WeftLoopStalls *found = &finding->stalls;
+  const guint n = finding->threads->len;
+  const char *who = weft_say_threads (self, finding->threads);
+  const char *longest = weft_say_time (self, (double) found->max_ns);
+  const char *code = found->blocked_in != NULL ? weft_say_code (self, found->blocked_in->stack, 1)
+                                               : weft_say_hot_spot (self, &finding->hot);
+  const char *share = weft_say_share (self, (double) finding->cost_ns,
+                                      (double) n * (double) weft_diagnosis_elapsed_ns (finding->diagnosis));
+
+  self->headline = weft_say (self, "%s %s %s for up to %s at a time", code != NULL ? code : "one job",
+                             found->blocked_in != NULL ? "blocks" : "holds up", who, longest);
+  if (found->blocked_in != NULL)
+    weft_words_add (self, "It %s, on a thread that serves many.", weft_say_waiting (self, found->blocked_in));
+  weft_words_add (self,
+                  "This happens %s and takes %s of %s time; all %s other clients and tasks wait meanwhile.",
+                  found->count == 1 ? "once" : weft_say_count (self, found->count, "time"), share,
+                  n == 1 ? "the thread's" : "the threads'", weft_possessive (n));
+  self->advice =
+      found->blocked_in != NULL
+          ? "Use the asynchronous form of that call, or make it on a thread that is meant for blocking."
+          : "Split that job into short steps, or hand it to a worker thread.";
+}

@@ -1,0 +1,25 @@
+/* One function for each kind of finding, in a file of its own. Each fills in @self. */
+#pragma once
+
+#include "analyze/stacks/shares.h"
+#include "render/words/findings.h"
+#include "render/words/phrases.h"
+
+void weft_write_deadlock (WeftWords *self, const WeftFinding *finding);
+void weft_write_contention (WeftWords *self, const WeftFinding *finding);
+void weft_write_spinning (WeftWords *self, const WeftFinding *finding);
+void weft_write_oversubscription (WeftWords *self, const WeftFinding *finding);
+void weft_write_throttling (WeftWords *self, const WeftFinding *finding);
+void weft_write_uneven_work (WeftWords *self, const WeftFinding *finding);
+void weft_write_bottleneck (WeftWords *self, const WeftFinding *finding);
+void weft_write_slow_io (WeftWords *self, const WeftFinding *finding);
+void weft_write_sleep_polling (WeftWords *self, const WeftFinding *finding);
+void weft_write_herd (WeftWords *self, const WeftFinding *finding);
+void weft_write_loop_stall (WeftWords *self, const WeftFinding *finding);
+
+/* "ledger_lock", "the lock inside malloc()" or "a mutex in post ledger.c:41". */
+const char *weft_say_lock (WeftWords *self, const WeftLock *lock);
+/* What to do about a lock of the C library's own; NULL for any other. */
+const char *weft_advise_library_lock (const WeftLock *lock);
+/* Says where the CPU time goes, if the samples tell. @whose is as in "the program's". */
+void weft_words_add_hot_spot (WeftWords *self, const WeftHotSpot *spot, const char *whose);
