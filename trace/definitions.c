@@ -194,18 +194,19 @@ intern (WeftDefinitions *self, Entry *entry)
 guint32
 weft_definitions_module (WeftDefinitions *self, const char *path, const char *build_id)
 {
-  return weft_definitions_elf_module (self, path, build_id, NULL);
+  return weft_definitions_elf_module (self, path, build_id, NULL, FALSE);
 }
 
 guint32
 weft_definitions_elf_module (WeftDefinitions *self, const char *path, const char *build_id,
-                             const char *segments)
+                             const char *segments, gboolean is_go)
 {
   Entry entry = { WEFT_RECORD_MODULE };
 
   entry.fields[0] = weft_definitions_string (self, path);
   entry.fields[1] = weft_definitions_string (self, build_id);
   entry.fields[2] = weft_definitions_string (self, segments);
+  entry.fields[3] = is_go != 0;
   return intern (self, &entry);
 }
 

@@ -18,7 +18,7 @@ guint32 weft_definitions_task_name (WeftDefinitions *self, const char *name);
 guint32 weft_definitions_module (WeftDefinitions *self, const char *path, const char *build_id);
 /* The same with its executable @segments, as docs/format.md spells them, or NULL. */
 guint32 weft_definitions_elf_module (WeftDefinitions *self, const char *path, const char *build_id,
-                                     const char *segments);
+                                     const char *segments, gboolean is_go);
 /* Module 0 makes @offset a plain address. @is_new may be NULL. */
 guint32 weft_definitions_location (WeftDefinitions *self, guint32 module, guint64 offset, gboolean is_data,
                                    gboolean *is_new);

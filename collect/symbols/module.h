@@ -23,5 +23,7 @@ const char *weft_module_path (const WeftModule *self);
 const char *weft_module_build_id (const WeftModule *self);
 /* Returns: (transfer full): what weft_image_segments() does, or NULL for a file that could not be read. */
 char *weft_module_segments (const WeftModule *self);
+/* Whether the Go toolchain linked it. */
+gboolean weft_module_is_go (const WeftModule *self);
 /* FALSE when the mapped file could not be opened, so its code has neither names nor unwind rules. */
 gboolean weft_module_is_readable (const WeftModule *self);

@@ -92,7 +92,7 @@ weft_stacks_module (WeftStacks *self, WeftModule *module)
       g_autofree char *segments = weft_module_segments (module);
 
       id = weft_definitions_elf_module (self->definitions, weft_module_path (module),
-                                        weft_module_build_id (module), segments);
+                                        weft_module_build_id (module), segments, weft_module_is_go (module));
       g_hash_table_insert (self->module_ids, module, GUINT_TO_POINTER (id));
     }
   return id;
