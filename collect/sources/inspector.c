@@ -7,6 +7,7 @@
 #include "collect/io/memory.h"
 #include "collect/target/clock.h"
 #include "collect/target/freezer.h"
+#include "collect/target/polls.h"
 #include "collect/target/procfs.h"
 #include "collect/target/rights.h"
 
@@ -37,6 +38,8 @@ struct WeftInspector
 {
   WeftSourceContext *context;
   GQueue observations;
+  GHashTable *postponed; /* the tids of threads whose sockets were too new, until retry_ns */
+  gint64 retry_ns;
   guint8 *copy;
   char *freezer_mount;
   gboolean denied;
@@ -62,7 +65,11 @@ keep_the_better (WeftWait *wait, const WeftWait *earlier)
     }
   if (wait->fields.syscall == 0)
     wait->fields = earlier->fields;
-  if (wait->fields.file == 0)
+  /* What was seen as the wait began goes before what has become of it. */
+  if ((earlier->fields.operation & WEFT_OPERATION_WATCH) != 0)
+    wait->fields.operation =
+        (wait->fields.operation & ~WEFT_OPERATION_WATCH) | (earlier->fields.operation & WEFT_OPERATION_WATCH);
+  if (wait->fields.file == 0 || (wait->fields.operation & WEFT_OPERATION_SERVES_MANY) != 0)
     wait->fields.file = earlier->fields.file;
   if (wait->fields.owner == 0)
     wait->fields.owner = earlier->fields.owner;
@@ -105,6 +112,7 @@ weft_inspector_new (WeftSourceContext *context)
   WeftInspector *self = g_new0 (WeftInspector, 1);
 
   self->context = context;
+  self->postponed = g_hash_table_new (NULL, NULL);
   self->copy = g_malloc (LAST_COPY_BYTES);
   self->freezer_mount = weft_freezer_find_mount ();
   weft_orderer_add (context->orderer, &ring_ops, self, -1);
@@ -118,6 +126,7 @@ weft_inspector_free (WeftInspector *self)
     return;
   weft_orderer_remove (self->context->orderer, self);
   g_queue_clear_full (&self->observations, g_free);
+  g_hash_table_unref (self->postponed);
   g_free (self->copy);
   g_free (self->freezer_mount);
   g_free (self);
@@ -166,6 +175,44 @@ read_joined (WeftInspector *self, const WeftTask *task, guint64 state_address)
   return 0;
 }
 
+typedef struct
+{
+  WeftInspector *inspector;
+  const WeftTask *task;
+} Reader;
+
+static gboolean
+read_whole (gpointer data, guint64 address, void *buffer, gsize size)
+{
+  const Reader *reader = data;
+
+  return read_memory (reader->inspector, reader->task, address, buffer, size) == size;
+}
+
+/* @fd is the socket or other file that the call waits on. */
+static void
+add_file (WeftInspector *self, const WeftTask *task, const WeftSighting *sighting, int fd, WeftCall *call)
+{
+  WeftFiles *files = self->context->files;
+
+  call->file = weft_files_now (files, task, fd);
+  if (call->file != 0 && sighting->is_surveyed)
+    call->watch = weft_files_is_client (task, fd) ? sighting->watch : 0;
+  else if (call->file != 0 && weft_syscall_receives (call->number))
+    call->watch = weft_files_turn (files, task, fd, TRUE);
+}
+
+static void
+add_watched (WeftInspector *self, const WeftTask *task, const WeftSighting *sighting, WeftCall *call)
+{
+  if (!sighting->is_surveyed || weft_syscall_poll_style (call->number) != WEFT_POLL_SET)
+    weft_polls_describe_now (self->context->files, task, call, read_whole, &(Reader){ self, task });
+  else if (sighting->watched_fd >= 0)
+    add_file (self, task, sighting, sighting->watched_fd, call);
+  else
+    call->watch = sighting->watch;
+}
+
 static WeftWait
 describe (WeftInspector *self, WeftTask *task, const WeftSighting *sighting)
 {
@@ -181,7 +228,9 @@ describe (WeftInspector *self, WeftTask *task, const WeftSighting *sighting)
     read_memory (self, task, call.arguments[0] + WAITV_ADDRESS_OFFSET, &call.first_word,
                  sizeof call.first_word);
   else if (weft_syscall_waits_on_descriptor (call.number))
-    call.file = weft_files_now (self->context->files, task, (int) call.arguments[0]);
+    add_file (self, task, sighting, (int) call.arguments[0], &call);
+  else if (weft_syscall_poll_style (call.number) != WEFT_POLL_NONE)
+    add_watched (self, task, sighting, &call);
   return weft_waits_describe (self->context->waits, task, sighting->state, &call);
 }
 
@@ -253,15 +302,48 @@ inspect (WeftInspector *self, WeftTask *task)
   weft_inspector_add (self, task, &sighting);
 }
 
+static void
+inspect_or_postpone (WeftInspector *self, WeftTask *task)
+{
+  gint64 retry_ns;
+
+  weft_files_take_retry_ns (self->context->files);
+  inspect (self, task);
+  retry_ns = weft_files_take_retry_ns (self->context->files);
+  if (retry_ns == 0)
+    return;
+  self->retry_ns = retry_ns;
+  g_hash_table_add (self->postponed, GINT_TO_POINTER (task->tid));
+}
+
+static void
+inspect_postponed (WeftInspector *self, gint64 end_ns)
+{
+  GHashTableIter iter;
+  gpointer tid;
+
+  g_hash_table_iter_init (&iter, self->postponed);
+  while (g_hash_table_iter_next (&iter, &tid, NULL) && weft_now_ns () < end_ns)
+    {
+      WeftTask *task = weft_tasks_find (self->context->tasks, GPOINTER_TO_INT (tid));
+
+      g_hash_table_iter_remove (&iter);
+      if (task != NULL && weft_task_is_blocked (task))
+        inspect (self, task);
+    }
+}
+
 gboolean
 weft_inspector_run (WeftInspector *self, gint64 min_wait_ns, gint64 budget_ns)
 {
   const gint64 begin_ns = weft_now_ns ();
   WeftTask *task;
 
+  if (begin_ns >= self->retry_ns)
+    inspect_postponed (self, begin_ns + budget_ns);
   while ((task = weft_tasks_take_undescribed (self->context->tasks, begin_ns - min_wait_ns)) != NULL)
     {
-      inspect (self, task);
+      inspect_or_postpone (self, task);
       if (weft_now_ns () - begin_ns > budget_ns)
         return FALSE;
     }

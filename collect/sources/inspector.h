@@ -13,6 +13,10 @@ typedef struct
   int call; /* this and the rest only for a blocked thread */
   guint64 arguments[WEFT_N_ARGUMENTS];
   WeftRegisters registers; /* with none known when they could not be read */
+  /* Whether the source has looked into the call if it is a read or an epoll wait; and what it found. */
+  gboolean is_surveyed;
+  guint watch;    /* WeftWatchFacts, with the turn of any socket */
+  int watched_fd; /* the socket that stands for an epoll wait, or -1 */
 } WeftSighting;
 
 /* Joins the orderer as a ring. @context must outlive the result. */

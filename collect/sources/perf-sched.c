@@ -9,6 +9,7 @@
 #include "collect/sources/sideband.h"
 #include "collect/sources/thread-events.h"
 #include "collect/sources/tracefs.h"
+#include "collect/target/polls.h"
 #include "trace/error.h"
 #include "trace/text.h"
 
@@ -120,6 +121,8 @@ describe_wait (Source *self, gint64 time_ns, WeftTask *task, WeftSchedState *sta
       if (call.file == 0)
         call.file = weft_files_of_type (context->files, chain.file_type);
     }
+  else if (*state != WEFT_SCHED_PREEMPTED && weft_syscall_poll_style (call.number) != WEFT_POLL_NONE)
+    weft_polls_describe_then (context->files, task, &call, &sample->stack, time_ns);
   return weft_waits_describe (context->waits, task, *state, &call);
 }
 

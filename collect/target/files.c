@@ -24,6 +24,7 @@ typedef struct
   guint64 device;
   guint64 inode;
   guint32 file;
+  WeftSocketUse use;
   gboolean settled; /* its name is known and cannot change */
 } Sighting;
 
@@ -89,21 +90,22 @@ find_sighting (WeftProcess *process, int fd)
 static void
 name_file (WeftFiles *self, const WeftTask *task, const char *link, WeftFileType type, Sighting *sighting)
 {
-  WeftSocketRole role = WEFT_SOCKET_UNKNOWN;
+  WeftSocketUse use = { .kind = WEFT_WATCHED_PLUMBING };
   g_autofree char *name = type == WEFT_FILE_SOCKET ? weft_sockets_name (self->sockets, task->process->pid,
-                                                                        link, sighting->inode, &role)
+                                                                        link, sighting->inode, &use)
                                                    : g_file_read_link (link, NULL);
   guint32 file;
 
   if (name != NULL && g_str_has_prefix (name, "anon_inode:"))
     type = WEFT_FILE_ANONYMOUS;
   file = type == WEFT_FILE_SOCKET
-             ? weft_definitions_socket (self->definitions, role, name, sighting->device, sighting->inode)
+             ? weft_definitions_socket (self->definitions, use.role, name, sighting->device, sighting->inode)
              : weft_definitions_file (self->definitions, type, name, sighting->device, sighting->inode);
   /* All eventfds, timerfds and their kin are one inode, so only the name tells that it is another. */
   if (type == WEFT_FILE_ANONYMOUS && file != sighting->file)
     sighting->first_ns = sighting->last_ns;
   sighting->file = file;
+  sighting->use = use;
   sighting->settled = name != NULL && type != WEFT_FILE_ANONYMOUS;
 }
 
@@ -150,6 +152,34 @@ weft_files_then (WeftFiles *self, const WeftTask *task, int fd, gint64 time_ns)
   if (time_ns > sighting->last_ns && !look (self, task, fd, sighting))
     return 0;
   return time_ns >= sighting->first_ns ? sighting->file : 0;
+}
+
+WeftWatchedKind
+weft_files_kind (const WeftTask *task, int fd, guint64 inode)
+{
+  const Sighting *sighting = find_sighting (task->process, fd);
+
+  return inode == 0 || inode == sighting->inode ? sighting->use.kind : WEFT_WATCHED_UNKNOWN;
+}
+
+gboolean
+weft_files_is_client (const WeftTask *task, int fd)
+{
+  return find_sighting (task->process, fd)->use.role == WEFT_SOCKET_CONNECTED;
+}
+
+guint
+weft_files_turn (WeftFiles *self, const WeftTask *task, int fd, gboolean wants_input)
+{
+  return weft_files_is_client (task, fd)
+             ? weft_sockets_turn (self->sockets, find_sighting (task->process, fd)->inode, wants_input)
+             : 0;
+}
+
+gint64
+weft_files_take_retry_ns (WeftFiles *self)
+{
+  return weft_sockets_take_retry_ns (self->sockets);
 }
 
 guint32

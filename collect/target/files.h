@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/target/tasks.h"
+#include "collect/target/watch-rule.h"
 
 typedef struct WeftFiles WeftFiles;
 
@@ -13,6 +14,14 @@ void weft_files_free (WeftFiles *self);
 guint32 weft_files_now (WeftFiles *self, const WeftTask *task, int fd);
 /* For a moment ago: known only if the descriptor was seen to be the same file before and after @time_ns. */
 guint32 weft_files_then (WeftFiles *self, const WeftTask *task, int fd, gint64 time_ns);
+/* These three are about the file that one of the two above has just given. An @inode other than 0 is what it
+ * must be. */
+WeftWatchedKind weft_files_kind (const WeftTask *task, int fd, guint64 inode);
+gboolean weft_files_is_client (const WeftTask *task, int fd);
+/* Returns WeftWatchFacts: whose turn it is now, if it is a socket that the program connected. */
+guint weft_files_turn (WeftFiles *self, const WeftTask *task, int fd, gboolean wants_input);
+/* As weft_sockets_take_retry_ns(). */
+gint64 weft_files_take_retry_ns (WeftFiles *self);
 /* A file of which only the type is known. */
 guint32 weft_files_of_type (WeftFiles *self, WeftFileType type);
 /* Keeps the files that it last saw behind the descriptors of @process. */

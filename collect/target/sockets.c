@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "collect/target/clock.h"
+#include "collect/target/tcp-turn.h"
 
 /* The kernel walks all its connections to list them, so that may take only a small share of the time. */
 #define LISTING_PAUSE_FACTOR 20
@@ -48,6 +49,7 @@ typedef struct
   guint16 local_port;
   guint16 peer_port;
   gboolean is_listening;
+  struct inet_diag_sockid ends;
 } IpSocket;
 
 typedef struct
@@ -56,6 +58,8 @@ typedef struct
   gboolean has_chosen_address;
   gboolean is_listening;
   guint32 peer; /* an inode; 0 also until the peer is accepted, and once it is closed */
+  gboolean is_connected;
+  gboolean has_unread_output;
 } UnixSocket;
 
 typedef struct
@@ -68,6 +72,7 @@ typedef struct
 struct WeftSockets
 {
   Listing listings[G_N_ELEMENTS (protocols)];
+  gint64 retry_ns;
 };
 
 static void
@@ -198,6 +203,9 @@ add_listed_socket (Listing *listing, const Protocol *protocol, char *line)
   listed.is_listening = g_ascii_strtoull (columns[COLUMN_STATE], NULL, 16) == TCP_LISTEN;
   listed.name = weft_sockets_format_ip (protocol->name, protocol->family, local, listed.local_port, peer,
                                         listed.peer_port);
+  listed.ends = (struct inet_diag_sockid){ htons (listed.local_port), htons (listed.peer_port) };
+  memcpy (listed.ends.idiag_src, local, sizeof local);
+  memcpy (listed.ends.idiag_dst, peer, sizeof peer);
   g_hash_table_insert (listing->sockets, GSIZE_TO_POINTER (inode), g_memdup2 (&listed, sizeof listed));
   if (listed.is_listening)
     g_hash_table_add (listing->ports, GUINT_TO_POINTER (listed.local_port));
@@ -235,18 +243,24 @@ find_tcp_role (const Listing *listing, const IpSocket *listed)
 }
 
 static char *
-name_ip_socket (Listing *listing, const Protocol *protocol, pid_t pid, guint64 inode, WeftSocketRole *role)
+name_ip_socket (WeftSockets *self, const Protocol *protocol, pid_t pid, guint64 inode, WeftSocketUse *use)
 {
+  Listing *listing = &self->listings[protocol - protocols];
+  const gboolean is_new = !g_hash_table_contains (listing->sockets, GSIZE_TO_POINTER (inode));
   const IpSocket *listed;
 
-  if (!g_hash_table_contains (listing->sockets, GSIZE_TO_POINTER (inode))
-      && weft_now_ns () >= listing->next_ns)
+  if (is_new && weft_now_ns () >= listing->next_ns)
     list_sockets (listing, protocol, pid);
+  else if (is_new)
+    self->retry_ns = MAX (self->retry_ns, listing->next_ns);
   listed = g_hash_table_lookup (listing->sockets, GSIZE_TO_POINTER (inode));
   if (listed == NULL)
     return NULL;
   if (g_str_equal (protocol->name, "tcp"))
-    *role = find_tcp_role (listing, listed);
+    use->role = find_tcp_role (listing, listed);
+  use->kind = listed->is_listening     ? WEFT_WATCHED_LISTENER
+              : listed->peer_port != 0 ? WEFT_WATCHED_CONNECTION
+                                       : WEFT_WATCHED_OTHER_SOCKET;
   return g_strdup (listed->name);
 }
 
@@ -262,7 +276,7 @@ ask_unix_socket (int netlink, guint32 inode, UnixSocket *out)
     { .nlmsg_len = sizeof request, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST },
     { .sdiag_family = AF_UNIX,
       .udiag_ino = inode,
-      .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER,
+      .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN,
       .udiag_cookie = { G_MAXUINT32, G_MAXUINT32 } },
   };
   struct
@@ -284,6 +298,9 @@ ask_unix_socket (int netlink, guint32 inode, UnixSocket *out)
     {
       const char *data = RTA_DATA (item);
 
+      out->is_connected |= item->rta_type == UNIX_DIAG_PEER;
+      if (item->rta_type == UNIX_DIAG_RQLEN)
+        out->has_unread_output = ((const struct unix_diag_rqlen *) RTA_DATA (item))->udiag_wqueue != 0;
       if (item->rta_type == UNIX_DIAG_PEER)
         memcpy (&out->peer, data, sizeof out->peer);
       if (item->rta_type == UNIX_DIAG_NAME && out->name == NULL && RTA_PAYLOAD (item) > 0)
@@ -296,7 +313,7 @@ ask_unix_socket (int netlink, guint32 inode, UnixSocket *out)
 }
 
 static char *
-name_unix_socket (guint64 inode, WeftSocketRole *role)
+name_unix_socket (guint64 inode, WeftSocketUse *use)
 {
   const int netlink = socket (AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
   UnixSocket own = { 0 };
@@ -304,11 +321,17 @@ name_unix_socket (guint64 inode, WeftSocketRole *role)
 
   if (netlink >= 0)
     {
-      ask_unix_socket (netlink, (guint32) inode, &own);
+      if (ask_unix_socket (netlink, (guint32) inode, &own) && own.peer == 0)
+        use->kind = own.is_listening   ? WEFT_WATCHED_LISTENER
+                    : own.is_connected ? WEFT_WATCHED_UNKNOWN
+                                       : WEFT_WATCHED_OTHER_SOCKET;
       if (own.is_listening)
-        *role = WEFT_SOCKET_LISTENING;
+        use->role = WEFT_SOCKET_LISTENING;
       else if (own.peer != 0 && ask_unix_socket (netlink, own.peer, &peer))
-        *role = weft_sockets_unix_role (own.has_chosen_address, peer.has_chosen_address);
+        {
+          use->role = weft_sockets_unix_role (own.has_chosen_address, peer.has_chosen_address);
+          use->kind = own.name != NULL || peer.name != NULL ? WEFT_WATCHED_CONNECTION : WEFT_WATCHED_PLUMBING;
+        }
       close (netlink);
     }
   if (own.name == NULL)
@@ -318,17 +341,55 @@ name_unix_socket (guint64 inode, WeftSocketRole *role)
 }
 
 char *
-weft_sockets_name (WeftSockets *self, pid_t pid, const char *link, guint64 inode, WeftSocketRole *role)
+weft_sockets_name (WeftSockets *self, pid_t pid, const char *link, guint64 inode, WeftSocketUse *use)
 {
   char kernel_name[32] = "";
 
-  *role = WEFT_SOCKET_UNKNOWN;
+  *use = (WeftSocketUse){ WEFT_SOCKET_UNKNOWN, WEFT_WATCHED_UNKNOWN };
   if (getxattr (link, "system.sockprotoname", kernel_name, sizeof kernel_name - 1) < 0)
     return NULL;
   if (g_str_has_prefix (kernel_name, "UNIX"))
-    return name_unix_socket (inode, role);
+    return name_unix_socket (inode, use);
   for (gsize i = 0; i < G_N_ELEMENTS (protocols); i++)
     if (strcmp (kernel_name, protocols[i].kernel_name) == 0)
-      return name_ip_socket (&self->listings[i], &protocols[i], pid, inode, role);
+      return name_ip_socket (self, &protocols[i], pid, inode, use);
+  use->kind = WEFT_WATCHED_OTHER_SOCKET;
   return g_strdup_printf ("%s socket:[%" G_GUINT64_FORMAT "]", kernel_name, inode);
+}
+
+gint64
+weft_sockets_take_retry_ns (WeftSockets *self)
+{
+  const gint64 retry_ns = self->retry_ns;
+
+  self->retry_ns = 0;
+  return retry_ns;
+}
+
+/* A unix socket keeps no history: once its peer has read a request, nothing tells of that. */
+static guint
+ask_unix_turn (guint64 inode)
+{
+  const int netlink = socket (AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+  UnixSocket own = { 0 };
+
+  if (netlink < 0)
+    return 0;
+  ask_unix_socket (netlink, (guint32) inode, &own);
+  close (netlink);
+  g_free (own.name);
+  return own.has_unread_output ? WEFT_WATCH_AWAITS_REPLY : 0;
+}
+
+guint
+weft_sockets_turn (const WeftSockets *self, guint64 inode, gboolean wants_input)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (protocols); i++)
+    {
+      const IpSocket *listed = g_hash_table_lookup (self->listings[i].sockets, GSIZE_TO_POINTER (inode));
+
+      if (listed != NULL)
+        return weft_tcp_ask_turn (protocols[i].family, &listed->ends, inode, wants_input);
+    }
+  return wants_input ? ask_unix_turn (inode) : 0;
 }

@@ -1,19 +1,30 @@
-/* Who is at the other end of a target's socket. The socket itself is never touched. */
+/* Who is at the other end of a target's socket. The socket itself is never opened. */
 #pragma once
 
 #include <glib.h>
 #include <sys/types.h>
 
+#include "collect/target/watch-rule.h"
 #include "trace/record.h"
 
 typedef struct WeftSockets WeftSockets;
+
+typedef struct
+{
+  WeftSocketRole role;
+  WeftWatchedKind kind;
+} WeftSocketUse;
 
 WeftSockets *weft_sockets_new (void);
 void weft_sockets_free (WeftSockets *self);
 
 /* Returns: (transfer full): as in "tcp 10.0.0.7:5432" or "unix /run/db.sock", or NULL where that is not known
  * yet. @link is the descriptor's path in /proc. */
-char *weft_sockets_name (WeftSockets *self, pid_t pid, const char *link, guint64 inode, WeftSocketRole *role);
+char *weft_sockets_name (WeftSockets *self, pid_t pid, const char *link, guint64 inode, WeftSocketUse *use);
+/* When the sockets that were too new to be named since the last call can be; 0 if there were none. */
+gint64 weft_sockets_take_retry_ns (WeftSockets *self);
+/* Returns WeftWatchFacts for a connection that it has named. */
+guint weft_sockets_turn (const WeftSockets *self, guint64 inode, gboolean wants_input);
 /* Returns: (transfer full): the name of an IP socket. Addresses are in network order; a @peer_port of 0 means
  * that it has no peer. */
 char *weft_sockets_format_ip (const char *protocol, int family, const void *local, guint16 local_port,

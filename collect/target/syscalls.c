@@ -74,3 +74,36 @@ weft_syscall_waits_on_descriptor (int number)
       return FALSE;
     }
 }
+
+gboolean
+weft_syscall_receives (int number)
+{
+  return number == __NR_read || number == __NR_readv || number == __NR_recvfrom || number == __NR_recvmsg
+         || number == __NR_recvmmsg;
+}
+
+WeftPollStyle
+weft_syscall_poll_style (int number)
+{
+  switch (number)
+    {
+#ifdef __NR_poll
+    case __NR_poll:
+#endif
+    case __NR_ppoll:
+      return WEFT_POLL_ARRAY;
+#ifdef __NR_select
+    case __NR_select:
+#endif
+    case __NR_pselect6:
+      return WEFT_POLL_BITMAPS;
+#ifdef __NR_epoll_wait
+    case __NR_epoll_wait:
+#endif
+    case __NR_epoll_pwait:
+    case WEFT_CALL_EPOLL_PWAIT2:
+      return WEFT_POLL_SET;
+    default:
+      return WEFT_POLL_NONE;
+    }
+}

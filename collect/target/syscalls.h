@@ -21,6 +21,15 @@ typedef struct
   gboolean is_in_ms; /* an int that is negative for none; otherwise a pointer */
 } WeftTimeoutArgument;
 
+/* How a call names the several descriptors that it waits on. */
+typedef enum
+{
+  WEFT_POLL_NONE,
+  WEFT_POLL_ARRAY,   /* poll */
+  WEFT_POLL_BITMAPS, /* select */
+  WEFT_POLL_SET,     /* epoll */
+} WeftPollStyle;
+
 /* NULL for a number that has no name. */
 const char *weft_syscall_name (int number);
 /* WEFT_CALL_UNKNOWN for a call that this architecture lacks. */
@@ -28,3 +37,6 @@ int weft_syscall_number (const char *name);
 WeftTimeoutArgument weft_syscall_timeout (int number);
 /* TRUE when the call's first argument is the one descriptor that it waits on. */
 gboolean weft_syscall_waits_on_descriptor (int number);
+/* TRUE when it waits for input from that descriptor, which may be a socket. */
+gboolean weft_syscall_receives (int number);
+WeftPollStyle weft_syscall_poll_style (int number);

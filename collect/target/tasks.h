@@ -124,6 +124,7 @@ typedef struct
   struct
   {
     guint64 registers; /* a hash; 0 once the call has ended */
+    guint watch;       /* WeftWatchFacts */
     guint n_sites;
     guint32 sites[WEFT_MAX_SLEEP_SITES]; /* hashes of the kernel's call chains at its sleeps */
   } call;

@@ -14,6 +14,11 @@
 #define THREAD_EXITING 1
 #define THREAD_JOINABLE 2
 
+#define OPERATION_OF(watch) ((guint64) (watch) *WEFT_OPERATION_SERVES_MANY)
+G_STATIC_ASSERT (OPERATION_OF (WEFT_WATCH_NOTHING) == WEFT_OPERATION_WATCHES_NOTHING
+                 && OPERATION_OF (WEFT_WATCH_AWAITS_REPLY) == WEFT_OPERATION_AWAITS_REPLY
+                 && OPERATION_OF (WEFT_WATCH_ONLY_LISTENS) == WEFT_OPERATION_ONLY_LISTENS);
+
 struct WeftWaits
 {
   WeftDefinitions *definitions;
@@ -175,6 +180,18 @@ describe_futex (WeftWaits *self, const WeftTask *task, const WeftCall *call, Wef
     }
 }
 
+static guint64
+describe_turn (WeftTask *task, WeftSchedState state, const WeftCall *call)
+{
+  if (call->number == __NR_connect && state == WEFT_SCHED_SLEEPING)
+    return WEFT_OPERATION_AWAITS_REPLY;
+  /* When the peer of a unix socket reads the request, that wakes its sender for a moment, and leaves no
+   * trace. */
+  if (call->watch != 0 || !call->continues)
+    task->call.watch = call->watch;
+  return OPERATION_OF (task->call.watch);
+}
+
 WeftWait
 weft_waits_describe (WeftWaits *self, WeftTask *task, WeftSchedState state, const WeftCall *call)
 {
@@ -211,7 +228,14 @@ weft_waits_describe (WeftWaits *self, WeftTask *task, WeftSchedState state, cons
       /* sendfile names its output, but waits for the disk on its input. */
       wait.fields.file = number != __NR_sendfile || state == WEFT_SCHED_SLEEPING ? call->file : 0;
       wait.fields.operation = number == __NR_fcntl ? (guint32) call->arguments[1] : 0;
+      wait.fields.operation |= describe_turn (task, state, call);
       wait.final = wait.final && call->seen_live;
+    }
+  else if (weft_syscall_poll_style (call->number) != WEFT_POLL_NONE)
+    {
+      wait.fields.file = call->file;
+      wait.fields.operation = OPERATION_OF (call->watch);
+      wait.final = wait.final && (call->seen_live || call->watch != 0);
     }
   wait.fields.operation |= describe_timeout (number, call) | (call->continues ? WEFT_OPERATION_CONTINUES : 0);
   return wait;

@@ -3,6 +3,11 @@
 
 #include "collect/target/syscalls.h"
 #include "collect/target/tasks.h"
+#include "collect/target/watch-rule.h"
+
+#define WEFT_OPERATION_WATCH                                                                                 \
+  (WEFT_OPERATION_SERVES_MANY | WEFT_OPERATION_WATCHES_NOTHING | WEFT_OPERATION_AWAITS_REPLY                 \
+   | WEFT_OPERATION_ONLY_LISTENS)
 
 typedef struct WeftWaits WeftWaits;
 
@@ -12,12 +17,13 @@ typedef struct
   guint64 arguments[WEFT_N_ARGUMENTS];
   guint64 pc;
   WeftStackRef stack;
-  guint32 file;       /* what the first argument referred to */
+  guint32 file;       /* what the first argument referred to, or the socket that stands for a poll */
   pid_t mutex_owner;  /* read at weft_call_owner_address(), whatever the futex belongs to */
   guint64 first_word; /* of a futex_waitv */
   gboolean seen_live; /* the last three were looked for while the thread was in the call */
   pid_t joined;       /* from the descriptor of a thread whose state is the futex word */
   gboolean continues; /* the thread's previous wait was in this very call */
+  guint watch;        /* WeftWatchFacts */
 } WeftCall;
 
 /* Whether a futex call looks like a wait for a mutex or for a writer, and where glibc then keeps its id. */

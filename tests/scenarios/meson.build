@@ -71,6 +71,7 @@ foreach name : [
   'vsperf',
   'waits',
   'wakeups',
+  'watches',
 ]
   live_test = executable('test-' + name, 'test-' + name + '.c', link_with: live_lib,
     dependencies: [live_deps, name == 'facts' ? analyze_dep : []],

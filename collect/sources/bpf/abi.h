@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/symbols/unwind-rule.h"
+#include "collect/target/watch-rule.h"
 
 #define WEFT_BPF_MAX_PIDS (1u << 22) /* the kernel's own limit */
 #define WEFT_BPF_MAX_CPUS 2048
@@ -65,6 +66,10 @@ typedef enum
   WEFT_BPF_NEEDS_FILE = 1,
   WEFT_BPF_NEEDS_ARGUMENT_4 = 2,
   WEFT_BPF_NEEDS_FIRST_WORD = 3, /* of a futex_waitv; it takes the place of the first argument */
+  WEFT_BPF_NEEDS_INPUT = 4,      /* the file, which it reads */
+  WEFT_BPF_NEEDS_POLL = 5,       /* this and the rest: what it watches */
+  WEFT_BPF_NEEDS_SELECT = 6,
+  WEFT_BPF_NEEDS_EPOLL = 7,
 } WeftBpfNeed;
 
 /* What the kernel keeps of how a socket came to be. */
@@ -106,10 +111,18 @@ typedef union
         union
         {
           __u32 mutex_owner;
-          __u32 n_transfers; /* with a file: the reads and writes that the thread has finished */
+          struct
+          {
+            __u16 n_transfers; /* with a file: the reads and writes that the thread has finished */
+            __u8 watch;        /* WeftWatchFacts */
+          };
         };
         __u32 pc; /* the low bits, like all arguments but the first */
-        __u32 argument_1;
+        union
+        {
+          __u32 argument_1;
+          __u32 timeout; /* of a select or an epoll wait */
+        };
       };
     };
     __u64 argument_0;
@@ -195,6 +208,8 @@ typedef struct
   __u32 state;
   __u32 cpu;
   __s32 call;
+  __u32 watch;      /* WeftWatchFacts, of a read or an epoll wait */
+  __s32 watched_fd; /* the socket that stands for an epoll wait, or -1 */
   __u64 arguments[5];
   __u64 words[WEFT_BPF_N_WORDS];
 } WeftBpfThread;
@@ -216,6 +231,41 @@ typedef struct
 } WeftBpfCache;
 
 #define WEFT_BPF_ID_IS_WHOLE (1ULL << 32)
+#define WEFT_BPF_ID_IS_CLIENT (1ULL << 32) /* of a socket that the program connected */
+
+#define WEFT_BPF_MAX_PENDING 32
+#define WEFT_BPF_N_CROWDS 64
+
+typedef struct
+{
+  __u64 item, file;
+} WeftBpfWitness;
+
+/* An epoll set serves many for as long as these two items are in it. */
+typedef struct
+{
+  __u64 set;
+  WeftBpfWitness witnesses[2];
+} WeftBpfCrowd;
+
+/* The programs' room for going through what a wait watches. An older verifier needs the tag. */
+typedef struct WeftBpfSurvey
+{
+  WeftTally tally;
+  struct
+  {
+    __u64 sets[3];
+    __u64 wanted, inputs; /* in the last word that was read */
+    __u32 n_bits, n_read;
+  } select;
+  struct
+  {
+    WeftBpfCrowd crowd;
+    __u64 n_pending;
+    __u64 pending[WEFT_BPF_MAX_PENDING]; /* nodes of its tree */
+  } epoll;
+  WeftBpfCrowd crowds[WEFT_BPF_N_CROWDS];
+} WeftBpfSurvey;
 
 /* A new generation forgets a process's rules and stacks. */
 typedef struct
@@ -254,6 +304,8 @@ typedef struct
   __u8 needs[WEFT_BPF_MAX_CALLS];               /* each a WeftBpfNeed, or 0 */
   WeftBpfCommand commands[WEFT_BPF_N_COMMANDS]; /* by the low bits of the pid */
   WeftBpfCounts counts[WEFT_BPF_MAX_CPUS];
+  __u32 tick_us;
+  WeftBpfSurvey survey; /* the task iterator's */
 } WeftBpfShared;
 
 static inline __u64

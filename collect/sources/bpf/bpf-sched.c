@@ -54,6 +54,14 @@ copy_name (char name[WEFT_BPF_NAME_BYTES], const WeftBpfEvent *event)
 static WeftBpfNeed
 find_need (int number)
 {
+  static const WeftBpfNeed by_style[] = { [WEFT_POLL_ARRAY] = WEFT_BPF_NEEDS_POLL,
+                                          [WEFT_POLL_BITMAPS] = WEFT_BPF_NEEDS_SELECT,
+                                          [WEFT_POLL_SET] = WEFT_BPF_NEEDS_EPOLL };
+
+  if (weft_syscall_poll_style (number) != WEFT_POLL_NONE)
+    return by_style[weft_syscall_poll_style (number)];
+  if (weft_syscall_receives (number))
+    return WEFT_BPF_NEEDS_INPUT;
   if (weft_syscall_waits_on_descriptor (number))
     return WEFT_BPF_NEEDS_FILE;
   if (number == WEFT_CALL_FUTEX_WAITV)
@@ -89,8 +97,12 @@ switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, 
   copy_name (name, event);
   if (event->state != WEFT_BPF_PREEMPTED)
     {
+      const WeftBpfNeed need = event->call >= 0 ? self->shared->needs[event->call] : 0;
+
       call.pc = event->pc;
-      call.arguments[3] = call.arguments[4] = event->late_argument;
+      call.arguments[3] = call.arguments[4] =
+          need >= WEFT_BPF_NEEDS_SELECT ? event->timeout : event->late_argument;
+      call.watch = event->watch;
       call.file = event->file;
       call.first_word = event->argument_0;
       call.mutex_owner = (pid_t) event->mutex_owner;
@@ -215,6 +227,15 @@ retime (gpointer state, GError **error)
                                            error);
 }
 
+static guint32
+read_tick_us (void)
+{
+  struct timespec tick = { 0 };
+
+  clock_getres (CLOCK_MONOTONIC_COARSE, &tick);
+  return (guint32) (tick.tv_nsec / WEFT_NS_PER_US);
+}
+
 static gboolean
 set_up (Source *self, GError **error)
 {
@@ -228,6 +249,7 @@ set_up (Source *self, GError **error)
   self->shared = weft_bpf_programs_shared (self->programs);
   for (int number = 0; number < WEFT_N_SYSCALLS; number++)
     self->shared->needs[number] = find_need (number);
+  self->shared->tick_us = read_tick_us ();
   self->parts = weft_bpf_parts_new (context, self->shared);
   weft_tasks_on_replaced_code (context->tasks, on_replaced_code, self);
   self->sideband = weft_sideband_rings_new (context, FALSE, error);
@@ -303,8 +325,14 @@ survey (gpointer state, WeftInspector *inspector)
     {
       const WeftBpfThread *thread = &g_array_index (self->marked_threads, WeftBpfThread, i);
       WeftTask *task = weft_tasks_find (self->context->tasks, (pid_t) thread->tid);
-      WeftSighting sighting = { self->marked_ns, thread->state, thread->cpu, thread->call,
-                                .registers = weft_bpf_registers (thread->words) };
+      WeftSighting sighting = { self->marked_ns,
+                                thread->state,
+                                thread->cpu,
+                                thread->call,
+                                .registers = weft_bpf_registers (thread->words),
+                                .is_surveyed = TRUE,
+                                .watch = thread->watch,
+                                .watched_fd = thread->watched_fd };
 
       memcpy (sighting.arguments, thread->arguments, sizeof sighting.arguments);
       if (task != NULL && thread->state != WEFT_BPF_DEAD)

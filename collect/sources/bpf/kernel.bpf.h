@@ -18,6 +18,7 @@
 #define PF_SIGNALED 0x400
 #define PF_FROZEN 0x10000 /* until 6.1 */
 #define JOBCTL_TRAP_FREEZE (1 << 23)
+#define TCP_SYN_SENT 2
 #define TCP_LISTEN 10
 #define NET_RX_SOFTIRQ 3
 
@@ -133,11 +134,15 @@ struct sock_common
   unsigned char skc_state;
   struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 };
+struct refcount_struct
+{
+};
 struct sock
 {
   struct sock_common __sk_common;
   __u16 sk_protocol;
   __u32 sk_max_ack_backlog;
+  struct refcount_struct sk_wmem_alloc;
 };
 struct inet_bind_bucket
 {
@@ -146,6 +151,15 @@ struct inet_bind_bucket
 struct inet_connection_sock
 {
   struct inet_bind_bucket *icsk_bind_hash;
+  struct
+  {
+    __u32 lrcvtime;
+  } icsk_ack;
+};
+struct tcp_sock
+{
+  struct inet_connection_sock inet_conn;
+  __u32 lsndtime, rcv_tstamp, srtt_us, data_segs_in, data_segs_out, snd_una, write_seq, snd_wl1, rcv_nxt;
 };
 struct socket
 {
@@ -164,6 +178,40 @@ struct unix_sock
 {
   struct unix_address *addr;
   struct sock *peer;
+};
+
+struct rb_node
+{
+  struct rb_node *rb_right, *rb_left;
+};
+struct rb_root
+{
+  struct rb_node *rb_node;
+};
+struct rb_root_cached
+{
+  struct rb_root rb_root;
+};
+struct eventpoll
+{
+  struct rb_root_cached rbr;
+};
+struct epoll_filefd
+{
+  struct file *file;
+  int fd;
+};
+struct epoll_event
+{
+  __u32 events;
+};
+struct epitem
+{
+  struct rb_node rbn;
+  struct epoll_filefd ffd;
+  struct eppoll_entry *pwqlist;
+  struct eventpoll *ep;
+  struct epoll_event event;
 };
 
 struct rq

@@ -69,6 +69,7 @@ typedef struct Cpu
     WeftBpfRegisters registers;
     WeftBpfFile file;
   };
+  WeftBpfSurvey survey;
 } Cpu;
 
 struct

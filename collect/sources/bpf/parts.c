@@ -209,8 +209,8 @@ socket_role (const WeftBpfFile *file)
              : WEFT_SOCKET_UNKNOWN;
 }
 
-static guint32
-read_file (WeftBpfParts *self, const WeftBpfPart *part)
+static void
+read_file (WeftBpfParts *self, const WeftBpfPart *part, WeftCall *call)
 {
   const WeftBpfFile *file = (const WeftBpfFile *) (part + 1);
   WeftFileType type;
@@ -218,13 +218,16 @@ read_file (WeftBpfParts *self, const WeftBpfPart *part)
   WeftDefinitions *definitions = self->context->definitions;
   const guint64 device =
       makedev (file->device >> KERNEL_MINOR_BITS, file->device & ((1u << KERNEL_MINOR_BITS) - 1));
+  const gboolean is_client = socket_role (file) == WEFT_SOCKET_CONNECTED;
   const guint32 id =
       type == WEFT_FILE_SOCKET
           ? weft_definitions_socket (definitions, socket_role (file), name, device, file->inode)
           : weft_definitions_file (definitions, type, name, device, file->inode);
 
-  cache_add (&self->shared->ids, part->key, id);
-  return id;
+  cache_add (&self->shared->ids, part->key, id | (is_client ? WEFT_BPF_ID_IS_CLIENT : 0));
+  call->file = id;
+  if (!is_client)
+    call->watch = 0;
 }
 
 void
@@ -241,7 +244,7 @@ weft_bpf_parts_read (WeftBpfParts *self, WeftBpfRing *ring, const WeftBpfEvent *
     if (part->type == WEFT_BPF_PART_FRAMES)
       call->stack = read_frames (self, space, part, size);
     else if (part->type == WEFT_BPF_PART_FILE)
-      call->file = read_file (self, part);
+      read_file (self, part, call);
     else if (part->type == WEFT_BPF_PART_REGISTERS)
       registers = part;
     else if (part->type == WEFT_BPF_PART_MEMORY && part->value >= memory_size

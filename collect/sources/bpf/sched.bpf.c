@@ -1,5 +1,5 @@
 /* The programs of the bpf engine. They pass over every task but the targets, and change nothing. */
-#include "collect/sources/bpf/files.bpf.h"
+#include "collect/sources/bpf/polls.bpf.h"
 #include "collect/sources/bpf/unwind.bpf.h"
 
 #define FUTEX_COMMAND_MASK 0x7f
@@ -168,13 +168,15 @@ add_needs (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, WeftBpfNeed
 {
   WeftBpfEvent *event = &cpu->event;
 
-  if (need == WEFT_BPF_NEEDS_FILE)
+  if (need == WEFT_BPF_NEEDS_FILE || need == WEFT_BPF_NEEDS_INPUT)
     {
       event->file = 0;
       if (bpf_core_field_exists (task->ioac.syscr))
         event->n_transfers = task->ioac.syscr + task->ioac.syscw;
-      add_descriptor (cpu, task, event->argument_0);
+      add_descriptor (cpu, task, event->argument_0, need == WEFT_BPF_NEEDS_INPUT);
     }
+  else if (need >= WEFT_BPF_NEEDS_POLL)
+    add_watched (cpu, need);
   else if (need == WEFT_BPF_NEEDS_ARGUMENT_4)
     event->late_argument = regs_argument_4 (regs);
   else if (need == WEFT_BPF_NEEDS_FIRST_WORD)
@@ -510,6 +512,7 @@ list_threads (struct bpf_iter__task *context)
   thread.arguments[2] = regs_argument_2 (regs);
   thread.arguments[3] = regs_argument_3 (regs);
   thread.arguments[4] = regs_argument_4 (regs);
+  survey_thread (&thread, task);
   bpf_probe_read_kernel (thread.words, SAVED_WORDS * sizeof (__u64), regs);
   bpf_seq_write (context->meta->seq, &thread, sizeof thread);
   return 0;

@@ -40,6 +40,7 @@ foreach source : [
   'stranded.c',
   'transfer.cc',
   'waits.c',
+  'watches.c',
 ]
   scenario_programs += executable(source.split('.')[0], source,
     c_args: program_args,
@@ -150,6 +151,13 @@ foreach build : [
     scenario_programs += custom_target(input: build[1], output: build[2], command: [program, build[3], '@INPUT@'])
   endif
 endforeach
+go = find_program('go', required: false)
+if go.found() and not meson.is_cross_build()
+  scenario_programs += custom_target(input: 'napper.go', output: 'napper',
+    command: [go, 'build', '-ldflags=-s -w', '-o', '@OUTPUT@', '@INPUT@'],
+    env: {'GOCACHE': meson.project_build_root() / 'go-cache'},
+  )
+endif
 scenario_programs += executable('requests', 'requests.c',
   c_args: program_args,
   dependencies: [dependency('threads'), libweft_dep],

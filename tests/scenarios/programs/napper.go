@@ -1,0 +1,8 @@
+// Built without symbols.
+package main
+
+import "time"
+
+func main() {
+	time.Sleep(50 * time.Millisecond)
+}
