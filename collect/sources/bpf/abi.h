@@ -5,6 +5,9 @@
 #include "collect/target/watch-rule.h"
 
 #define WEFT_BPF_MAX_PIDS (1u << 22) /* the kernel's own limit */
+/* Clearing a piece takes up to 3.5 ms, in a virtual machine whose host has taken the pages back. */
+#define WEFT_BPF_PIECE_BYTES (1u << 20)
+#define WEFT_BPF_MAX_PIECES 2048
 #define WEFT_BPF_MAX_CPUS 2048
 #define WEFT_BPF_MAX_CALLS 1024
 #define WEFT_BPF_MAX_FRAMES 512
@@ -283,19 +286,26 @@ typedef struct
   char bytes[WEFT_BPF_COMMAND_BYTES];
 } WeftBpfCommand;
 
+/* What is too large for one map, and so lies in pieces. */
+typedef struct
+{
+  __u8 marks[WEFT_BPF_MAX_PIDS]; /* by the kernel's own process ids */
+  WeftBpfCache rules;            /* address space and address -> WeftUnwindRule */
+  WeftBpfCache ids;              /* the hash of a stack or a file -> its id */
+  WeftBpfEvent events[];         /* the ring of each CPU in turn */
+} WeftBpfTables;
+
+_Static_assert(sizeof (WeftBpfCache) == WEFT_BPF_PIECE_BYTES, "a cache is one piece");
+
 /* The programs' one global variable, which the collector maps. */
 typedef struct
 {
-  WeftBpfCache rules; /* address space and address -> WeftUnwindRule */
-  WeftBpfCache ids;   /* the hash of a stack or a file -> its id */
-  /* These two go by the kernel's own process ids. */
-  __u8 traced[WEFT_BPF_MAX_PIDS];
-  WeftBpfCode code[WEFT_BPF_N_CODE_SLOTS];
-  __u32 ids_generation;                 /* rises after `ids` is emptied, which ends the memos too */
-  __u32 generation;                     /* added to that of every process */
+  WeftBpfCode code[WEFT_BPF_N_CODE_SLOTS]; /* by the kernel's own process ids */
+  __u32 ids_generation;                    /* rises after `ids` is emptied, which ends the memos too */
+  __u32 generation;                        /* added to that of every process */
   __u32 wanted_pids[WEFT_BPF_N_WANTED]; /* for the task iterator, as the collector sees them; each by its low
                                            bits */
-  __u32 wanted_mark;                    /* what the iterator puts into `traced` */
+  __u32 wanted_mark;                    /* what the iterator puts into `marks` */
   __u32 pid_level;                      /* of the collector's pid namespace */
   __u64 pid_namespace;
   __u64 address_mask;                           /* for return addresses */

@@ -250,7 +250,8 @@ set_up (Source *self, GError **error)
   for (int number = 0; number < WEFT_N_SYSCALLS; number++)
     self->shared->needs[number] = find_need (number);
   self->shared->tick_us = read_tick_us ();
-  self->parts = weft_bpf_parts_new (context, self->shared);
+  self->shared->address_mask = weft_unwind_address_mask ();
+  self->parts = weft_bpf_parts_new (context, weft_bpf_programs_tables (self->programs));
   weft_tasks_on_replaced_code (context->tasks, on_replaced_code, self);
   self->sideband = weft_sideband_rings_new (context, FALSE, error);
   if (self->sideband == NULL)
@@ -361,7 +362,7 @@ forget_ids (gpointer state)
 {
   const Source *self = state;
 
-  memset (&self->shared->ids, 0, sizeof self->shared->ids);
+  memset (&weft_bpf_programs_tables (self->programs)->ids, 0, sizeof (WeftBpfCache));
   __atomic_add_fetch (&self->shared->ids_generation, 1, __ATOMIC_SEQ_CST);
 }
 

@@ -60,7 +60,6 @@ typedef struct
 
 typedef struct
 {
-  __u8 traced[WEFT_BPF_MAX_PIDS]; /* by the ids that the collector sees */
   WeftCallRule rules[WEFT_BPF_MAX_CALLS];
   __u32 pid_namespace; /* its inode, or 0 for the first */
   __u32 wants_sockets; /* or else files */

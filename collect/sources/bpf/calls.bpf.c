@@ -1,6 +1,7 @@
 /* Times the targets' system calls, and names their descriptors while those still mean the same. */
 #include "collect/sources/bpf/calls-abi.h"
 #include "collect/sources/bpf/describe.bpf.h"
+#include "collect/sources/bpf/pieces.bpf.h"
 
 #define N_ARGUMENTS 5
 #define MAX_PID_LEVELS 8
@@ -56,14 +57,12 @@ id_in_namespace (__u64 pid_address)
   return 0;
 }
 
-static __always_inline __u8 *
-mark_of (struct task_struct *task)
+/* The marks go by the ids that the collector sees. */
+static __always_inline __u32
+pid_of (struct task_struct *task)
 {
-  const __u32 pid = shared.pid_namespace == 0
-                        ? task->tgid
-                        : id_in_namespace ((__u64) BPF_CORE_READ (task, group_leader, thread_pid));
-
-  return &shared.traced[pid % WEFT_BPF_MAX_PIDS];
+  return shared.pid_namespace == 0 ? task->tgid
+                                   : id_in_namespace ((__u64) BPF_CORE_READ (task, group_leader, thread_pid));
 }
 
 /* False when the descriptor is not open, or not of the wanted sort. */
@@ -181,7 +180,7 @@ on_enter (const __u64 *arguments)
   if (number >= WEFT_BPF_MAX_CALLS)
     return 0;
   rule = shared.rules[number];
-  if (rule.operation == WEFT_OPERATION_NONE || *mark_of (task) == 0 || !regs_are_64_bit (regs))
+  if (rule.operation == WEFT_OPERATION_NONE || get_mark (pid_of (task)) == 0 || !regs_are_64_bit (regs))
     return 0;
   call = bpf_task_storage_get (&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (call == NULL)
@@ -282,7 +281,7 @@ on_new_task (const __u64 *arguments)
   struct task_struct *task = (struct task_struct *) arguments[0];
 
   if (task->pid == task->tgid)
-    *mark_of (task) = *mark_of (bpf_get_current_task_btf ());
-  shared.traced[0] = 0;
+    set_mark (pid_of (task), get_mark (pid_of (bpf_get_current_task_btf ())));
+  set_mark (0, 0);
   return 0;
 }

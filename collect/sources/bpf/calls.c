@@ -57,6 +57,8 @@ struct WeftCalls
   struct bpf_link *links[G_N_ELEMENTS (programs)];
   struct ring_buffer *ring;
   WeftCallsShared *shared;
+  guint8 *marks;
+  int ring_fd;
   guint64 n_lost_taken;
   gsize size; /* of the event that has been taken off the ring, or 0 */
   union
@@ -139,13 +141,13 @@ choose_calls (WeftCallsShared *shared, WeftCallsSubject subject)
 }
 
 static gboolean
-load (WeftCalls *self, gsize ring_bytes, int *ring_fd, int *shared_fd, GError **error)
+load (WeftCalls *self, gsize ring_bytes, GError **error)
 {
   if (g_strcmp0 (g_getenv ("WEFT_DEBUG"), "bpf") != 0)
     libbpf_set_print (NULL);
   self->object = bpf_object__open_mem (weft_data_calls, weft_data_calls_size, NULL);
-  if (self->object != NULL && (*ring_fd = weft_bpf_map_prepare (self->object, "ring", ring_bytes)) >= 0
-      && (*shared_fd = weft_bpf_map_prepare (self->object, ".bss", 1)) >= 0
+  if (self->object != NULL && (self->ring_fd = weft_bpf_ring_map_new (ring_bytes)) >= 0
+      && bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "ring"), self->ring_fd) == 0
       && bpf_object__load (self->object) == 0)
     return TRUE;
   if (errno == EPERM)
@@ -162,15 +164,16 @@ set_up (WeftCalls *self, WeftCallsSubject subject, GError **error)
 {
   const gsize wanted_bytes = self->context->ring_bytes != 0 ? self->context->ring_bytes : RING_BYTES;
   const gsize ring_bytes = MAX ((gsize) 1 << g_bit_storage (wanted_bytes - 1), (gsize) getpagesize ());
-  int ring_fd = -1, shared_fd = -1;
   void *memory;
 
-  if (!load (self, ring_bytes, &ring_fd, &shared_fd, error))
+  if (!load (self, ring_bytes, error))
     return FALSE;
-  memory = mmap (NULL, sizeof *self->shared, PROT_READ | PROT_WRITE, MAP_SHARED, shared_fd, 0);
+  memory = mmap (NULL, sizeof *self->shared, PROT_READ | PROT_WRITE, MAP_SHARED,
+                 bpf_object__find_map_fd_by_name (self->object, ".bss"), 0);
   self->shared = memory != MAP_FAILED ? memory : NULL;
-  self->ring = ring_buffer__new (ring_fd, take_one, self, NULL);
-  if (self->shared == NULL || self->ring == NULL)
+  self->marks = weft_bpf_pieces_new (self->object, WEFT_BPF_MAX_PIDS);
+  self->ring = ring_buffer__new (self->ring_fd, take_one, self, NULL);
+  if (self->shared == NULL || self->marks == NULL || self->ring == NULL)
     return weft_fail_errno (error, "cannot map the BPF programs' tables");
   self->shared->wake_bytes = ring_bytes / 4;
   choose_calls (self->shared, subject);
@@ -191,6 +194,7 @@ weft_calls_new (WeftSourceContext *context, WeftCallsSubject subject, WeftCallsF
   WeftCalls *self = g_new0 (WeftCalls, 1);
 
   self->context = context;
+  self->ring_fd = -1;
   self->func = func;
   self->data = data;
   if (!set_up (self, subject, error))
@@ -213,6 +217,9 @@ weft_calls_free (WeftCalls *self)
   ring_buffer__free (self->ring);
   if (self->shared != NULL)
     munmap (self->shared, sizeof *self->shared);
+  weft_bpf_pieces_free (self->marks, WEFT_BPF_MAX_PIDS);
+  if (self->ring_fd >= 0)
+    close (self->ring_fd);
   bpf_object__close (self->object);
   g_free (self);
 }
@@ -222,8 +229,7 @@ weft_calls_notice (WeftCalls *self, const WeftChange *change)
 {
   if (change->kind == WEFT_CHANGE_FOUND || change->kind == WEFT_CHANGE_BORN
       || change->kind == WEFT_CHANGE_LEAVING)
-    self->shared->traced[(guint) change->task->process->pid % WEFT_BPF_MAX_PIDS] =
-        change->kind != WEFT_CHANGE_LEAVING;
+    self->marks[(guint) change->task->process->pid % WEFT_BPF_MAX_PIDS] = change->kind != WEFT_CHANGE_LEAVING;
 }
 
 guint64

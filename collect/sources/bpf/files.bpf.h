@@ -41,7 +41,7 @@ add_file (Cpu *cpu, __u64 file_address, __u32 wants_input)
       key = weft_bpf_mix (weft_bpf_mix (key, name_start), BPF_CORE_READ (dentry, d_name.hash_len));
       key = weft_bpf_mix (key, (__u64) BPF_CORE_READ (dentry, d_parent));
     }
-  known = weft_bpf_cache_find (&shared.ids, key);
+  known = find_cached (TABLE (ids), key);
   cpu->event.file = (__u32) known;
   if (sock != NULL && (known == 0 || (known & WEFT_BPF_ID_IS_CLIENT) != 0))
     cpu->event.watch = find_turn ((__u64) sock, wants_input);

@@ -1,5 +1,5 @@
-/* Makes large BPF maps. A kernel that does not preempt itself lets nothing else have the CPU during one call,
- * not even a real-time task, so these keep each call short. */
+/* Makes large BPF maps. A kernel that does not preempt itself lets nothing else have the CPU while it clears
+ * one, not even a real-time task, so these keep each call short. */
 #pragma once
 
 #include <bpf/libbpf.h>
@@ -7,7 +7,12 @@
 
 /* Returns: a descriptor, or -1 with errno set. */
 int weft_bpf_ring_map_new (gsize size);
-/* Makes the map @name of an object that has yet to be loaded: a ring, or an array of zeros such as ".bss".
- * For a ring, @n_entries are bytes. The map loses its name.
- * Returns: (transfer none): its descriptor, or -1 with errno set. */
-int weft_bpf_map_prepare (struct bpf_object *object, const char *name, guint32 n_entries);
+
+/* Puts each of @fds into a map of maps, at its key. FALSE with errno set. */
+gboolean weft_bpf_maps_insert (int outer, const guint32 *keys, const int *fds, guint n_maps);
+
+/* Gives a loaded object @size bytes of zeros for its pieces.bpf.h. Returns: (transfer full): the same bytes
+ * in one mapping, or NULL with errno set. */
+void *weft_bpf_pieces_new (const struct bpf_object *object, gsize size);
+/* Accepts NULL. */
+void weft_bpf_pieces_free (void *memory, gsize size);

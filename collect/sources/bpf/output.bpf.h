@@ -2,14 +2,15 @@
  * only touches the marks of interrupt context, so none needs a lock. */
 #pragma once
 
-#include "collect/sources/bpf/abi.h"
-#include "collect/sources/bpf/kernel.bpf.h"
+#include "collect/sources/bpf/pieces.bpf.h"
 
 #define WINDOW_WORDS 256 /* any byte is an index */
 #define WINDOW_BYTES (WINDOW_WORDS * sizeof (__u64))
 #define N_MEMOS 32
 #define MEMO_WORDS 48
 #define MIN_WAKE_PERIOD_NS 500000
+
+#define TABLE(name) __builtin_offsetof(WeftBpfTables, name)
 
 WeftBpfShared shared;
 
@@ -80,16 +81,6 @@ struct
   __type (value, Cpu);
 } cpus SEC (".maps");
 
-/* The collector gives this its size. */
-struct
-{
-  __uint (type, BPF_MAP_TYPE_ARRAY);
-  __uint (map_flags, BPF_F_MMAPABLE);
-  __uint (max_entries, 1);
-  __type (key, __u32);
-  __type (value, WeftBpfEvent);
-} events SEC (".maps");
-
 /* A ring buffer has one lock, so each CPU has its own for parts. The collector makes them. */
 struct ring
 {
@@ -111,6 +102,14 @@ this_cpu (void)
   const __u32 zero = 0;
 
   return bpf_map_lookup_elem (&cpus, &zero);
+}
+
+static __always_inline __u64
+find_cached (__u32 table, __u64 key)
+{
+  WeftBpfCache *cache = piece_at (table);
+
+  return cache != NULL ? weft_bpf_cache_find (cache, key) : 0;
 }
 
 static __always_inline WeftBpfCounts *
@@ -188,9 +187,9 @@ static __always_inline void
 put_event (Cpu *cpu)
 {
   const __u32 index = cpu->number * shared.n_slots + (cpu->serial & (shared.n_slots - 1));
-  WeftBpfEvent *slot = bpf_map_lookup_elem (&events, &index);
+  WeftBpfEvent *slots = piece_at (TABLE (events) + index * sizeof *slots);
 
   cpu->event.seal = weft_bpf_seal (&cpu->event, cpu->serial++);
-  if (slot != NULL)
-    *slot = cpu->event;
+  if (slots != NULL)
+    slots[index % (WEFT_BPF_PIECE_BYTES / sizeof *slots)] = cpu->event;
 }

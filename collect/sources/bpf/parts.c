@@ -44,7 +44,7 @@ typedef struct
 struct WeftBpfParts
 {
   WeftSourceContext *context;
-  WeftBpfShared *shared;
+  WeftBpfTables *tables;
   guint n_samples;
   Pupil pupils[N_PUPILS];
   WeftBacktrace backtrace;
@@ -52,13 +52,12 @@ struct WeftBpfParts
 };
 
 WeftBpfParts *
-weft_bpf_parts_new (WeftSourceContext *context, WeftBpfShared *shared)
+weft_bpf_parts_new (WeftSourceContext *context, WeftBpfTables *tables)
 {
   WeftBpfParts *self = g_new0 (WeftBpfParts, 1);
 
   self->context = context;
-  self->shared = shared;
-  shared->address_mask = weft_unwind_address_mask ();
+  self->tables = tables;
   return self;
 }
 
@@ -97,7 +96,7 @@ teach_rule (WeftBpfParts *self, const WeftAddressSpace *space, guint64 space_key
   /* All zeros would mean that it has not been taught. */
   if (entry.rule.kind == WEFT_RULE_NONE)
     entry.rule.cfa_offset = 1;
-  cache_add (&self->shared->rules, weft_bpf_rule_key (space_key, address), entry.bits);
+  cache_add (&self->tables->rules, weft_bpf_rule_key (space_key, address), entry.bits);
   return entry.rule.kind != WEFT_RULE_COMPLEX;
 }
 
@@ -148,7 +147,7 @@ read_frames (WeftBpfParts *self, const WeftAddressSpace *space, const WeftBpfPar
   memcpy (self->backtrace.addresses, part + 1, size);
   weft_unwind_trim (space, &self->backtrace);
   stack = weft_stacks_intern (self->context->stacks, space, &self->backtrace);
-  cache_add (&self->shared->ids, part->key, stack.id | (stack.whole ? WEFT_BPF_ID_IS_WHOLE : 0));
+  cache_add (&self->tables->ids, part->key, stack.id | (stack.whole ? WEFT_BPF_ID_IS_WHOLE : 0));
   return stack;
 }
 
@@ -224,7 +223,7 @@ read_file (WeftBpfParts *self, const WeftBpfPart *part, WeftCall *call)
           ? weft_definitions_socket (definitions, socket_role (file), name, device, file->inode)
           : weft_definitions_file (definitions, type, name, device, file->inode);
 
-  cache_add (&self->shared->ids, part->key, id | (is_client ? WEFT_BPF_ID_IS_CLIENT : 0));
+  cache_add (&self->tables->ids, part->key, id | (is_client ? WEFT_BPF_ID_IS_CLIENT : 0));
   call->file = id;
   if (!is_client)
     call->watch = 0;

@@ -7,7 +7,7 @@
 typedef struct WeftBpfParts WeftBpfParts;
 
 /* The arguments must outlive the result; free it with g_free(). */
-WeftBpfParts *weft_bpf_parts_new (WeftSourceContext *context, WeftBpfShared *shared);
+WeftBpfParts *weft_bpf_parts_new (WeftSourceContext *context, WeftBpfTables *tables);
 /* Sets the stack and the file of @call, as far as the parts give them. @task is the event's current thread.
  */
 void weft_bpf_parts_read (WeftBpfParts *self, WeftBpfRing *ring, const WeftBpfEvent *event,

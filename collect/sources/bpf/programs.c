@@ -48,8 +48,8 @@ struct WeftBpfPrograms
 {
   struct bpf_object *object;
   WeftBpfShared *shared;
-  const WeftBpfEvent *events;
-  gsize n_events;
+  WeftBpfTables *tables;
+  gsize n_table_bytes;
   GPtrArray *links;
   guint n_timers; /* the last of the links */
   struct bpf_link *iterator;
@@ -69,8 +69,7 @@ weft_bpf_programs_free (WeftBpfPrograms *self)
   g_ptr_array_unref (self->links);
   if (self->shared != NULL)
     munmap (self->shared, sizeof *self->shared);
-  if (self->events != NULL)
-    munmap ((void *) self->events, self->n_events * sizeof *self->events);
+  weft_bpf_pieces_free (self->tables, self->n_table_bytes);
   bpf_object__close (self->object);
   g_free (self);
 }
@@ -124,33 +123,25 @@ may_load (GError **error)
   return TRUE;
 }
 
-static void *
-map_array (int fd, gsize size, int protection)
-{
-  void *memory = mmap (NULL, size, protection, MAP_SHARED, fd, 0);
-
-  return memory != MAP_FAILED ? memory : NULL;
-}
-
 static gboolean
 set_up (WeftBpfPrograms *self, guint n_slots, GError **error)
 {
-  int events_fd, shared_fd;
+  void *memory;
 
   if (!may_load (error))
     return FALSE;
   self->object = bpf_object__open_mem (weft_data_sched, weft_data_sched_size, NULL);
-  if (self->object == NULL || (events_fd = weft_bpf_map_prepare (self->object, "events", self->n_events)) < 0
-      || (shared_fd = weft_bpf_map_prepare (self->object, ".bss", 1)) < 0
-      || bpf_object__load (self->object) != 0)
+  if (self->object == NULL || bpf_object__load (self->object) != 0)
     return weft_fail (
         error, errno == EPERM ? WEFT_ERROR_DENIED : WEFT_ERROR_FAILED,
         "the kernel refused the BPF programs, which need Linux 5.15, CAP_BPF and CAP_PERFMON (%s); "
         "WEFT_DEBUG=bpf shows its reasons",
         g_strerror (errno));
-  self->shared = map_array (shared_fd, sizeof *self->shared, PROT_READ | PROT_WRITE);
-  self->events = map_array (events_fd, self->n_events * sizeof *self->events, PROT_READ);
-  if (self->shared == NULL || self->events == NULL)
+  memory = mmap (NULL, sizeof *self->shared, PROT_READ | PROT_WRITE, MAP_SHARED,
+                 bpf_object__find_map_fd_by_name (self->object, ".bss"), 0);
+  self->shared = memory != MAP_FAILED ? memory : NULL;
+  self->tables = weft_bpf_pieces_new (self->object, self->n_table_bytes);
+  if (self->shared == NULL || self->tables == NULL)
     return weft_fail_errno (error, "cannot map the BPF programs' tables");
   self->shared->n_slots = n_slots;
   return attach (self, error);
@@ -164,8 +155,9 @@ weft_bpf_programs_new (guint cpu_limit, guint n_slots, GError **error)
   if (g_strcmp0 (g_getenv ("WEFT_DEBUG"), "bpf") != 0)
     libbpf_set_print (NULL);
   self->links = g_ptr_array_new_with_free_func (destroy_link);
-  self->n_events = (gsize) cpu_limit * n_slots;
-  if (cpu_limit > WEFT_BPF_MAX_CPUS || self->n_events > G_MAXINT32 / sizeof *self->events)
+  self->n_table_bytes = sizeof (WeftBpfTables) + (gsize) cpu_limit * n_slots * sizeof (WeftBpfEvent);
+  if (cpu_limit > WEFT_BPF_MAX_CPUS
+      || self->n_table_bytes > (gsize) WEFT_BPF_MAX_PIECES * WEFT_BPF_PIECE_BYTES)
     {
       weft_fail (error, WEFT_ERROR_FAILED,
                  "the bpf engine takes at most %d CPUs and 2 GB of rings; use a smaller --buffer-size",
@@ -181,10 +173,16 @@ weft_bpf_programs_shared (const WeftBpfPrograms *self)
   return self->shared;
 }
 
+WeftBpfTables *
+weft_bpf_programs_tables (const WeftBpfPrograms *self)
+{
+  return self->tables;
+}
+
 const WeftBpfEvent *
 weft_bpf_programs_slots (const WeftBpfPrograms *self, guint cpu)
 {
-  return self->events + (gsize) cpu * self->shared->n_slots;
+  return self->tables->events + (gsize) cpu * self->shared->n_slots;
 }
 
 int

@@ -1,6 +1,5 @@
 #include "collect/sources/bpf/rings.h"
 
-#include <bpf/bpf.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -202,7 +201,6 @@ close_ring (WeftBpfRing *ring)
     close (ring->fd);
 }
 
-/* The rings go into the map in one call, since each change to it waits for every CPU. */
 static gboolean
 open_rings (WeftBpfRings *self, const WeftBpfPrograms *programs)
 {
@@ -210,7 +208,6 @@ open_rings (WeftBpfRings *self, const WeftBpfPrograms *programs)
   const GArray *cpus = self->context->cpus;
   const gsize part_bytes = weft_source_ring_bytes (self->context, PART_RING_BYTES);
   g_autofree int *fds = g_new (int, cpus->len);
-  guint32 n_rings = cpus->len;
 
   self->shared->parts_wake_bytes = MIN (part_bytes / 4, PART_WAKE_BYTES);
   for (guint i = 0; i < cpus->len; i++)
@@ -230,13 +227,7 @@ open_rings (WeftBpfRings *self, const WeftBpfPrograms *programs)
       fds[i] = cpu->parts.fd;
       weft_orderer_add (self->context->orderer, &ring_ops, cpu, i == 0 ? self->epoll : -1);
     }
-  if (bpf_map_update_batch (map, cpus->data, fds, &n_rings, NULL) == 0)
-    return TRUE;
-  /* Before 5.19 a map of maps takes no batch. */
-  for (guint i = 0; i < cpus->len; i++)
-    if (bpf_map_update_elem (map, &g_array_index (cpus, int, i), &fds[i], BPF_ANY) != 0)
-      return FALSE;
-  return TRUE;
+  return weft_bpf_maps_insert (map, (const guint32 *) cpus->data, fds, cpus->len);
 }
 
 WeftBpfRings *

@@ -27,7 +27,7 @@ struct
 static __always_inline bool
 is_traced (struct task_struct *task)
 {
-  return shared.traced[(__u32) task->tgid % WEFT_BPF_MAX_PIDS] != 0;
+  return get_mark (task->tgid) != 0;
 }
 
 __noinline int
@@ -230,28 +230,30 @@ on_switch (const __u64 *arguments)
   const bool preempted = arguments[0];
   struct task_struct *prev = (struct task_struct *) arguments[1];
   struct task_struct *next = (struct task_struct *) arguments[2];
+  const bool traces_prev = is_traced (prev);
+  const bool traces_next = is_traced (next);
   Cpu *cpu = this_cpu ();
   WeftBpfEvent *event;
 
   if (cpu == NULL)
     return 0;
-  if (is_traced (prev))
+  if (traces_prev)
     notice_running (cpu, prev);
   cpu->running = next->pid;
   cpu->n_hard_interrupts = 0;
   cpu->in_softirq = cpu->sent_to_self = cpu->serves_own_send = false;
-  if (!is_traced (prev) && !is_traced (next))
+  if (!traces_prev && !traces_next)
     return 0;
 
-  event = begin_event (cpu, WEFT_BPF_SWITCH, is_traced (prev) ? id_of (prev) : 0);
+  event = begin_event (cpu, WEFT_BPF_SWITCH, traces_prev ? id_of (prev) : 0);
   if (event == NULL)
     return 0;
   event->other = id_of (next);
   event->run_delay_ns = event->age = 0;
   if (has_statistics (next))
     {
-      event->age = age_of_switch (cpu, is_traced (next) ? next : prev);
-      event->run_delay_ns = is_traced (next) ? run_delay_ns (next) : 0;
+      event->age = age_of_switch (cpu, traces_next ? next : prev);
+      event->run_delay_ns = traces_next ? run_delay_ns (next) : 0;
     }
   event->state = preempted ? WEFT_BPF_PREEMPTED : state_of (prev);
   if (event->tid != 0 && event->state != WEFT_BPF_DEAD)
@@ -335,8 +337,7 @@ on_new_task (const __u64 *arguments)
   struct task_struct *parent = bpf_get_current_task_btf ();
 
   if (task->pid == task->tgid)
-    shared.traced[(__u32) task->tgid % WEFT_BPF_MAX_PIDS] =
-        shared.traced[(__u32) parent->tgid % WEFT_BPF_MAX_PIDS] == WEFT_BPF_MARKED;
+    set_mark (task->tgid, get_mark (parent->tgid) == WEFT_BPF_MARKED);
   return 0;
 }
 
@@ -500,7 +501,7 @@ list_threads (struct bpf_iter__task *context)
       remember_id (task);
       return 0;
     }
-  shared.traced[(__u32) task->tgid % WEFT_BPF_MAX_PIDS] = shared.wanted_mark;
+  set_mark (task->tgid, shared.wanted_mark);
 
   regs = (struct pt_regs *) bpf_task_pt_regs (task);
   thread.tid = id_of (task);

@@ -136,7 +136,7 @@ step (Cpu *cpu, Memo *memo)
   walk->depth = depth + 1;
   walk->hash = weft_bpf_mix (walk->hash, address);
 
-  found.bits = weft_bpf_cache_find (&shared.rules, weft_bpf_rule_key (walk->space, address));
+  found.bits = find_cached (TABLE (rules), weft_bpf_rule_key (walk->space, address));
   if (found.rule.kind == WEFT_RULE_FROM_SP)
     cfa = walk->sp + found.rule.cfa_offset;
   else if (found.rule.kind == WEFT_RULE_FROM_FP || found.rule.kind == WEFT_RULE_NO_CFI)
@@ -284,7 +284,7 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   memo->lr = regs_lr (regs);
   result = walk_stack (cpu, memo);
   hash = weft_bpf_mix (cpu->walk.hash, result);
-  id = weft_bpf_cache_find (&shared.ids, hash);
+  id = find_cached (TABLE (ids), hash);
   if (id != 0)
     {
       event->stack = (__u32) id;
