@@ -45,7 +45,7 @@ round_column (const WeftColumn column, int height, Debt *debt, int pixels[WEFT_M
 }
 
 static void
-cut_boxes (const WeftMix *self, GArray *const boxes[WEFT_MAX_BANDS])
+cut_boxes (const WeftStackedArea *self, GArray *const boxes[WEFT_MAX_BANDS])
 {
   /* Starting almost a pixel in debt gives even the briefest run a mark. */
   Debt debt = { .total = 0.999 };
@@ -66,7 +66,8 @@ cut_boxes (const WeftMix *self, GArray *const boxes[WEFT_MAX_BANDS])
 }
 
 static void
-fill_boxes (const WeftMix *self, GArray *const boxes[WEFT_MAX_BANDS], const WeftTheme *theme, cairo_t *cr)
+fill_boxes (const WeftStackedArea *self, GArray *const boxes[WEFT_MAX_BANDS], const WeftTheme *theme,
+            cairo_t *cr)
 {
   for (int band = 0; band < WEFT_MAX_BANDS; band++)
     {
@@ -87,7 +88,8 @@ fill_boxes (const WeftMix *self, GArray *const boxes[WEFT_MAX_BANDS], const Weft
 }
 
 static void
-paint_as_image (const WeftMix *self, GArray *const boxes[WEFT_MAX_BANDS], const WeftTheme *theme, cairo_t *cr)
+paint_as_image (const WeftStackedArea *self, GArray *const boxes[WEFT_MAX_BANDS], const WeftTheme *theme,
+                cairo_t *cr)
 {
   cairo_surface_t *image =
       cairo_image_surface_create (CAIRO_FORMAT_ARGB32, self->box.width, self->box.height);
@@ -102,7 +104,7 @@ paint_as_image (const WeftMix *self, GArray *const boxes[WEFT_MAX_BANDS], const 
 }
 
 void
-weft_mix_draw (const WeftMix *self, const WeftTheme *theme, cairo_t *cr)
+weft_stacked_area_draw (const WeftStackedArea *self, const WeftTheme *theme, cairo_t *cr)
 {
   GArray *boxes[WEFT_MAX_BANDS];
   guint n_boxes = 0;

@@ -20,6 +20,6 @@ typedef struct
   WeftColumn *columns;
   cairo_rectangle_int_t box; /* as wide as there are columns */
   guint max_boxes;           /* more rectangles are painted as one image, which keeps vector formats small */
-} WeftMix;
+} WeftStackedArea;
 
-void weft_mix_draw (const WeftMix *self, const WeftTheme *theme, cairo_t *cr);
+void weft_stacked_area_draw (const WeftStackedArea *self, const WeftTheme *theme, cairo_t *cr);

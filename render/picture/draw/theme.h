@@ -16,8 +16,8 @@ typedef struct
   WeftColor rule;
   WeftColor warning;
   WeftColor alarm; /* for a program that will never go on */
-  WeftColor shade[WEFT_N_SHADES];
-  WeftColor hatching[WEFT_N_SHADES]; /* only for hatched states */
+  WeftColor state[WEFT_N_STATE_COLORS];
+  WeftColor hatching[WEFT_N_STATE_COLORS]; /* only for hatched states */
   WeftColor thread[WEFT_N_THREAD_COLORS];
   WeftColor other_threads;
   WeftColor unselected_threads;

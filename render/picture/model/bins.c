@@ -9,7 +9,7 @@ struct WeftBins
   gint64 to_ns;
   int n_columns;
   /* Until finished, each holds only its difference from the column before. */
-  gint64 (*cells)[WEFT_N_SHADES];
+  gint64 (*cells)[WEFT_N_STATE_COLORS];
 };
 
 WeftBins *
@@ -35,37 +35,37 @@ weft_bins_free (WeftBins *self)
 
 /* Adds @threads from @time_ns on: a part of that column, and the whole of every later one. */
 static void
-add_step (WeftBins *self, WeftShade shade, gint64 time_ns, int threads)
+add_step (WeftBins *self, WeftStateColor color, gint64 time_ns, int threads)
 {
   const gint64 offset_ns = CLAMP (time_ns, self->from_ns, self->to_ns) - self->from_ns;
   const double fraction = (double) offset_ns / (double) (self->to_ns - self->from_ns);
   const gint64 position = (gint64) (fraction * (double) (self->n_columns * COLUMN));
 
-  self->cells[position / COLUMN][shade] += threads * (COLUMN - position % COLUMN);
-  self->cells[position / COLUMN + 1][shade] += threads * (position % COLUMN);
+  self->cells[position / COLUMN][color] += threads * (COLUMN - position % COLUMN);
+  self->cells[position / COLUMN + 1][color] += threads * (position % COLUMN);
 }
 
 void
-weft_bins_add (WeftBins *self, WeftShade shade, gint64 start_ns, gint64 end_ns)
+weft_bins_add (WeftBins *self, WeftStateColor color, gint64 start_ns, gint64 end_ns)
 {
-  add_step (self, shade, start_ns, 1);
-  add_step (self, shade, end_ns, -1);
+  add_step (self, color, start_ns, 1);
+  add_step (self, color, end_ns, -1);
 }
 
 void
 weft_bins_merge (WeftBins *self, const WeftBins *other)
 {
   for (int column = 0; column < self->n_columns; column++)
-    for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
-      self->cells[column][shade] += other->cells[column][shade];
+    for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
+      self->cells[column][color] += other->cells[column][color];
 }
 
 void
 weft_bins_finish (WeftBins *self)
 {
   for (int column = 1; column < self->n_columns; column++)
-    for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
-      self->cells[column][shade] += self->cells[column - 1][shade];
+    for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
+      self->cells[column][color] += self->cells[column - 1][color];
 }
 
 int
@@ -75,7 +75,7 @@ weft_bins_n_columns (const WeftBins *self)
 }
 
 double
-weft_bins_get (const WeftBins *self, int column, WeftShade shade)
+weft_bins_get (const WeftBins *self, int column, WeftStateColor color)
 {
-  return (double) self->cells[column][shade] / (double) COLUMN;
+  return (double) self->cells[column][color] / (double) COLUMN;
 }

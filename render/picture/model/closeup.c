@@ -67,12 +67,12 @@ keep_if_wide (const Pass *pass, const WeftBar *bar)
 static void
 take_bar (Pass *pass, guint lane, const WeftSpan *span)
 {
-  const WeftBar bar = { lane, weft_shade_of (pass->diagnosis, span), span->start_ns, span->end_ns,
+  const WeftBar bar = { lane, weft_state_color_of (pass->diagnosis, span), span->start_ns, span->end_ns,
                         span->cause };
   WeftBar *run = &pass->runs[lane];
   const gboolean is_open = run->end_ns > run->start_ns;
 
-  weft_bins_add (pass->closeup->bins->pdata[lane], bar.shade, span->start_ns, span->end_ns);
+  weft_bins_add (pass->closeup->bins->pdata[lane], bar.color, span->start_ns, span->end_ns);
   if (span->state == WEFT_STATE_RUNNING)
     {
       if (!is_open)
@@ -143,7 +143,7 @@ split_runs (const Pass *pass)
         WeftBar *bar = &g_array_index (bars, WeftBar, k);
         WeftBar rest = *bar;
 
-        if (bar->shade != WEFT_STATE_RUNNING || bar->lane != arrow->from_lane
+        if (bar->color != WEFT_STATE_RUNNING || bar->lane != arrow->from_lane
             || arrow->from_ns <= bar->start_ns || arrow->from_ns >= bar->end_ns)
           continue;
         bar->end_ns = rest.start_ns = arrow->from_ns;
@@ -200,7 +200,7 @@ name_bars (const Pass *pass, const WeftThread *const *threads)
     {
       WeftBar *bar = &g_array_index (bars, WeftBar, i);
 
-      if (bar->shade == WEFT_STATE_RUNNING)
+      if (bar->color == WEFT_STATE_RUNNING)
         name_run (pass, bar, threads[bar->lane], names);
       else
         weft_bar_word_wait (bar, pass->diagnosis, pass->closeup->from_ns, pass->closeup->to_ns);

@@ -8,7 +8,7 @@
 typedef struct
 {
   guint lane;
-  WeftShade shade;
+  WeftStateColor color;
   gint64 start_ns; /* not cut to the window */
   gint64 end_ns;
   const WeftCause *cause;          /* of the wait, or of the one that ends a run; or NULL */

@@ -54,7 +54,7 @@ typedef struct
   gint64 range_ns;
   Card *cards;         /* by thread index */
   GPtrArray *selected; /* Cards, in order of start */
-} Dealer;
+} Layout;
 
 /* Takes @key. Returns the index that came first with it. */
 static guint
@@ -68,7 +68,7 @@ first_index (GHashTable *firsts, char *key, const WeftThread *thread)
 }
 
 static void
-write_cards (Dealer *dealer, const WeftDiagnosis *diagnosis)
+write_cards (Layout *layout, const WeftDiagnosis *diagnosis)
 {
   const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
   g_autoptr (GHashTable) processes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
@@ -79,7 +79,7 @@ write_cards (Dealer *dealer, const WeftDiagnosis *diagnosis)
       const WeftThreadTotal *total = totals->pdata[i];
       const WeftThread *thread = total->thread;
 
-      dealer->cards[thread->index] = (Card){
+      layout->cards[thread->index] = (Card){
         .thread = thread,
         .life_ns = total->end_ns - total->start_ns,
         .working_ns = weft_waits_working_ns (diagnosis->waits, thread),
@@ -87,13 +87,13 @@ write_cards (Dealer *dealer, const WeftDiagnosis *diagnosis)
         .role = first_index (roles, weft_role_of_name (thread->role), thread),
         .claim = CLAIM_NONE,
       };
-      g_ptr_array_add (dealer->selected, &dealer->cards[thread->index]);
+      g_ptr_array_add (layout->selected, &layout->cards[thread->index]);
     }
-  dealer->rows->n_processes = g_hash_table_size (processes);
+  layout->rows->n_processes = g_hash_table_size (processes);
 }
 
 static void
-mark_findings (Dealer *dealer, const GPtrArray *findings)
+mark_findings (Layout *layout, const GPtrArray *findings)
 {
   for (guint i = 0; i < findings->len; i++)
     {
@@ -102,7 +102,7 @@ mark_findings (Dealer *dealer, const GPtrArray *findings)
 
       for (guint j = 0; j < threads->len; j++)
         {
-          Card *card = &dealer->cards[((const WeftThread *) threads->pdata[j])->index];
+          Card *card = &layout->cards[((const WeftThread *) threads->pdata[j])->index];
 
           card->claim = MIN (card->claim, j < n_accused ? CLAIM_ACCUSED : CLAIM_IN_FINDING);
           card->in_verdict |= i == 0;
@@ -133,45 +133,45 @@ compare_place (gconstpointer left, gconstpointer right)
 }
 
 static void
-mark_idle (Dealer *dealer, const WeftDiagnosis *diagnosis)
+mark_idle (Layout *layout, const WeftDiagnosis *diagnosis)
 {
   g_autoptr (GPtrArray) bystanders = weft_bystanders_list (diagnosis);
 
   for (guint i = 0; i < bystanders->len; i++)
-    dealer->cards[((const WeftThread *) bystanders->pdata[i])->index].is_idle = TRUE;
+    layout->cards[((const WeftThread *) bystanders->pdata[i])->index].is_idle = TRUE;
 }
 
 static gboolean
-lives_through (const Dealer *dealer, const Card *card, int divisor)
+lives_through (const Layout *layout, const Card *card, int divisor)
 {
-  return card->life_ns >= dealer->range_ns / divisor;
+  return card->life_ns >= layout->range_ns / divisor;
 }
 
 static gboolean
-needs_row (const Dealer *dealer, const Card *card)
+needs_row (const Layout *layout, const Card *card)
 {
-  return !card->is_idle && dealer->rows->by_thread[card->thread->index] == NULL;
+  return !card->is_idle && layout->rows->by_thread[card->thread->index] == NULL;
 }
 
 /* Makes the row at @slot if it has none yet. */
 static void
-place (Dealer *dealer, const Card *card, WeftRowKind kind, WeftRow **slot)
+place (Layout *layout, const Card *card, WeftRowKind kind, WeftRow **slot)
 {
   if (*slot == NULL)
     {
-      *slot = &dealer->rows->row[dealer->rows->n_rows++];
+      *slot = &layout->rows->row[layout->rows->n_rows++];
       **slot = (WeftRow){ kind, card->thread, g_ptr_array_new () };
     }
   g_ptr_array_add ((*slot)->threads, (gpointer) card->thread);
-  dealer->rows->by_thread[card->thread->index] = *slot;
-  dealer->rows->n_threads[kind]++;
+  layout->rows->by_thread[card->thread->index] = *slot;
+  layout->rows->n_threads[kind]++;
 }
 
 static void
-keep_strongest (const Dealer *dealer, GPtrArray *cards)
+keep_strongest (const Layout *layout, GPtrArray *cards)
 {
   g_autoptr (GHashTable) roles = g_hash_table_new (NULL, NULL);
-  const guint max_kept = cards->len > dealer->limits->roomy ? dealer->limits->own : cards->len;
+  const guint max_kept = cards->len > layout->limits->roomy ? layout->limits->own : cards->len;
   guint n_kept = 0;
 
   g_ptr_array_sort (cards, compare_rank);
@@ -179,7 +179,7 @@ keep_strongest (const Dealer *dealer, GPtrArray *cards)
     {
       Card *card = cards->pdata[i];
 
-      if (lives_through (dealer, card, SHORT_LIFE_DIVISOR)
+      if (lives_through (layout, card, SHORT_LIFE_DIVISOR)
           && g_hash_table_add (roles, GUINT_TO_POINTER (card->role)))
         card->claim = MIN (card->claim, CLAIM_BUSIEST_OF_ROLE);
     }
@@ -191,74 +191,74 @@ keep_strongest (const Dealer *dealer, GPtrArray *cards)
           card->claim == CLAIM_ACCUSED
           || card->working_ns >= ((const Card *) cards->pdata[0])->working_ns / MINOR_DIVISOR;
 
-      if ((i < dealer->limits->always_own && matters) || lives_through (dealer, card, SHORT_LIFE_DIVISOR))
+      if ((i < layout->limits->always_own && matters) || lives_through (layout, card, SHORT_LIFE_DIVISOR))
         cards->pdata[n_kept++] = card;
     }
   g_ptr_array_set_size (cards, (int) n_kept);
 }
 
 static void
-deal_own_rows (Dealer *dealer)
+place_own_rows (Layout *layout)
 {
   g_autoptr (GPtrArray) own = g_ptr_array_new ();
   guint n_short_lived = 0;
 
-  for (guint i = 0; i < dealer->selected->len; i++)
-    if (needs_row (dealer, dealer->selected->pdata[i]))
+  for (guint i = 0; i < layout->selected->len; i++)
+    if (needs_row (layout, layout->selected->pdata[i]))
       {
-        g_ptr_array_add (own, dealer->selected->pdata[i]);
-        n_short_lived += !lives_through (dealer, dealer->selected->pdata[i], SHORT_LIFE_DIVISOR);
+        g_ptr_array_add (own, layout->selected->pdata[i]);
+        n_short_lived += !lives_through (layout, layout->selected->pdata[i], SHORT_LIFE_DIVISOR);
       }
-  if (own->len > dealer->limits->roomy || n_short_lived > dealer->limits->short_lived)
-    keep_strongest (dealer, own);
+  if (own->len > layout->limits->roomy || n_short_lived > layout->limits->short_lived)
+    keep_strongest (layout, own);
   g_ptr_array_sort (own, compare_place);
   for (guint i = 0; i < own->len; i++)
     {
       WeftRow *row = NULL;
 
-      place (dealer, own->pdata[i], WEFT_ROW_THREAD, &row);
-      row->in_verdict = dealer->limits->marks_verdict && ((const Card *) own->pdata[i])->in_verdict;
+      place (layout, own->pdata[i], WEFT_ROW_THREAD, &row);
+      row->in_verdict = layout->limits->marks_verdict && ((const Card *) own->pdata[i])->in_verdict;
     }
 }
 
 /* Each thread that lives less than the range over @divisor takes the first new row that is free when it
  * starts. Returns the number of rows made. */
 static guint
-pack (Dealer *dealer, int divisor, guint max_rows)
+pack (Layout *layout, int divisor, guint max_rows)
 {
-  const guint n_rows_before = dealer->rows->n_rows;
+  const guint n_rows_before = layout->rows->n_rows;
   WeftRow *rows[MAX_PACKED_ROWS] = { NULL };
   gint64 free_ns[MAX_PACKED_ROWS] = { 0 };
 
-  for (guint i = 0; i < dealer->selected->len; i++)
+  for (guint i = 0; i < layout->selected->len; i++)
     {
-      const Card *card = dealer->selected->pdata[i];
+      const Card *card = layout->selected->pdata[i];
       guint slot = 0;
 
-      if (!needs_row (dealer, card) || lives_through (dealer, card, divisor))
+      if (!needs_row (layout, card) || lives_through (layout, card, divisor))
         continue;
       while (slot < max_rows && free_ns[slot] > card->thread->start_ns)
         slot++;
       if (slot == max_rows)
         continue;
-      place (dealer, card, WEFT_ROW_PACKED, &rows[slot]);
+      place (layout, card, WEFT_ROW_PACKED, &rows[slot]);
       free_ns[slot] = card->thread->end_ns;
     }
-  return dealer->rows->n_rows - n_rows_before;
+  return layout->rows->n_rows - n_rows_before;
 }
 
 /* Returns the role that most of the threads without a row have. */
 static guint
-find_commonest_role (const Dealer *dealer, guint n_cards)
+find_commonest_role (const Layout *layout, guint n_cards)
 {
   g_autofree guint *counts = g_new0 (guint, n_cards);
   guint best = 0;
 
-  for (guint i = 0; i < dealer->selected->len; i++)
+  for (guint i = 0; i < layout->selected->len; i++)
     {
-      const Card *card = dealer->selected->pdata[i];
+      const Card *card = layout->selected->pdata[i];
 
-      if (needs_row (dealer, card) && ++counts[card->role] > counts[best])
+      if (needs_row (layout, card) && ++counts[card->role] > counts[best])
         best = card->role;
     }
   return best;
@@ -266,46 +266,46 @@ find_commonest_role (const Dealer *dealer, guint n_cards)
 
 /* One row for each of the commonest roles; the last takes whatever is left. */
 static void
-merge_rest (Dealer *dealer, guint n_cards)
+merge_rest (Layout *layout, guint n_cards)
 {
-  for (guint n_left = dealer->limits->merged; n_left > 0; n_left--)
+  for (guint n_left = layout->limits->merged; n_left > 0; n_left--)
     {
-      const guint role = find_commonest_role (dealer, n_cards);
+      const guint role = find_commonest_role (layout, n_cards);
       WeftRow *row = NULL;
 
-      for (guint i = 0; i < dealer->selected->len; i++)
+      for (guint i = 0; i < layout->selected->len; i++)
         {
-          const Card *card = dealer->selected->pdata[i];
+          const Card *card = layout->selected->pdata[i];
 
-          if (needs_row (dealer, card) && (card->role == role || n_left == 1))
-            place (dealer, card, WEFT_ROW_MERGED, &row);
+          if (needs_row (layout, card) && (card->role == role || n_left == 1))
+            place (layout, card, WEFT_ROW_MERGED, &row);
         }
     }
 }
 
 void
-weft_deal (WeftRows *rows, const WeftDiagnosis *diagnosis, WeftRowsDetail detail)
+weft_rows_lay_out (WeftRows *rows, const WeftDiagnosis *diagnosis, WeftRowsDetail detail)
 {
   const WeftTimeline *timeline = diagnosis->timeline;
   const guint n_cards = weft_timeline_threads (timeline)->len;
   g_autofree Card *cards = g_new0 (Card, n_cards);
   g_autoptr (GPtrArray) selected = g_ptr_array_new ();
-  Dealer dealer = { rows, &limits_by_detail[detail],
+  Layout layout = { rows, &limits_by_detail[detail],
                     weft_timeline_to_ns (timeline) - weft_timeline_from_ns (timeline), cards, selected };
   WeftRow *idle_row = NULL;
   guint n_packed_rows;
 
   rows->by_thread = g_new0 (WeftRow *, n_cards);
-  write_cards (&dealer, diagnosis);
-  mark_findings (&dealer, diagnosis->findings);
+  write_cards (&layout, diagnosis);
+  mark_findings (&layout, diagnosis->findings);
   if (detail == WEFT_ROWS_BRIEF)
-    mark_idle (&dealer, diagnosis);
-  deal_own_rows (&dealer);
+    mark_idle (&layout, diagnosis);
+  place_own_rows (&layout);
   /* The briefest go first, or a few longer lives would take their rows and the work would seem to stop. */
-  n_packed_rows = pack (&dealer, SHORT_LIFE_DIVISOR, dealer.limits->packed);
-  pack (&dealer, 2, dealer.limits->packed - n_packed_rows);
-  merge_rest (&dealer, n_cards);
+  n_packed_rows = pack (&layout, SHORT_LIFE_DIVISOR, layout.limits->packed);
+  pack (&layout, 2, layout.limits->packed - n_packed_rows);
+  merge_rest (&layout, n_cards);
   for (guint i = 0; i < selected->len; i++)
     if (((const Card *) selected->pdata[i])->is_idle)
-      place (&dealer, selected->pdata[i], WEFT_ROW_IDLE, &idle_row);
+      place (&layout, selected->pdata[i], WEFT_ROW_IDLE, &idle_row);
 }

@@ -4,4 +4,4 @@
 #include "render/picture/model/rows.h"
 
 /* Fills the empty @rows with threads. Their times and bins are left to the caller. */
-void weft_deal (WeftRows *rows, const WeftDiagnosis *diagnosis, WeftRowsDetail detail);
+void weft_rows_lay_out (WeftRows *rows, const WeftDiagnosis *diagnosis, WeftRowsDetail detail);

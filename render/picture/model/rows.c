@@ -27,11 +27,11 @@ bin_span (gpointer data, const WeftSpan *span)
   const Binner *binner = data;
   WeftRow *row = binner->rows->by_thread[span->thread->index];
   const double length_ns = (double) (span->end_ns - span->start_ns);
-  const WeftShade shade = weft_shade_of (binner->diagnosis, span);
+  const WeftStateColor color = weft_state_color_of (binner->diagnosis, span);
 
-  weft_bins_add (row->bins, shade, span->start_ns, span->end_ns);
-  row->shade_ns[shade] += length_ns;
-  if (shade == WEFT_STATE_SYNC && weft_locks_find (binner->diagnosis->locks, span->cause) != NULL)
+  weft_bins_add (row->bins, color, span->start_ns, span->end_ns);
+  row->color_ns[color] += length_ns;
+  if (color == WEFT_STATE_SYNC && weft_locks_find (binner->diagnosis->locks, span->cause) != NULL)
     row->lock_ns += length_ns;
 }
 
@@ -51,7 +51,7 @@ weft_rows_new_until (const WeftDiagnosis *diagnosis, WeftRowsDetail detail, int 
   Binner binner = { self, diagnosis };
 
   self->to_ns = to_ns;
-  weft_deal (self, diagnosis, detail);
+  weft_rows_lay_out (self, diagnosis, detail);
   self->bins = weft_bins_new (from_ns, to_ns, n_columns);
   for (guint i = 0; i < self->n_rows; i++)
     self->row[i].bins = weft_bins_new (from_ns, to_ns, n_columns);
@@ -61,10 +61,10 @@ weft_rows_new_until (const WeftDiagnosis *diagnosis, WeftRowsDetail detail, int 
     {
       weft_bins_merge (self->bins, self->row[i].bins);
       weft_bins_finish (self->row[i].bins);
-      for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
-        if (weft_shade_is_hatched (shade)
-            || self->row[i].shade_ns[shade] >= MIN_VISIBLE_SHARE * weft_row_total_ns (&self->row[i]))
-          self->shade_ns[shade] += self->row[i].shade_ns[shade];
+      for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
+        if (weft_state_color_is_hatched (color)
+            || self->row[i].color_ns[color] >= MIN_VISIBLE_SHARE * weft_row_total_ns (&self->row[i]))
+          self->color_ns[color] += self->row[i].color_ns[color];
     }
   weft_bins_finish (self->bins);
   return g_steal_pointer (&self);
@@ -90,8 +90,8 @@ weft_row_total_ns (const WeftRow *row)
 {
   double total_ns = 0;
 
-  for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
-    total_ns += row->shade_ns[shade];
+  for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
+    total_ns += row->color_ns[color];
   return total_ns;
 }
 

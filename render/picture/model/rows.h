@@ -1,4 +1,4 @@
-/* Deals the selected threads into a bounded number of rows, and bins their time. */
+/* Sorts the selected threads into a bounded number of rows, and bins their time. */
 #pragma once
 
 #include "render/picture/model/bins.h"
@@ -26,9 +26,9 @@ typedef struct
   WeftRowKind kind;
   const WeftThread *thread; /* its first */
   GPtrArray *threads;
-  gboolean in_verdict;            /* its one thread is among those of the first finding */
-  double shade_ns[WEFT_N_SHADES]; /* a sum over threads can pass 64 bits */
-  double lock_ns;                 /* the part of WEFT_STATE_SYNC's that went to locks */
+  gboolean in_verdict;                  /* its one thread is among those of the first finding */
+  double color_ns[WEFT_N_STATE_COLORS]; /* a sum over threads can pass 64 bits */
+  double lock_ns;                       /* the part of WEFT_STATE_SYNC's that went to locks */
   WeftBins *bins;
 } WeftRow;
 
@@ -39,9 +39,9 @@ typedef struct
   WeftRow **by_thread; /* by WeftThread.index; NULL for one that is filtered out */
   guint n_threads[WEFT_N_ROW_KINDS];
   guint n_processes;
-  double shade_ns[WEFT_N_SHADES]; /* for a legend: specks too small to see in their row do not count */
-  WeftBins *bins;                 /* of all rows together */
-  gint64 to_ns;                   /* where the bins end */
+  double color_ns[WEFT_N_STATE_COLORS]; /* for a legend: specks too small to see in their row do not count */
+  WeftBins *bins;                       /* of all rows together */
+  gint64 to_ns;                         /* where the bins end */
 } WeftRows;
 
 /* Runs the timeline. @diagnosis must outlive the result.

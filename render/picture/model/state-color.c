@@ -2,47 +2,47 @@
 
 #include "analyze/findings/diagnosis.h"
 
-WeftShade
-weft_shade_of (const WeftDiagnosis *diagnosis, const WeftSpan *span)
+WeftStateColor
+weft_state_color_of (const WeftDiagnosis *diagnosis, const WeftSpan *span)
 {
   if ((span->state != WEFT_STATE_SYNC && span->state != WEFT_STATE_IO && span->state != WEFT_STATE_BLOCKED)
       || !weft_waits_is_harmless (diagnosis->waits, span->thread, span->cause))
     return span->state;
-  return span->state == WEFT_STATE_IO ? WEFT_SHADE_IDLE_IO : WEFT_SHADE_IDLE_SYNC;
+  return span->state == WEFT_STATE_IO ? WEFT_STATE_COLOR_IDLE_IO : WEFT_STATE_COLOR_IDLE_SYNC;
 }
 
 WeftState
-weft_shade_state (WeftShade shade)
+weft_state_color_state (WeftStateColor color)
 {
-  return shade == WEFT_SHADE_IDLE_SYNC ? WEFT_STATE_SYNC
-         : shade == WEFT_SHADE_IDLE_IO ? WEFT_STATE_IO
-                                       : (WeftState) shade;
+  return color == WEFT_STATE_COLOR_IDLE_SYNC ? WEFT_STATE_SYNC
+         : color == WEFT_STATE_COLOR_IDLE_IO ? WEFT_STATE_IO
+                                             : (WeftState) color;
 }
 
 const char *
-weft_shade_name (WeftShade shade)
+weft_state_color_name (WeftStateColor color)
 {
-  return shade == WEFT_SHADE_IDLE_SYNC ? "idle-sync"
-         : shade == WEFT_SHADE_IDLE_IO ? "idle-io"
-                                       : weft_state_name ((WeftState) shade);
+  return color == WEFT_STATE_COLOR_IDLE_SYNC ? "idle-sync"
+         : color == WEFT_STATE_COLOR_IDLE_IO ? "idle-io"
+                                             : weft_state_name ((WeftState) color);
 }
 
 const char *
-weft_shade_label (WeftShade shade)
+weft_state_color_label (WeftStateColor color)
 {
-  return shade == WEFT_SHADE_IDLE_SYNC ? "Idle, waits for work"
-         : shade == WEFT_SHADE_IDLE_IO ? "Idle, waits for input"
-                                       : weft_state_label ((WeftState) shade);
+  return color == WEFT_STATE_COLOR_IDLE_SYNC ? "Idle, waits for work"
+         : color == WEFT_STATE_COLOR_IDLE_IO ? "Idle, waits for input"
+                                             : weft_state_label ((WeftState) color);
 }
 
 gboolean
-weft_shade_is_thin (WeftShade shade)
+weft_state_color_is_thin (WeftStateColor color)
 {
-  return shade == WEFT_STATE_SLEEP || shade == WEFT_STATE_POLL || shade >= WEFT_SHADE_IDLE_SYNC;
+  return color == WEFT_STATE_SLEEP || color == WEFT_STATE_POLL || color >= WEFT_STATE_COLOR_IDLE_SYNC;
 }
 
 gboolean
-weft_shade_is_hatched (WeftShade shade)
+weft_state_color_is_hatched (WeftStateColor color)
 {
-  return shade == WEFT_STATE_PAUSED || shade == WEFT_STATE_UNKNOWN;
+  return color == WEFT_STATE_PAUSED || color == WEFT_STATE_UNKNOWN;
 }

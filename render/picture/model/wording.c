@@ -43,10 +43,10 @@ name_wait (const WeftBar *self, const WeftDiagnosis *diagnosis, gboolean is_brie
   WeftWaitGroup group = { 0 };
 
   if (cause == NULL)
-    return g_strdup (weft_shade_label (self->shade));
+    return g_strdup (weft_state_color_label (self->color));
   if (lock != NULL)
     return g_strdup (lock->has_symbol || !is_brief ? lock->name : weft_kind_name (lock->kind));
-  if (self->shade == WEFT_STATE_READY)
+  if (self->color == WEFT_STATE_READY)
     return g_strdup (cause->kind == WEFT_KIND_THROTTLED ? "throttled" : "no CPU");
   group.kind = cause->kind;
   if (!is_brief && (cause->has_symbol || cause->address == 0))

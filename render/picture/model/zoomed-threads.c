@@ -20,9 +20,9 @@ typedef struct
 } Part;
 
 static gint64
-overlap_ns (const WeftCast *cast, gint64 start_ns, gint64 end_ns)
+overlap_ns (const WeftZoomedThreads *zoomed, gint64 start_ns, gint64 end_ns)
 {
-  return MAX (MIN (end_ns, cast->to_ns) - MAX (start_ns, cast->from_ns), 0);
+  return MAX (MIN (end_ns, zoomed->to_ns) - MAX (start_ns, zoomed->from_ns), 0);
 }
 
 static void
@@ -41,7 +41,7 @@ take_wake (const WeftFinding *finding, const WeftTurn *turn, Part *woken, Part *
 }
 
 static void
-measure_part (const WeftCast *cast, const WeftDiagnosis *diagnosis, const WeftFinding *finding,
+measure_part (const WeftZoomedThreads *zoomed, const WeftDiagnosis *diagnosis, const WeftFinding *finding,
               const WeftThread *thread, Part *parts)
 {
   const gboolean lacks_cpu = weft_finding_lacks_cpu (finding);
@@ -50,26 +50,26 @@ measure_part (const WeftCast *cast, const WeftDiagnosis *diagnosis, const WeftFi
   const WeftTurn *turn = &cursor.turn;
 
   weft_turn_cursor_init (&cursor, diagnosis->turns, thread);
-  for (gboolean more = weft_turn_cursor_seek (&cursor, cast->to_ns); more && turn->end_ns > cast->from_ns;
+  for (gboolean more = weft_turn_cursor_seek (&cursor, zoomed->to_ns); more && turn->end_ns > zoomed->from_ns;
        more = weft_turn_cursor_previous (&cursor))
     {
       part->thread = thread;
       part->n_turns++;
-      part->running_ns += overlap_ns (cast, turn->start_ns, turn->wait_ns);
+      part->running_ns += overlap_ns (zoomed, turn->start_ns, turn->wait_ns);
       if (lacks_cpu)
-        part->longest_ns = MAX (part->longest_ns, overlap_ns (cast, turn->ready_ns, turn->end_ns));
+        part->longest_ns = MAX (part->longest_ns, overlap_ns (zoomed, turn->ready_ns, turn->end_ns));
       else if (!weft_waits_is_harmless (diagnosis->waits, thread, turn->shape->wait))
-        part->longest_ns = MAX (part->longest_ns, overlap_ns (cast, turn->wait_ns, turn->ready_ns));
-      if (turn->shape->waker != NULL && turn->ready_ns > cast->from_ns && turn->ready_ns <= cast->to_ns)
+        part->longest_ns = MAX (part->longest_ns, overlap_ns (zoomed, turn->wait_ns, turn->ready_ns));
+      if (turn->shape->waker != NULL && turn->ready_ns > zoomed->from_ns && turn->ready_ns <= zoomed->to_ns)
         take_wake (finding, turn, part, &parts[turn->shape->waker->index]);
     }
-  if (part->is_named || (lacks_cpu && part->running_ns > (cast->to_ns - cast->from_ns) / 20))
+  if (part->is_named || (lacks_cpu && part->running_ns > (zoomed->to_ns - zoomed->from_ns) / 20))
     part->is_involved = TRUE;
 }
 
 /* Returns: (transfer full): the Parts of the threads that are involved. */
 static GArray *
-list_parts (const WeftCast *cast, const WeftDiagnosis *diagnosis, const WeftFinding *finding)
+list_parts (const WeftZoomedThreads *zoomed, const WeftDiagnosis *diagnosis, const WeftFinding *finding)
 {
   const GPtrArray *threads = weft_timeline_threads (diagnosis->timeline);
   g_autofree Part *parts = g_new0 (Part, threads->len);
@@ -78,7 +78,7 @@ list_parts (const WeftCast *cast, const WeftDiagnosis *diagnosis, const WeftFind
   for (guint i = 0; i < finding->threads->len; i++)
     parts[((const WeftThread *) finding->threads->pdata[i])->index].is_named = TRUE;
   for (guint i = 0; i < threads->len; i++)
-    measure_part (cast, diagnosis, finding, threads->pdata[i], parts);
+    measure_part (zoomed, diagnosis, finding, threads->pdata[i], parts);
   for (guint i = 0; i < threads->len; i++)
     if (parts[i].thread != NULL && parts[i].is_involved)
       g_array_append_val (involved, parts[i]);
@@ -145,33 +145,33 @@ thin_out (GArray *parts)
   g_array_sort (parts, compare_start);
 }
 
-WeftCast
-weft_cast_choose (const WeftDiagnosis *diagnosis, const WeftFinding *finding, guint max_turns)
+WeftZoomedThreads
+weft_zoomed_threads_choose (const WeftDiagnosis *diagnosis, const WeftFinding *finding, guint max_turns)
 {
-  WeftCast cast = {
+  WeftZoomedThreads zoomed = {
     .from_ns = MAX (finding->from_ns, weft_timeline_from_ns (diagnosis->timeline)),
     .to_ns = MIN (finding->to_ns, weft_timeline_to_ns (diagnosis->timeline)),
   };
   g_autoptr (GArray) parts = NULL;
 
-  if (cast.to_ns <= cast.from_ns)
-    return cast;
-  parts = list_parts (&cast, diagnosis, finding);
-  while (max_turns > 0 && count_most_turns (parts) > max_turns && cast.to_ns - cast.from_ns >= 4)
+  if (zoomed.to_ns <= zoomed.from_ns)
+    return zoomed;
+  parts = list_parts (&zoomed, diagnosis, finding);
+  while (max_turns > 0 && count_most_turns (parts) > max_turns && zoomed.to_ns - zoomed.from_ns >= 4)
     {
-      const gint64 quarter_ns = (cast.to_ns - cast.from_ns) / 4;
+      const gint64 quarter_ns = (zoomed.to_ns - zoomed.from_ns) / 4;
 
-      cast.from_ns += quarter_ns;
-      cast.to_ns -= quarter_ns;
+      zoomed.from_ns += quarter_ns;
+      zoomed.to_ns -= quarter_ns;
       g_array_unref (parts);
-      parts = list_parts (&cast, diagnosis, finding);
+      parts = list_parts (&zoomed, diagnosis, finding);
     }
-  if (parts->len > WEFT_MAX_CAST)
+  if (parts->len > WEFT_MAX_ZOOMED_THREADS)
     {
-      cast.n_left_out = parts->len - LANES_OF_A_CROWD;
+      zoomed.n_left_out = parts->len - LANES_OF_A_CROWD;
       thin_out (parts);
     }
-  for (; cast.n_threads < parts->len; cast.n_threads++)
-    cast.threads[cast.n_threads] = g_array_index (parts, Part, cast.n_threads).thread;
-  return cast;
+  for (; zoomed.n_threads < parts->len; zoomed.n_threads++)
+    zoomed.threads[zoomed.n_threads] = g_array_index (parts, Part, zoomed.n_threads).thread;
+  return zoomed;
 }

@@ -24,8 +24,8 @@ severity_color (const WeftVerdict *verdict, const WeftTheme *theme)
   if (verdict->finding != NULL && verdict->finding->kind == WEFT_FINDING_DEADLOCK)
     return theme->alarm;
   if (verdict->kind == WEFT_VERDICT_FINDING)
-    return theme->shade[WEFT_STATE_SYNC];
-  return verdict->kind == WEFT_VERDICT_HEALTHY ? theme->shade[WEFT_STATE_RUNNING] : theme->muted;
+    return theme->state[WEFT_STATE_SYNC];
+  return verdict->kind == WEFT_VERDICT_HEALTHY ? theme->state[WEFT_STATE_RUNNING] : theme->muted;
 }
 
 /* Returns the bottom. It only measures when @cr is NULL. */

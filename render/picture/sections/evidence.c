@@ -43,7 +43,7 @@ static const struct
 typedef struct
 {
   WeftSection section;
-  WeftCast cast;
+  WeftZoomedThreads zoomed;
   WeftCloseup *closeup;
   WeftAxis axis;
   const char *heading;
@@ -51,12 +51,12 @@ typedef struct
 } Zoom;
 
 static const char *
-choose_heading (const WeftFinding *finding, const WeftCast *cast)
+choose_heading (const WeftFinding *finding, const WeftZoomedThreads *zoomed)
 {
   const WeftLock *lock = finding->lock;
 
-  if (finding->kind == WEFT_FINDING_LOCK_CONTENTION && lock != NULL && lock->max_start_ns >= cast->from_ns
-      && lock->max_ns <= cast->to_ns - lock->max_start_ns)
+  if (finding->kind == WEFT_FINDING_LOCK_CONTENTION && lock != NULL && lock->max_start_ns >= zoomed->from_ns
+      && lock->max_ns <= zoomed->to_ns - lock->max_start_ns)
     return "Longest wait";
   return kinds[finding->kind].heading;
 }
@@ -64,17 +64,17 @@ choose_heading (const WeftFinding *finding, const WeftCast *cast)
 static GString *
 write_caption (const Zoom *self, const WeftFinding *finding)
 {
-  const WeftCast *cast = &self->cast;
-  const WeftAxis whole = { cast->from_ns, cast->to_ns, MAX (self->axis.step_ns / 10, 1) };
-  g_autofree char *start = weft_axis_label (&whole, cast->from_ns - cast->from_ns % whole.step_ns);
-  g_autofree char *length = weft_text_duration (cast->to_ns - cast->from_ns);
-  g_autofree char *others = weft_phrase_count (cast->n_left_out, "more thread takes", "more threads take");
+  const WeftZoomedThreads *zoomed = &self->zoomed;
+  const WeftAxis whole = { zoomed->from_ns, zoomed->to_ns, MAX (self->axis.step_ns / 10, 1) };
+  g_autofree char *start = weft_axis_label (&whole, zoomed->from_ns - zoomed->from_ns % whole.step_ns);
+  g_autofree char *length = weft_text_duration (zoomed->to_ns - zoomed->from_ns);
+  g_autofree char *others = weft_phrase_count (zoomed->n_left_out, "more thread takes", "more threads take");
   GString *caption = g_string_new (NULL);
 
   g_string_printf (caption, "The %s from %s, boxed above. %s", length,
-                   cast->from_ns > 0 ? start : "the start", kinds[finding->kind].hint);
+                   zoomed->from_ns > 0 ? start : "the start", kinds[finding->kind].hint);
   weft_closeup_explain (self->closeup, caption);
-  if (cast->n_left_out > 0)
+  if (zoomed->n_left_out > 0)
     g_string_append_printf (caption, " %s part, not shown.", others);
   return caption;
 }
@@ -99,7 +99,7 @@ measure (const WeftSection *section, const WeftCanvas *canvas)
 {
   const Zoom *self = (const Zoom *) section;
 
-  return lane_top (self, canvas, self->cast.n_threads) + WEFT_AXIS_HEIGHT + GAP / 2;
+  return lane_top (self, canvas, self->zoomed.n_threads) + WEFT_AXIS_HEIGHT + GAP / 2;
 }
 
 static void
@@ -126,17 +126,17 @@ draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
                               canvas->plot_left - GAP - canvas->left };
   const WeftLabel caption = caption_label (self, canvas);
   const int top = lane_top (self, canvas, 0);
-  const int bottom = top + (int) self->cast.n_threads * LANE_PITCH - GAP / 2;
-  int tops[WEFT_MAX_CAST] = { 0 };
+  const int bottom = top + (int) self->zoomed.n_threads * LANE_PITCH - GAP / 2;
+  int tops[WEFT_MAX_ZOOMED_THREADS] = { 0 };
 
   weft_color_fill_box (canvas->theme.rule, cr, canvas->left, 0, canvas->right - canvas->left, 1);
   weft_label_draw_below (&heading, canvas, cr, canvas->left, SPACE_ABOVE - 2);
   weft_label_draw_below (&caption, canvas, cr, canvas->plot_left, SPACE_ABOVE);
   weft_axis_draw (&self->axis, canvas, cr, bottom, WEFT_AXIS_BELOW);
-  for (guint i = 0; i < self->cast.n_threads; i++)
+  for (guint i = 0; i < self->zoomed.n_threads; i++)
     {
       tops[i] = top + (int) i * LANE_PITCH;
-      draw_name (self->cast.threads[i], canvas, cr, tops[i] + LANE_HEIGHT / 2);
+      draw_name (self->zoomed.threads[i], canvas, cr, tops[i] + LANE_HEIGHT / 2);
       weft_strip_draw (&(WeftStrip){ canvas->plot_left, tops[i], LANE_HEIGHT, MAX_BOXES },
                        self->closeup->bins->pdata[i], &canvas->theme, cr);
     }
@@ -150,21 +150,21 @@ describe (const WeftSection *section, GString *description)
   const GArray *bars = self->closeup->bars;
 
   g_string_append_printf (description, "%s. %s ", self->heading, self->caption->str);
-  for (guint lane = 0; lane < self->cast.n_threads; lane++)
+  for (guint lane = 0; lane < self->zoomed.n_threads; lane++)
     {
-      gboolean told[WEFT_N_SHADES] = { FALSE };
+      gboolean told[WEFT_N_STATE_COLORS] = { FALSE };
       const char *joint = ": ";
 
-      g_string_append_printf (description, "Zoom on %.200s", self->cast.threads[lane]->label);
+      g_string_append_printf (description, "Zoom on %.200s", self->zoomed.threads[lane]->label);
       for (guint i = 0; i < bars->len; i++)
         {
           const WeftBar *bar = &g_array_index (bars, WeftBar, i);
           const char *text = bar->wordings[0] != NULL ? bar->wordings[0] : bar->wordings[WEFT_N_WORDINGS - 1];
 
-          if (bar->lane != lane || text == NULL || told[bar->shade])
+          if (bar->lane != lane || text == NULL || told[bar->color])
             continue;
           g_string_append_printf (description, "%s%.200s", joint, text);
-          told[bar->shade] = TRUE;
+          told[bar->color] = TRUE;
           joint = "; ";
         }
       g_string_append (description, ". ");
@@ -189,22 +189,22 @@ zoom_new (const WeftDiagnosis *diagnosis, const WeftFinding *finding, const Weft
 {
   const guint columns = kinds[finding->kind].columns_per_turn;
   const guint max_turns = columns > 0 ? (guint) canvas->plot_width / columns : 0;
-  const WeftCast cast = weft_cast_choose (diagnosis, finding, max_turns);
+  const WeftZoomedThreads zoomed = weft_zoomed_threads_choose (diagnosis, finding, max_turns);
   WeftCloseup *closeup;
   Zoom *self;
 
-  if (cast.n_threads == 0)
+  if (zoomed.n_threads == 0)
     return NULL;
-  closeup = weft_closeup_new (diagnosis, cast.threads, cast.n_threads, cast.from_ns, cast.to_ns,
+  closeup = weft_closeup_new (diagnosis, zoomed.threads, zoomed.n_threads, zoomed.from_ns, zoomed.to_ns,
                               canvas->plot_width, error);
   if (closeup == NULL)
     return NULL;
   self = g_new (Zoom, 1);
   *self = (Zoom){ { &zoom_ops },
-                  cast,
+                  zoomed,
                   closeup,
-                  weft_axis_fit_relative (canvas, cast.to_ns - cast.from_ns),
-                  choose_heading (finding, &cast) };
+                  weft_axis_fit_relative (canvas, zoomed.to_ns - zoomed.from_ns),
+                  choose_heading (finding, &zoomed) };
   self->caption = write_caption (self, finding);
   return &self->section;
 }
@@ -225,7 +225,7 @@ weft_evidence_window (const WeftSection *section, gint64 *from_ns, gint64 *to_ns
 {
   if (section == NULL || section->ops != &zoom_ops)
     return FALSE;
-  *from_ns = ((const Zoom *) section)->cast.from_ns;
-  *to_ns = ((const Zoom *) section)->cast.to_ns;
+  *from_ns = ((const Zoom *) section)->zoomed.from_ns;
+  *to_ns = ((const Zoom *) section)->zoomed.to_ns;
   return TRUE;
 }

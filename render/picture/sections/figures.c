@@ -9,7 +9,7 @@
 
 typedef enum
 {
-  SOURCE_SHADE,
+  SOURCE_COLOR,
   SOURCE_LOCKS,
   SOURCE_OTHER_SYNC,
   SOURCE_IDLE,
@@ -18,7 +18,7 @@ typedef enum
 struct WeftFigure
 {
   const char *title;
-  WeftShade shade;
+  WeftStateColor color;
   gboolean hurts;
   Source source;
 };
@@ -32,25 +32,26 @@ static const WeftFigure figures[] = {
   { "mem", WEFT_STATE_MEMORY, TRUE },
   { "block", WEFT_STATE_BLOCKED, TRUE },
   { "sleep", WEFT_STATE_SLEEP },
-  { "idle", WEFT_SHADE_IDLE_SYNC, FALSE, SOURCE_IDLE },
+  { "idle", WEFT_STATE_COLOR_IDLE_SYNC, FALSE, SOURCE_IDLE },
 };
 
 static double
 figure_ns (const WeftFigure *figure, const WeftRow *row)
 {
-  const double *shade_ns = row->shade_ns;
+  const double *color_ns = row->color_ns;
 
   switch (figure->source)
     {
     case SOURCE_LOCKS:
       return row->lock_ns;
     case SOURCE_OTHER_SYNC:
-      return shade_ns[WEFT_STATE_SYNC] - row->lock_ns;
+      return color_ns[WEFT_STATE_SYNC] - row->lock_ns;
     case SOURCE_IDLE:
-      return shade_ns[WEFT_SHADE_IDLE_SYNC] + shade_ns[WEFT_SHADE_IDLE_IO] + shade_ns[WEFT_STATE_POLL];
-    case SOURCE_SHADE:
+      return color_ns[WEFT_STATE_COLOR_IDLE_SYNC] + color_ns[WEFT_STATE_COLOR_IDLE_IO]
+             + color_ns[WEFT_STATE_POLL];
+    case SOURCE_COLOR:
     default:
-      return shade_ns[figure->shade];
+      return color_ns[figure->color];
     }
 }
 
@@ -58,13 +59,13 @@ figure_ns (const WeftFigure *figure, const WeftRow *row)
 static double
 watched_ns (const WeftRow *row)
 {
-  return weft_row_total_ns (row) - row->shade_ns[WEFT_STATE_PAUSED];
+  return weft_row_total_ns (row) - row->color_ns[WEFT_STATE_PAUSED];
 }
 
 static char *
 phrase_share (const WeftFigure *figure, const WeftRow *row)
 {
-  if (row->shade_ns[WEFT_STATE_PAUSED] > 0 && watched_ns (row) <= 0)
+  if (row->color_ns[WEFT_STATE_PAUSED] > 0 && watched_ns (row) <= 0)
     return g_strdup ("–");
   return weft_phrase_percent (figure_ns (figure, row), watched_ns (row));
 }
@@ -124,7 +125,7 @@ weft_figures_draw_titles (const WeftFigures *self, const WeftCanvas *canvas, cai
       const int width =
           weft_label_draw (&label, canvas, cr, column_right (canvas, i), WEFT_AXIS_HEIGHT / 2 - 2);
 
-      weft_color_fill_box (canvas->theme.shade[self->column[i]->shade], cr, column_right (canvas, i) - width,
+      weft_color_fill_box (canvas->theme.state[self->column[i]->color], cr, column_right (canvas, i) - width,
                            WEFT_AXIS_HEIGHT - 4, width, 3);
     }
 }

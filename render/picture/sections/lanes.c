@@ -337,7 +337,7 @@ weft_lanes_note_new (const WeftSection *lanes, const WeftCanvas *canvas)
   if (column_ns > 0)
     g_string_printf (text, "A pixel column stacks the states of %s. ", column);
   g_string_append_printf (text, "Percentages include idle time%s.",
-                          self->rows->shade_ns[WEFT_STATE_PAUSED] > 0 ? " but not paused time" : "");
+                          self->rows->color_ns[WEFT_STATE_PAUSED] > 0 ? " but not paused time" : "");
   if (has_marks (self))
     g_string_append (text, " " MARK "\u00a0marks the verdict's threads.");
   if (has_blanks (self))

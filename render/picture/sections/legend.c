@@ -9,16 +9,16 @@
 #define SPACE_BELOW 4
 
 /* Those that hurt come before the harmless and the unobserved. */
-static const WeftShade order[WEFT_N_SHADES] = {
-  WEFT_STATE_RUNNING,   WEFT_STATE_READY,   WEFT_STATE_SYNC,   WEFT_STATE_IO,
-  WEFT_STATE_MEMORY,    WEFT_STATE_BLOCKED, WEFT_STATE_SLEEP,  WEFT_STATE_POLL,
-  WEFT_SHADE_IDLE_SYNC, WEFT_SHADE_IDLE_IO, WEFT_STATE_PAUSED, WEFT_STATE_UNKNOWN,
+static const WeftStateColor order[WEFT_N_STATE_COLORS] = {
+  WEFT_STATE_RUNNING,         WEFT_STATE_READY,         WEFT_STATE_SYNC,   WEFT_STATE_IO,
+  WEFT_STATE_MEMORY,          WEFT_STATE_BLOCKED,       WEFT_STATE_SLEEP,  WEFT_STATE_POLL,
+  WEFT_STATE_COLOR_IDLE_SYNC, WEFT_STATE_COLOR_IDLE_IO, WEFT_STATE_PAUSED, WEFT_STATE_UNKNOWN,
 };
 
 typedef struct
 {
   WeftSection section;
-  gboolean appears[WEFT_N_SHADES];
+  gboolean appears[WEFT_N_STATE_COLORS];
 } Legend;
 
 /* Returns the height. It only measures when @cr is NULL. */
@@ -28,9 +28,9 @@ flow (const Legend *self, const WeftCanvas *canvas, cairo_t *cr)
   int x = canvas->plot_left;
   int y = 0;
 
-  for (guint i = 0; i < WEFT_N_SHADES; i++)
+  for (guint i = 0; i < WEFT_N_STATE_COLORS; i++)
     {
-      const WeftLabel label = { weft_shade_label (order[i]), WEFT_FONT_SMALL, canvas->theme.text };
+      const WeftLabel label = { weft_state_color_label (order[i]), WEFT_FONT_SMALL, canvas->theme.text };
       int width;
 
       if (!self->appears[order[i]])
@@ -71,13 +71,13 @@ free_legend (WeftSection *section)
 }
 
 WeftSection *
-weft_legend_new (const double shade_ns[WEFT_N_SHADES])
+weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS])
 {
   static const WeftSectionOps ops = { measure, draw, NULL, free_legend };
   Legend *self = g_new0 (Legend, 1);
 
   self->section.ops = &ops;
-  for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
-    self->appears[shade] = shade_ns[shade] > 0;
+  for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
+    self->appears[color] = color_ns[color] > 0;
   return &self->section;
 }

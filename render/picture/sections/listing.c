@@ -14,7 +14,7 @@
 
 typedef struct
 {
-  WeftShade shade;
+  WeftStateColor color;
   char *cells[WEFT_LISTING_MAX_COLUMNS];
 } Row;
 
@@ -132,7 +132,7 @@ flow_row (const Table *self, const Row *row, const Grid *grid, const WeftCanvas 
   int bottom = y;
 
   if (cr != NULL)
-    weft_strip_draw_swatch (row->shade, &canvas->theme, cr, canvas->left,
+    weft_strip_draw_swatch (row->color, &canvas->theme, cr, canvas->left,
                             y + (weft_font_line_height (WEFT_FONT_BODY) - SWATCH_SIZE) / 2, SWATCH_SIZE);
   for (int i = 0; i < self->n_columns; i++)
     {
@@ -234,10 +234,10 @@ weft_listing_new (const WeftListingColumn *columns, int n_columns)
 }
 
 void
-weft_listing_take_row (WeftSection *table, WeftShade shade, char *const *cells)
+weft_listing_take_row (WeftSection *table, WeftStateColor color, char *const *cells)
 {
   Table *self = (Table *) table;
-  Row row = { shade };
+  Row row = { color };
 
   for (int i = 0; i < self->n_columns; i++)
     row.cells[i] = cells[i];

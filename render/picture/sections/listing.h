@@ -21,7 +21,7 @@ typedef struct
 /* @columns are copied, and begin with a WEFT_LISTING_CODE. Returns: (transfer full): a section.
  */
 WeftSection *weft_listing_new (const WeftListingColumn *columns, int n_columns);
-/* Adds a row that begins with a swatch of @shade. Takes the strings in @cells, one for each column. */
-void weft_listing_take_row (WeftSection *table, WeftShade shade, char *const *cells);
+/* Adds a row that begins with a swatch of @color. Takes the strings in @cells, one for each column. */
+void weft_listing_take_row (WeftSection *table, WeftStateColor color, char *const *cells);
 /* Takes a line that counts what the rows leave out. */
 void weft_listing_take_rest (WeftSection *table, char *text);

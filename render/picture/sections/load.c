@@ -19,8 +19,8 @@
 #define ROUNDING_SLACK 0.05 /* of a thread */
 
 /* Bottom to top. */
-static const WeftShade layers[] = { WEFT_STATE_RUNNING, WEFT_STATE_READY, WEFT_STATE_UNKNOWN,
-                                    WEFT_STATE_PAUSED };
+static const WeftStateColor layers[] = { WEFT_STATE_RUNNING, WEFT_STATE_READY, WEFT_STATE_UNKNOWN,
+                                         WEFT_STATE_PAUSED };
 
 typedef struct
 {

@@ -5,8 +5,8 @@
 #define MIN_BAR_COLUMNS 44
 #define MIN_BAR_SHARE 0.9
 
-/* Bands take the place of shades in the bins. */
-G_STATIC_ASSERT (WEFT_BAND_LOST < WEFT_N_SHADES && WEFT_BAND_LOST < WEFT_MAX_BANDS);
+/* Bands take the place of state colours in the bins. */
+G_STATIC_ASSERT (WEFT_BAND_LOST < WEFT_N_STATE_COLORS && WEFT_BAND_LOST < WEFT_MAX_BANDS);
 
 typedef struct
 {
@@ -77,7 +77,7 @@ take_span (gpointer data, const WeftSpan *span)
   const double length_ns = (double) (span->end_ns - span->start_ns);
   guint lane;
 
-  if (weft_shade_is_hatched (span->state))
+  if (weft_state_color_is_hatched (span->state))
     {
       occupant->left_cpu = -1;
       weft_bins_add (pass->unseen, WEFT_BAND_LOST, span->start_ns, span->end_ns);

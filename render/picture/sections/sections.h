@@ -22,7 +22,7 @@ WeftSection *weft_leading_functions_new (const WeftSummary *summary);
 WeftSection *weft_flame_graph_new (const WeftSummary *summary, const WeftCanvas *canvas);
 /* For a diagnosis that has calls. */
 WeftSection *weft_called_functions_new (const WeftDiagnosis *diagnosis);
-/* The shades that have any time. */
-WeftSection *weft_legend_new (const double shade_ns[WEFT_N_SHADES]);
+/* The state colours that have any time. */
+WeftSection *weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS]);
 /* Where and how the recording was made, and what it cannot show. */
 WeftSection *weft_footer_new (const WeftDiagnosis *diagnosis);

@@ -18,10 +18,10 @@ typedef struct
   guint max_tiers;
   int min_bar_width;
   gboolean has_instants[WEFT_MAX_ROWS];
-} Dealer;
+} Layout;
 
 static guint
-lane_of (const Dealer *self, const WeftMark *mark)
+lane_of (const Layout *self, const WeftMark *mark)
 {
   return (guint) (self->rows->by_thread[mark->thread->index] - self->rows->row);
 }
@@ -37,7 +37,7 @@ find_tier (WeftLaneTiers *lane, const WeftMark *span)
 
 /* When there are too many, the outer spans keep their tiers. */
 static void
-claim_tier (const Dealer *self, WeftLaneTiers *lane, const WeftMark *span)
+claim_tier (const Layout *self, WeftLaneTiers *lane, const WeftMark *span)
 {
   WeftTier *deepest = &lane->tier[0];
 
@@ -63,7 +63,7 @@ compare_tiers (gconstpointer left, gconstpointer right, gpointer data)
 }
 
 static void
-open_tiers (Dealer *self)
+open_tiers (Layout *self)
 {
   const int n_columns = self->canvas->plot_width;
   int n_tiers = 0;
@@ -87,7 +87,7 @@ open_tiers (Dealer *self)
 }
 
 static void
-deal_span (const Dealer *self, const WeftMark *span)
+place_span (const Layout *self, const WeftMark *span)
 {
   WeftTiers *tiers = self->tiers;
   const WeftRowKind kind = self->rows->row[lane_of (self, span)].kind;
@@ -109,7 +109,7 @@ deal_span (const Dealer *self, const WeftMark *span)
 }
 
 static void
-deal_instant (const Dealer *self, const WeftMark *mark)
+place_instant (const Layout *self, const WeftMark *mark)
 {
   const WeftLaneTiers *lane = &self->tiers->lane[lane_of (self, mark)];
   const WeftMark **instants = lane->tier[lane->n_tiers - 1].instants;
@@ -120,7 +120,7 @@ deal_instant (const Dealer *self, const WeftMark *mark)
 }
 
 static void
-close_tier (const Dealer *self, WeftTier *tier)
+close_tier (const Layout *self, WeftTier *tier)
 {
   int next = self->canvas->plot_width;
 
@@ -142,27 +142,27 @@ weft_tiers_new (const WeftDiagnosis *diagnosis, const WeftRows *rows, const Weft
   const guint n_marks = weft_marks_list (diagnosis->marks)->len;
   const WeftSpanGroup *top = diagnosis->span_groups->len > 0 ? diagnosis->span_groups->pdata[0] : NULL;
   WeftTiers *self = g_new0 (WeftTiers, 1);
-  Dealer dealer = { self, rows, canvas, CLAMP (MAX_PAGE_TIERS / MAX (rows->n_rows, 1), 1, WEFT_MAX_TIERS) };
+  Layout layout = { self, rows, canvas, CLAMP (MAX_PAGE_TIERS / MAX (rows->n_rows, 1), 1, WEFT_MAX_TIERS) };
 
   self->axis = *axis;
   self->slowest = top != NULL && weft_span_group_has_outlier (top) ? top->slowest.mark : NULL;
   for (guint i = 0; i < n_marks; i++)
     if (marks[i].kind == WEFT_MARK_SPAN_BEGIN)
-      claim_tier (&dealer, &self->lane[lane_of (&dealer, &marks[i])], &marks[i]);
+      claim_tier (&layout, &self->lane[lane_of (&layout, &marks[i])], &marks[i]);
     else if (marks[i].thread != NULL)
-      dealer.has_instants[lane_of (&dealer, &marks[i])] = TRUE;
-  open_tiers (&dealer);
+      layout.has_instants[lane_of (&layout, &marks[i])] = TRUE;
+  open_tiers (&layout);
   if (self->slowest != NULL
-      && find_tier (&self->lane[lane_of (&dealer, self->slowest)], self->slowest) == NULL)
+      && find_tier (&self->lane[lane_of (&layout, self->slowest)], self->slowest) == NULL)
     self->slowest = NULL;
   for (guint i = 0; i < n_marks; i++)
     if (marks[i].kind == WEFT_MARK_SPAN_BEGIN)
-      deal_span (&dealer, &marks[i]);
+      place_span (&layout, &marks[i]);
     else if (marks[i].thread != NULL)
-      deal_instant (&dealer, &marks[i]);
+      place_instant (&layout, &marks[i]);
   for (guint i = 0; i < rows->n_rows; i++)
     for (guint j = 0; j < self->lane[i].n_tiers; j++)
-      close_tier (&dealer, &self->lane[i].tier[j]);
+      close_tier (&layout, &self->lane[i].tier[j]);
   return self;
 }
 

@@ -8,7 +8,7 @@
 /* Less than this is the noise of floating point. */
 #define EPSILON 1e-9
 
-/* These take the place of shades in the bins. */
+/* These take the place of state colours in the bins. */
 enum
 {
   SELECTED,
@@ -32,7 +32,7 @@ take_span (gpointer data, const WeftSpan *span)
 
   if (span->state == WEFT_STATE_RUNNING)
     weft_bins_add (pass->bins, thread->selected ? SELECTED : UNSELECTED, span->start_ns, span->end_ns);
-  else if (weft_shade_is_hatched (span->state))
+  else if (weft_state_color_is_hatched (span->state))
     weft_bins_add (pass->bins, span->state == WEFT_STATE_PAUSED ? PAUSED : UNKNOWN, span->start_ns,
                    span->end_ns);
 }

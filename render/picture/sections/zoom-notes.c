@@ -83,10 +83,10 @@ draw_name (const Notes *self, const WeftBar *bar, cairo_t *cr)
   const Room room = find_room (self, bar);
   const int top = self->tops[bar->lane];
   WeftLabel label = { NULL, self->height >= ROOMY_HEIGHT ? WEFT_FONT_BODY : WEFT_FONT_SMALL,
-                      weft_color_on (theme->shade[bar->shade]) };
+                      weft_color_on (theme->state[bar->color]) };
   int x = room.x;
 
-  if (!weft_shade_is_thin (bar->shade) && !weft_shade_is_hatched (bar->shade))
+  if (!weft_state_color_is_thin (bar->color) && !weft_state_color_is_hatched (bar->color))
     {
       if (choose_wording (self, bar, room.width, &label))
         weft_label_draw (&label, self->canvas, cr, x, top + self->height / 2);

@@ -45,19 +45,20 @@ static void
 draw_lane (const Cores *self, guint index, const WeftCanvas *canvas, cairo_t *cr)
 {
   const WeftCpuLane *lane = &self->occupancy->lanes[index];
-  const WeftMix mix = { self->bands,
-                        lane->columns,
-                        { canvas->plot_left, lane_top (self, index), canvas->plot_width, self->lane_height },
-                        MAX_BOXES / self->occupancy->n_lanes };
+  const WeftStackedArea area = { self->bands,
+                                 lane->columns,
+                                 { canvas->plot_left, lane_top (self, index), canvas->plot_width,
+                                   self->lane_height },
+                                 MAX_BOXES / self->occupancy->n_lanes };
   const WeftFont font = self->occupancy->n_lanes <= MAX_ROOMY_LANES ? WEFT_FONT_BODY : WEFT_FONT_SMALL;
-  const int middle = mix.box.y + mix.box.height / 2;
+  const int middle = area.box.y + area.box.height / 2;
   g_autofree char *name =
       lane->n_cpus == 1 ? g_strdup_printf ("CPU %u", lane->first_cpu)
                         : g_strdup_printf ("CPUs %u–%u", lane->first_cpu, lane->first_cpu + lane->n_cpus - 1);
   g_autofree char *used = weft_phrase_percent (lane->running_ns, (double) self->watched_ns * lane->n_cpus);
 
-  weft_color_fill_box (canvas->theme.idle_cpu, cr, mix.box.x, mix.box.y, mix.box.width, mix.box.height);
-  weft_mix_draw (&mix, &canvas->theme, cr);
+  weft_color_fill_box (canvas->theme.idle_cpu, cr, area.box.x, area.box.y, area.box.width, area.box.height);
+  weft_stacked_area_draw (&area, &canvas->theme, cr);
   weft_label_draw (&(WeftLabel){ name, font, canvas->theme.text }, canvas, cr, canvas->left, middle);
   weft_label_draw (&(WeftLabel){ used, WEFT_FONT_SMALL, canvas->theme.text, .align_right = TRUE }, canvas, cr,
                    canvas->plot_left + canvas->plot_width + WEFT_FIGURE_WIDTH, middle);

@@ -124,10 +124,10 @@ add_verdict (WeftPage *page, const WeftDiff *diff)
   add_caption (page, caveats);
 }
 
-/* Adds the time of its shades to @shade_ns. */
+/* Adds the time of its state colours to @color_ns. */
 static gboolean
 add_run (WeftPage *page, const WeftRun *run, const char *heading, const char *name, gint64 length_ns,
-         double *shade_ns, const WeftCanvas *canvas, GError **error)
+         double *color_ns, const WeftCanvas *canvas, GError **error)
 {
   WeftRows *rows =
       weft_rows_new_until (run->diagnosis, WEFT_ROWS_BRIEF, canvas->plot_width, length_ns, error);
@@ -137,8 +137,8 @@ add_run (WeftPage *page, const WeftRun *run, const char *heading, const char *na
 
   if (rows == NULL)
     return FALSE;
-  for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
-    shade_ns[shade] += rows->shade_ns[shade];
+  for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
+    color_ns[color] += rows->color_ns[color];
   caption =
       caption_new (heading, g_strdup (weft_recording_text (weft_run_recording (run), WEFT_PROPERTY_COMMAND)));
   g_ptr_array_add (caption->lines, g_strconcat (name, ": ", overview, NULL));
@@ -212,13 +212,13 @@ weft_diff_page_new (const WeftDiff *diff, const char *const *names, const WeftCa
                                 weft_timeline_to_ns (diff->run[WEFT_AFTER].diagnosis->timeline));
   g_autoptr (WeftWords) words = weft_diff_words (diff);
   g_autoptr (WeftPage) page = weft_page_new (canvas, words->headline);
-  double shade_ns[WEFT_N_SHADES] = { 0 };
+  double color_ns[WEFT_N_STATE_COLORS] = { 0 };
 
   add_verdict (page, diff);
   for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
-    if (!add_run (page, &diff->run[side], headings[side], names[side], length_ns, shade_ns, canvas, error))
+    if (!add_run (page, &diff->run[side], headings[side], names[side], length_ns, color_ns, canvas, error))
       return NULL;
-  weft_page_add (page, weft_legend_new (shade_ns));
+  weft_page_add (page, weft_legend_new (color_ns));
   add_note (page, diff);
   add_waits (page, diff);
   add_findings (page, diff);

@@ -63,7 +63,7 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
     weft_lanes_box (lanes, from_ns, to_ns);
   weft_page_add (page, weft_load_new (diagnosis->timeline, rows->bins));
   weft_page_add (page, lanes);
-  weft_page_add (page, weft_legend_new (rows->shade_ns));
+  weft_page_add (page, weft_legend_new (rows->color_ns));
   weft_page_add (page, weft_lanes_note_new (lanes, canvas));
   if (weft_summary_is_of_samples (diagnosis->summary))
     add_if_any (page, weft_flame_graph_new (diagnosis->summary, canvas));

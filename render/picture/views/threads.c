@@ -216,7 +216,7 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
       return NULL;
     }
   page = weft_view_begin_page (diagnosis, canvas);
-  weft_page_add (page, weft_legend_new (rows->shade_ns));
+  weft_page_add (page, weft_legend_new (rows->color_ns));
   weft_page_add (page, key);
   weft_page_add (page, lanes);
   weft_page_add (page, disks);

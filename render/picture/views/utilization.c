@@ -49,15 +49,15 @@ static void
 draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
 {
   const Plot *self = (const Plot *) section;
-  const WeftMix mix = { self->bands,
-                        self->usage->columns,
-                        { canvas->plot_left, PLOT_TOP, canvas->plot_width, PLOT_HEIGHT },
-                        MAX_BOXES };
+  const WeftStackedArea area = { self->bands,
+                                 self->usage->columns,
+                                 { canvas->plot_left, PLOT_TOP, canvas->plot_width, PLOT_HEIGHT },
+                                 MAX_BOXES };
   guint step = 1;
 
   weft_label_draw (&(WeftLabel){ "Who used the machine's CPUs", WEFT_FONT_HEADING, canvas->theme.text },
                    canvas, cr, canvas->left, HEADING_MIDDLE);
-  weft_mix_draw (&mix, &canvas->theme, cr);
+  weft_stacked_area_draw (&area, &canvas->theme, cr);
   weft_axis_draw (&self->axis, canvas, cr, PLOT_TOP + PLOT_HEIGHT, WEFT_AXIS_BELOW);
   while (step * MAX_LEVELS < self->usage->n_cpus)
     step *= 2;
@@ -84,7 +84,7 @@ plot_new (WeftUsage *usage, const WeftTimeline *timeline, const WeftCanvas *canv
   self->section.ops = &ops;
   self->usage = usage;
   self->axis = weft_axis_fit (canvas, weft_timeline_from_ns (timeline), weft_timeline_to_ns (timeline));
-  self->bands[WEFT_USAGE_SELECTED].color = canvas->theme.shade[WEFT_STATE_RUNNING];
+  self->bands[WEFT_USAGE_SELECTED].color = canvas->theme.state[WEFT_STATE_RUNNING];
   self->bands[WEFT_USAGE_UNSELECTED].color = canvas->theme.unselected_threads;
   self->bands[WEFT_USAGE_OTHERS].color = canvas->theme.other_processes;
   self->bands[WEFT_USAGE_STOLEN].color = canvas->theme.stolen_cpu;

@@ -63,17 +63,18 @@ image_shares (cairo_surface_t *image, const WeftTheme *theme, cairo_rectangle_in
 {
   cairo_surface_flush (image);
   memset (shares, 0, WEFT_N_STATES * sizeof *shares);
-  for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
+  for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
     {
       int n_pixels = 0;
 
       for (int y = box.y; y < box.y + box.height; y++)
         for (int x = box.x; x < box.x + box.width; x++)
           n_pixels +=
-              image_pixel (image, x, y) == theme->shade[shade]
-              || (weft_shade_is_hatched (shade) && image_pixel (image, x, y) == theme->hatching[shade]);
-      shares[weft_shade_state (shade)] +=
-          (double) n_pixels * (weft_shade_is_thin (shade) ? WEFT_THIN_DIVISOR : 1) / box.width / box.height;
+              image_pixel (image, x, y) == theme->state[color]
+              || (weft_state_color_is_hatched (color) && image_pixel (image, x, y) == theme->hatching[color]);
+      shares[weft_state_color_state (color)] += (double) n_pixels
+                                                * (weft_state_color_is_thin (color) ? WEFT_THIN_DIVISOR : 1)
+                                                / box.width / box.height;
     }
 }
 
@@ -81,9 +82,9 @@ static gboolean
 row_has_states (const Picture *self, int y)
 {
   for (int x = 0; x < self->canvas->plot_width; x++)
-    for (WeftShade shade = 0; shade < WEFT_N_SHADES; shade++)
-      if (!weft_shade_is_hatched (shade) && !weft_shade_is_thin (shade)
-          && image_pixel (self->image, self->canvas->plot_left + x, y) == self->canvas->theme.shade[shade])
+    for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
+      if (!weft_state_color_is_hatched (color) && !weft_state_color_is_thin (color)
+          && image_pixel (self->image, self->canvas->plot_left + x, y) == self->canvas->theme.state[color])
         return TRUE;
   return FALSE;
 }

@@ -103,7 +103,7 @@ START_TEST (a_contended_lock_leads_the_page)
                                  "Waiting in: post ← serve ledger.c:41; Released by: rebuild index.c:88 (");
   ck_assert (strstr (picture->svg, "take_job") == NULL);
   ck_assert_uint_eq (image_pixel (picture->image, picture->canvas->left, 70),
-                     picture->canvas->theme.shade[WEFT_STATE_SYNC]);
+                     picture->canvas->theme.state[WEFT_STATE_SYNC]);
 }
 END_TEST
 
@@ -134,7 +134,7 @@ START_TEST (a_healthy_program_shows_its_hottest_functions_and_no_waits)
                    "Hottest functions: deflate; CPU time: 75%; Samples: 15; Module: app. crc32");
   ck_assert (strstr (picture->svg, "Costliest waits") == NULL);
   ck_assert_uint_eq (image_pixel (picture->image, picture->canvas->left, 70),
-                     picture->canvas->theme.shade[WEFT_STATE_RUNNING]);
+                     picture->canvas->theme.state[WEFT_STATE_RUNNING]);
 }
 END_TEST
 
@@ -148,10 +148,10 @@ START_TEST (the_load_stacks_ready_threads_on_running_ones)
   const int x = above.x + 2;
 
   ck_assert_int_eq (
-      count_pixels (picture, x, below.y, below.y + below.height, theme->shade[WEFT_STATE_RUNNING]),
+      count_pixels (picture, x, below.y, below.y + below.height, theme->state[WEFT_STATE_RUNNING]),
       below.height);
   ck_assert_uint_eq (image_pixel (picture->image, x, below.y - 1), theme->text);
-  ck_assert_int_eq (count_pixels (picture, x, above.y, below.y, theme->shade[WEFT_STATE_READY]),
+  ck_assert_int_eq (count_pixels (picture, x, above.y, below.y, theme->state[WEFT_STATE_READY]),
                     2 * below.height - 1);
   assert_contains (picture->svg, "peak 6, against a line at 2 CPUs");
 }

@@ -41,18 +41,19 @@ START_TEST (states_of_one_shape_differ_without_red_and_green)
   WeftTheme theme;
 
   ck_assert (weft_theme_load (&theme, names[_i], NULL));
-  for (WeftShade a = 0; a < WEFT_N_SHADES; a++)
-    for (WeftShade b = 0; b < a && !weft_shade_is_hatched (a); b++)
-      if (weft_shade_is_thin (a) == weft_shade_is_thin (b))
+  for (WeftStateColor a = 0; a < WEFT_N_STATE_COLORS; a++)
+    for (WeftStateColor b = 0; b < a && !weft_state_color_is_hatched (a); b++)
+      if (weft_state_color_is_thin (a) == weft_state_color_is_thin (b))
         {
-          const WeftColor first = theme.shade[a];
-          const WeftColor second = theme.shade[b];
+          const WeftColor first = theme.state[a];
+          const WeftColor second = theme.state[b];
 
           ck_assert_msg (lightness_gap (first, second, eyes[0]) >= 8, "%s and %s are alike in greyscale",
-                         weft_shade_name (a), weft_shade_name (b));
+                         weft_state_color_name (a), weft_state_color_name (b));
           for (gsize eye = 1; eye < G_N_ELEMENTS (eyes); eye++)
             ck_assert_msg (hypot (lightness_gap (first, second, eyes[eye]), blue_gap (first, second)) >= 12,
-                           "%s and %s are alike to eye %zu", weft_shade_name (a), weft_shade_name (b), eye);
+                           "%s and %s are alike to eye %zu", weft_state_color_name (a),
+                           weft_state_color_name (b), eye);
         }
 }
 END_TEST

@@ -116,13 +116,13 @@ START_TEST (a_busy_window_is_narrowed_about_its_middle)
 {
   g_auto (Scene) scene = scene_of (relay_record (2, 800, MS, "bank_lock", NULL));
   WeftFinding finding = *(WeftFinding *) scene.diagnosis->findings->pdata[0];
-  WeftCast cast;
+  WeftZoomedThreads zoomed;
 
   finding.from_ns = 0;
   finding.to_ns = 800 * MS;
-  cast = weft_cast_choose (scene.diagnosis, &finding, 30);
-  ck_assert_int_eq (cast.from_ns, 375 * MS);
-  ck_assert_int_eq (cast.to_ns, 425 * MS);
+  zoomed = weft_zoomed_threads_choose (scene.diagnosis, &finding, 30);
+  ck_assert_int_eq (zoomed.from_ns, 375 * MS);
+  ck_assert_int_eq (zoomed.to_ns, 425 * MS);
 }
 END_TEST
 
