@@ -2,7 +2,7 @@
  * every user may read tells of those that are moved in or out, so its lists are polled. */
 #pragma once
 
-#include "collect/session/access.h"
+#include "collect/session/permit.h"
 #include "collect/target/tasks.h"
 
 typedef struct

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collect/providers/providers.h"
-#include "collect/session/access.h"
 #include "collect/session/launch.h"
+#include "collect/session/permit.h"
 #include "collect/session/selection.h"
 #include "collect/target/controls.h"
 #include "trace/dictionary.h"

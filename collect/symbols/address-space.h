@@ -3,23 +3,11 @@
 
 #include <sys/types.h>
 
+#include "collect/symbols/mapping.h"
 #include "collect/symbols/module.h"
 #include "collect/symbols/trampolines.h"
 
 typedef struct WeftAddressSpace WeftAddressSpace;
-
-/* One executable mapping, as the kernel reported it. */
-typedef struct
-{
-  guint64 start;
-  guint64 size;
-  guint64 offset;
-  const char *path; /* in the process's mount namespace; also "[vdso]", "//anon" and the like */
-  dev_t device;
-  guint64 inode;
-  guint64 generation; /* tells the users of one inode number apart; 0 where unknown, like the next */
-  gint64 time_ns;
-} WeftMapping;
 
 typedef struct
 {

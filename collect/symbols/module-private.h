@@ -1,7 +1,9 @@
 #pragma once
 
 #include "collect/symbols/cfi.h"
+#include "collect/symbols/module.h"
 #include "collect/symbols/origin.h"
+#include "collect/symbols/symbol-file.h"
 
 /* The images and the rules are NULL while the file is unreadable, and never change once set. */
 struct WeftModule
@@ -11,7 +13,7 @@ struct WeftModule
   pid_t pid; /* the process through which it was found, or 0 */
   WeftImage *image;
   WeftCfi *cfi;
-  WeftImage *symbolizer_image; /* for the symbolizer's thread alone */
+  WeftSymbolFile symbol_file;
   guint64 generation;
   WeftFileStamp stamp;
   WeftJob *search; /* while its file has not answered */

@@ -22,7 +22,7 @@ module_free (gpointer data)
   weft_job_free (self->search);
   weft_cfi_free (self->cfi);
   weft_image_free (self->image);
-  weft_image_free (self->symbolizer_image);
+  weft_image_free (self->symbol_file.image);
   g_free (self->path);
   g_free (self->build_id);
   g_free (self);
@@ -71,7 +71,7 @@ take_images (WeftModule *module, WeftImage *image, WeftImage *symbolizer_image)
     }
   module->build_id = weft_image_build_id (image);
   module->image = image;
-  module->symbolizer_image = symbolizer_image;
+  module->symbol_file = (WeftSymbolFile){ module->path, module->pid, symbolizer_image };
   module->cfi = weft_cfi_new (module->image, module->path, module->pid);
 }
 
@@ -266,4 +266,10 @@ weft_module_is_go (const WeftModule *self)
   return self->image != NULL
          && (weft_image_section (self->image, ".go.buildinfo") != NULL
              || weft_image_section (self->image, ".note.go.buildid") != NULL);
+}
+
+WeftSymbolFile *
+weft_module_symbol_file (WeftModule *self)
+{
+  return self != NULL ? &self->symbol_file : NULL;
 }

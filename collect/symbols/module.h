@@ -1,7 +1,7 @@
 /* The ELF files that targets map, each opened once. */
 #pragma once
 
-#include <glib.h>
+#include "collect/symbols/symbol-file.h"
 
 typedef struct WeftModule WeftModule;
 typedef struct WeftModuleCache WeftModuleCache;
@@ -27,3 +27,5 @@ char *weft_module_segments (const WeftModule *self);
 gboolean weft_module_is_go (const WeftModule *self);
 /* FALSE when the mapped file could not be opened, so its code has neither names nor unwind rules. */
 gboolean weft_module_is_readable (const WeftModule *self);
+/* Returns: (transfer none): NULL for a NULL @self. */
+WeftSymbolFile *weft_module_symbol_file (WeftModule *self);

@@ -3,7 +3,7 @@
 
 #include "collect/io/job.h"
 #include "collect/io/target-file.h"
-#include "collect/symbols/address-space.h"
+#include "collect/symbols/mapping.h"
 
 #define WEFT_N_LINEAGE 4
 

@@ -5,7 +5,6 @@
 #include "collect/symbols/debug-file.h"
 #include "collect/symbols/debug-info.h"
 #include "collect/symbols/demangle.h"
-#include "collect/symbols/module-private.h"
 #include "collect/symbols/spin-loops.h"
 #include "collect/symbols/symbol-table.h"
 
@@ -17,7 +16,7 @@ typedef struct
   gboolean is_data;
   gboolean is_second; /* it has had its name, and is back for its lines */
   gboolean lacks_lines;
-  const WeftModule *module;
+  const WeftSymbolFile *module;
   guint64 offset;
   GArray *frames; /* the answer: WeftSourceFrames, innermost first */
   guint64 displacement;
@@ -44,7 +43,7 @@ struct WeftSymbolizer
   GQueue without_lines;
 
   GStrv folders;     /* the thread's, like the next */
-  GHashTable *names; /* WeftModule -> Names */
+  GHashTable *names; /* WeftSymbolFile -> Names */
 
   GMutex mutex; /* guards the rest */
   GCond changed;
@@ -85,7 +84,7 @@ names_free (gpointer data)
 static Names *
 load_names (WeftSymbolizer *self, const Request *request)
 {
-  const WeftModule *module = request->module;
+  const WeftSymbolFile *module = request->module;
   const gboolean is_data = request->is_data;
   const char *const *folders = (const char *const *) self->folders;
   Names *names = g_hash_table_lookup (self->names, module);
@@ -93,7 +92,7 @@ load_names (WeftSymbolizer *self, const Request *request)
   if (names == NULL)
     {
       names = g_new0 (Names, 1);
-      names->image = module->symbolizer_image;
+      names->image = module->image;
       names->debug_file =
           weft_debug_file_find (&(WeftDebugSearch){ folders, module->path, module->pid }, names->image, NULL);
       g_hash_table_insert (self->names, (gpointer) module, names);
@@ -144,7 +143,7 @@ find_loop (Request *request, const WeftImage *image)
 static void
 answer (WeftSymbolizer *self, Request *request)
 {
-  const WeftImage *image = request->module->symbolizer_image;
+  const WeftImage *image = request->module->image;
   const Names *names;
   guint64 displacement;
   guint64 address;
@@ -265,7 +264,7 @@ submit (WeftSymbolizer *self, Request *request)
 }
 
 void
-weft_symbolizer_request (WeftSymbolizer *self, guint32 location, WeftModule *module, guint64 offset,
+weft_symbolizer_request (WeftSymbolizer *self, guint32 location, WeftSymbolFile *module, guint64 offset,
                          gboolean is_data)
 {
   Request *request;
@@ -274,7 +273,7 @@ weft_symbolizer_request (WeftSymbolizer *self, guint32 location, WeftModule *mod
     return;
   request = g_new (Request, 1);
   *request = (Request){ location, is_data, .module = module, .offset = offset };
-  if (weft_module_is_readable (module))
+  if (module->image != NULL)
     {
       submit (self, request);
       return;
@@ -288,7 +287,7 @@ weft_symbolizer_request (WeftSymbolizer *self, guint32 location, WeftModule *mod
 static gboolean
 submit_if_readable (gpointer module, gpointer queue, gpointer self)
 {
-  if (!weft_module_is_readable (module))
+  if (((const WeftSymbolFile *) module)->image == NULL)
     return FALSE;
   while (!g_queue_is_empty (queue))
     submit (self, g_queue_pop_head (queue));

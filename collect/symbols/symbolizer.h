@@ -2,7 +2,7 @@
  * wait. */
 #pragma once
 
-#include "collect/symbols/module.h"
+#include "collect/symbols/symbol-file.h"
 #include "trace/definitions.h"
 
 typedef struct WeftSymbolizer WeftSymbolizer;
@@ -14,7 +14,7 @@ void weft_symbolizer_free (WeftSymbolizer *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftSymbolizer, weft_symbolizer_free)
 
 /* Never blocks. @offset is a file offset for code and an ELF virtual address for data. */
-void weft_symbolizer_request (WeftSymbolizer *self, guint32 location, WeftModule *module, guint64 offset,
+void weft_symbolizer_request (WeftSymbolizer *self, guint32 location, WeftSymbolFile *module, guint64 offset,
                               gboolean is_data);
 /* Starts on the requests now, where it would first let more gather. Never blocks. */
 void weft_symbolizer_hurry (WeftSymbolizer *self);

@@ -107,7 +107,7 @@ locate (WeftStacks *self, WeftModule *module, guint64 offset, gboolean is_data)
 
   if (!is_new || module == NULL)
     return location;
-  weft_symbolizer_request (self->symbolizer, location, module, offset, is_data);
+  weft_symbolizer_request (self->symbolizer, location, weft_module_symbol_file (module), offset, is_data);
   if (!weft_module_is_readable (module) && !g_ptr_array_find (self->unreadable, module, NULL))
     g_ptr_array_add (self->unreadable, module);
   return location;

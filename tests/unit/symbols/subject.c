@@ -173,7 +173,7 @@ recorder_add (const Recorder *self, WeftModule *module, guint64 offset, gboolean
       module != NULL ? weft_definitions_module (self->definitions, weft_module_path (module), NULL) : 0;
   const guint32 location = weft_definitions_location (self->definitions, id, offset, is_data, NULL);
 
-  weft_symbolizer_request (self->symbolizer, location, module, offset, is_data);
+  weft_symbolizer_request (self->symbolizer, location, weft_module_symbol_file (module), offset, is_data);
   return location;
 }
 
