@@ -6,8 +6,8 @@
 #include "analyze/findings/finding.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "collect/kernel/members.h"
 #include "collect/providers/providers.h"
-#include "collect/target/members.h"
 #include "render/tables/summaries.h"
 
 #define ARGUMENTS_FOLLOW "[OPTION\u2026]"

@@ -1,5 +1,5 @@
 /* `weft counters`. */
-#include "collect/sources/counters.h"
+#include "collect/engines/perf/counters.h"
 
 #include <stdio.h>
 

@@ -5,8 +5,8 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "collect/session/engines.h"
-#include "collect/target/rights.h"
+#include "collect/kernel/rights.h"
+#include "collect/recorder/engines.h"
 #include "trace/error.h"
 
 #define HIGHEST_OPEN_PARANOID 2

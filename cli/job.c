@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "collect/session/signals.h"
+#include "collect/recorder/signals.h"
 #include "trace/paths.h"
 
 /* Whoever dismissed Weft may have signalled the command too; this is how long Weft waits for its status. */

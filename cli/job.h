@@ -1,7 +1,7 @@
 /* `weft record` as a shell's job. The shell sees only Weft, so Weft stops and ends as its command does. */
 #pragma once
 
-#include "collect/session/launch.h"
+#include "collect/recorder/launch.h"
 
 typedef struct
 {

@@ -1,7 +1,7 @@
 /* The line that a terminal shows while Weft records, analyses or imports. */
 #pragma once
 
-#include "collect/session/recorder.h"
+#include "collect/recorder/recorder.h"
 #include "trace/watcher.h"
 
 typedef struct

@@ -1,7 +1,7 @@
 #include "cli/selection-options.h"
 
-#include "collect/session/lookup.h"
-#include "collect/target/members.h"
+#include "collect/kernel/members.h"
+#include "collect/recorder/lookup.h"
 #include "trace/error.h"
 
 void

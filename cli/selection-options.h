@@ -1,7 +1,7 @@
 /* The options that say which running processes a command is about. */
 #pragma once
 
-#include "collect/session/selection.h"
+#include "collect/recorder/selection.h"
 
 /* As typed. */
 typedef struct

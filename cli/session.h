@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/command.h"
+#include "collect/recorder/selection.h"
 #include "collect/runtimes/runtime.h"
 #include "collect/session/client.h"
-#include "collect/session/selection.h"
 
 typedef struct
 {

@@ -3,7 +3,7 @@
 
 #include "cli/present.h"
 #include "cli/session.h"
-#include "collect/target/clock.h"
+#include "collect/kernel/clock.h"
 #include "trace/error.h"
 #include "trace/names.h"
 #include "trace/text.h"

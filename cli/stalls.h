@@ -1,7 +1,7 @@
 /* What --snapshot-on-wait needs from outside the collector: the wait rules, and a picture. */
 #pragma once
 
-#include "collect/session/recorder.h"
+#include "collect/recorder/recorder.h"
 
 typedef struct WeftStalls WeftStalls;
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "cli/session.h"
+#include "collect/kernel/procfs.h"
 #include "collect/providers/providers.h"
 #include "collect/session/access.h"
-#include "collect/target/procfs.h"
 #include "trace/names.h"
 #include "trace/text.h"
 

@@ -4,7 +4,7 @@
 #include "cli/record-options.h"
 #include "cli/selection-options.h"
 #include "cli/session.h"
-#include "collect/session/launch.h"
+#include "collect/recorder/launch.h"
 #include "trace/error.h"
 
 /* Of a command line, for the recording's title. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "collect/sources/kernel-chain.h"
-#include "collect/target/syscalls.h"
+#include "collect/kernel/kernel-chain.h"
+#include "collect/kernel/syscalls.h"
 
 #define KERNEL_ADDRESS_BIT (G_GUINT64_CONSTANT (1) << 63)
 /* The chains of waits and wake-ups pass through some hundreds of functions. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "collect/import/line.h"
-#include "collect/target/procfs.h"
+#include "collect/kernel/procfs.h"
 
 #define DIGITS "0123456789"
 #define MAX_ID_DIGITS 9

@@ -8,7 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "collect/sources/sched-format.h"
+#include "collect/kernel/sched-format.h"
 #include "trace/error.h"
 
 #define MAGIC G_GUINT64_CONSTANT (0x32454c4946524550)

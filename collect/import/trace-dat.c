@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "collect/import/line.h"
-#include "collect/sources/sched-format.h"
+#include "collect/kernel/sched-format.h"
 #include "trace/error.h"
 #include "trace/text.h"
 

@@ -3,9 +3,9 @@
 #include <event-parse.h>
 #include <string.h>
 
+#include "collect/engines/perf/sample.h"
+#include "collect/kernel/tracefs.h"
 #include "collect/providers/provider.h"
-#include "collect/sources/perf-sample.h"
-#include "collect/sources/tracefs.h"
 #include "trace/error.h"
 #include "trace/text.h"
 

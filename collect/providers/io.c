@@ -1,8 +1,8 @@
 /* File, Network, Registry and Image: the providers that watch system calls. */
 #include <string.h>
 
+#include "collect/engines/bpf/calls.h"
 #include "collect/providers/provider.h"
-#include "collect/sources/bpf/calls.h"
 
 static gboolean
 watch_calls (WeftProvider *self, WeftCallsSubject subject, WeftCallsFunc func, GError **error)

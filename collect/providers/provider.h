@@ -1,8 +1,8 @@
 /* What a provider is. To add one: its ops in a file, its kinds in trace/events.h, a row in names.c. */
 #pragma once
 
+#include "collect/engines/perf/thread-events.h"
 #include "collect/providers/providers.h"
-#include "collect/sources/thread-events.h"
 #include "trace/events.h"
 
 typedef struct WeftProvider WeftProvider;

@@ -2,8 +2,8 @@
 #include <event-parse.h>
 #include <string.h>
 
+#include "collect/kernel/tracefs.h"
 #include "collect/providers/tap.h"
-#include "collect/sources/tracefs.h"
 #include "trace/error.h"
 
 #define MAX_RAW_BYTES 8192

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collect/io/memory.h"
+#include "collect/kernel/memory.h"
 
 /* A few stubs are in no map. */
 #define MIN_NAMED_PERCENT 80

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/runtimes/jit-code.h"
-#include "collect/symbols/address-space.h"
+#include "collect/unwind/address-space.h"
 
 typedef struct WeftJits WeftJits;
 

@@ -9,9 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "collect/io/job.h"
-#include "collect/io/target-file.h"
-#include "collect/target/procfs.h"
+#include "collect/kernel/job.h"
+#include "collect/kernel/procfs.h"
+#include "collect/kernel/target-file.h"
 #include "trace/text.h"
 
 #define MAX_FILE_BYTES (256 << 20)

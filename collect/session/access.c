@@ -8,9 +8,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "collect/io/job.h"
-#include "collect/io/target-file.h"
-#include "collect/target/procfs.h"
+#include "collect/kernel/job.h"
+#include "collect/kernel/procfs.h"
+#include "collect/kernel/target-file.h"
 #include "trace/error.h"
 
 char *

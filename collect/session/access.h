@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <sys/socket.h>
 
-#include "collect/session/permit.h"
+#include "collect/recorder/permit.h"
 
 /* Returns: (transfer full): the account's name, or its number. */
 char *weft_account_name (uid_t uid);

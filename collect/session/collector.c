@@ -6,9 +6,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "collect/recorder/signals.h"
 #include "collect/session/access.h"
 #include "collect/session/collector-private.h"
-#include "collect/session/signals.h"
 #include "trace/error.h"
 #include "trace/names.h"
 

@@ -1,7 +1,7 @@
 /* The background collector: a recorder that takes its orders from a session's socket. */
 #pragma once
 
-#include "collect/session/recorder.h"
+#include "collect/recorder/recorder.h"
 
 typedef struct WeftCollector WeftCollector;
 

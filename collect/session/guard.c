@@ -4,10 +4,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collect/kernel/clock.h"
+#include "collect/kernel/procfs.h"
+#include "collect/recorder/recorder-private.h"
 #include "collect/session/access.h"
-#include "collect/session/recorder-private.h"
-#include "collect/target/clock.h"
-#include "collect/target/procfs.h"
 #include "trace/error.h"
 
 #define ROUND_PERIOD_NS (100 * WEFT_NS_PER_MS)

@@ -2,7 +2,7 @@
  * gains privilege or stops being dumpable leaves the recording. */
 #pragma once
 
-#include "collect/session/recorder.h"
+#include "collect/recorder/recorder.h"
 
 typedef struct WeftGuard WeftGuard;
 

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "collect/instrument/markers-access.h"
+#include "collect/kernel/procfs.h"
+#include "collect/recorder/recorder-private.h"
 #include "collect/session/access.h"
-#include "collect/session/recorder-private.h"
-#include "collect/sources/markers-access.h"
-#include "collect/target/procfs.h"
 #include "trace/output.h"
 
 #define MAX_JOINS_A_STEP 256

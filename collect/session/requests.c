@@ -1,9 +1,9 @@
 /* What the collector does for each request, and for whom. */
 #include <unistd.h>
 
+#include "collect/kernel/members.h"
 #include "collect/session/access.h"
 #include "collect/session/collector-private.h"
-#include "collect/target/members.h"
 #include "trace/error.h"
 
 static gboolean

@@ -5,8 +5,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "collect/kernel/clock.h"
 #include "collect/session/access.h"
-#include "collect/target/clock.h"
 #include "trace/error.h"
 #include "trace/text.h"
 

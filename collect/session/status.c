@@ -1,9 +1,9 @@
 /* What the collector tells of itself. */
 #include <unistd.h>
 
+#include "collect/kernel/procfs.h"
 #include "collect/session/access.h"
 #include "collect/session/collector-private.h"
-#include "collect/target/procfs.h"
 
 gboolean
 weft_call_is_guest (const WeftCall *call)

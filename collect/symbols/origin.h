@@ -1,8 +1,8 @@
 /* The ways to reach the files of one process, which may be gone by now or live in another mount namespace. */
 #pragma once
 
-#include "collect/io/job.h"
-#include "collect/io/target-file.h"
+#include "collect/kernel/job.h"
+#include "collect/kernel/target-file.h"
 #include "collect/symbols/mapping.h"
 
 #define WEFT_N_LINEAGE 4

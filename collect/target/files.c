@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "collect/target/clock.h"
-#include "collect/target/sockets.h"
+#include "collect/kernel/clock.h"
+#include "collect/kernel/sockets.h"
 
 #define LINK_BYTES 64
 

@@ -2,8 +2,8 @@
  * ids of file definitions, or 0. */
 #pragma once
 
+#include "collect/kernel/watch-rule.h"
 #include "collect/target/tasks.h"
-#include "collect/target/watch-rule.h"
 
 typedef struct WeftFiles WeftFiles;
 

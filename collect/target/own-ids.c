@@ -1,6 +1,6 @@
 #include "collect/target/own-ids.h"
 
-#include "collect/target/procfs.h"
+#include "collect/kernel/procfs.h"
 #include "collect/target/tasks-private.h"
 
 pid_t

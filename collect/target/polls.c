@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/select.h>
 
-#include "collect/target/procfs.h"
+#include "collect/kernel/procfs.h"
 
 #define INPUT_EVENTS (POLLIN | POLLRDNORM)
 #define WORD_BITS 64

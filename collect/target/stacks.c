@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collect/io/job.h"
+#include "collect/kernel/job.h"
 #include "collect/symbols/symbolizer.h"
 
 #define RECENT_FRAME_BITS 14

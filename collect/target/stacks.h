@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/runtimes/jits.h"
-#include "collect/symbols/unwind.h"
+#include "collect/unwind/unwind.h"
 #include "trace/definitions.h"
 
 typedef struct WeftStacks WeftStacks;

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "collect/target/clock.h"
+#include "collect/kernel/clock.h"
+#include "collect/kernel/tree.h"
 #include "collect/target/tasks-private.h"
-#include "collect/target/tree.h"
 
 typedef struct
 {

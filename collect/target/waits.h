@@ -1,9 +1,9 @@
 /* Turns the system call that a thread blocked in into the description of a wait. */
 #pragma once
 
-#include "collect/target/syscalls.h"
+#include "collect/kernel/syscalls.h"
+#include "collect/kernel/watch-rule.h"
 #include "collect/target/tasks.h"
-#include "collect/target/watch-rule.h"
 
 #define WEFT_OPERATION_WATCH                                                                                 \
   (WEFT_OPERATION_SERVES_MANY | WEFT_OPERATION_WATCHES_NOTHING | WEFT_OPERATION_AWAITS_REPLY                 \

@@ -1,7 +1,7 @@
 /* The memory that a program shares with the collector: a ring of marks, and a table of calls. The input is
  * laid over both, and what is left of it is laid over them again between two readings. */
-#include "collect/sources/calls-table.h"
-#include "collect/sources/markers-ring.h"
+#include "collect/instrument/calls-table.h"
+#include "collect/instrument/markers-ring.h"
 #include "tests/fuzz/fuzz.h"
 
 #define RING_BYTES 2048

@@ -2,7 +2,6 @@ unit_lib = static_library('unit-support', 'builder.c', 'forgery.c', 'support.c',
 unit_dep = declare_dependency(link_with: unit_lib, dependencies: [trace_dep, check_dep])
 
 subdir('trace')
-subdir('symbols')
 subdir('cli')
 subdir('collect')
 subdir('analyze')

@@ -1,11 +1,26 @@
-foreach name : ['call-table', 'cgroups', 'kernel-chain', 'labels', 'marker-ring', 'orderer', 'perf-map', 'pmus', 'protocol', 'sched-format', 'tasks', 'window']
-  test('collect-' + name,
-    executable('test-' + name, 'test-@0@.c'.format(name), dependencies: [unit_dep, collect_dep, text_dep]),
-    suite: 'unit',
-  )
+subdir('subject')
+
+foreach folder, names : {
+  'engines': ['orderer'],
+  'import': ['import', 'import-bounds'],
+  'instrument': ['call-table', 'marker-ring'],
+  'kernel': ['cgroups', 'kernel-chain', 'pmus', 'sched-format'],
+  'runtimes': ['perf-map'],
+  'session': ['protocol'],
+  'symbols': ['late-names', 'names', 'ranges', 'spin-loops'],
+  'target': ['labels', 'tasks', 'window'],
+  'unwind': ['address-space', 'inference', 'unwind'],
+}
+  has_subjects = folder in ['symbols', 'unwind']
+  folder_deps = [unit_dep, folder == 'import' ? import_dep : collect_dep, text_dep]
+  foreach name : names
+    test('collect-' + name,
+      executable('test-' + name, folder / 'test-@0@.c'.format(name),
+        dependencies: has_subjects ? subject_dep : folder_deps,
+      ),
+      depends: has_subjects ? subject_targets : [],
+      suite: 'unit',
+      timeout: has_subjects ? 120 : 30,
+    )
+  endforeach
 endforeach
-test('collect-import', executable('test-import', 'test-import.c', dependencies: [unit_dep, import_dep]), suite: 'unit')
-test('collect-import-bounds',
-  executable('test-import-bounds', 'test-import-bounds.c', dependencies: [unit_dep, import_dep, text_dep]),
-  suite: 'unit',
-)

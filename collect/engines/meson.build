@@ -1,0 +1,5 @@
+collect_sources += files(
+  'inspector.c',
+  'orderer.c',
+  'source.c',
+)

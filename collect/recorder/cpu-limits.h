@@ -1,0 +1,19 @@
+/* Polls what decides whether a ready thread gets a CPU: affinity, cgroup quotas and the load on each CPU. It
+ * needs no privilege, and leaves out whatever it cannot read. */
+#pragma once
+
+#include "collect/engines/source.h"
+
+typedef struct WeftPoller WeftPoller;
+
+/* @context must outlive the result. */
+WeftPoller *weft_poller_new (const WeftSourceContext *context);
+void weft_poller_free (WeftPoller *self);
+
+/* Takes the readings that the first records count from. Call it just before time 0. */
+void weft_poller_begin (WeftPoller *self);
+/* Polls if it is time to. @time_ns is how far the events have got. */
+void weft_poller_step (WeftPoller *self, gint64 time_ns);
+void weft_poller_finish (WeftPoller *self, gint64 end_ns);
+/* Keeps the ids that it holds. */
+void weft_poller_after_sweep (WeftPoller *self);

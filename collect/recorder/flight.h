@@ -1,0 +1,18 @@
+/* Keeps the rest of the collector in step with a sliding window. */
+#pragma once
+
+#include "collect/recorder/properties.h"
+#include "collect/recorder/recorder.h"
+
+typedef struct WeftFlight WeftFlight;
+
+/* @recorder must outlive the result. Without a @window_ns, nothing is ever dropped. */
+WeftFlight *weft_flight_new (WeftRecorder *recorder, gint64 window_ns);
+void weft_flight_free (WeftFlight *self);
+
+/* Notes the collector's counts, and now and then drops the definitions that are of no more use. */
+void weft_flight_after_keyframe (WeftFlight *self, gint64 time_ns);
+/* The costs before the window began. */
+WeftCosts weft_flight_earlier_costs (const WeftFlight *self);
+/* Writes the closing properties, with the date and the counts of the window. */
+void weft_flight_write_closing (const WeftFlight *self, WeftWriter *writer);

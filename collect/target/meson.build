@@ -1,0 +1,13 @@
+collect_sources += files(
+  'backlog.c',
+  'controls.c',
+  'files.c',
+  'label-rules.c',
+  'own-ids.c',
+  'polls.c',
+  'presence.c',
+  'stacks.c',
+  'task-states.c',
+  'tasks.c',
+  'waits.c',
+)
