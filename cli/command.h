@@ -18,11 +18,11 @@ typedef enum
 typedef struct
 {
   const char *name;
-  const char *summary;
+  const char *brief;
   /* @argv[0] is the command's name. Returns the exit status. `main` prints @error, and turns a
    * WEFT_EXIT_FAILURE into WEFT_EXIT_USAGE when the error is one of usage. */
   int (*run) (int argc, char **argv, GError **error);
-  const char *summary_without_drawing; /* for weft-collect, where that differs */
+  const char *brief_without_drawing; /* for weft-collect, where that differs */
 } WeftCommand;
 
 /* The status for a command that could not be launched, or else @otherwise. */

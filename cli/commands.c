@@ -72,10 +72,10 @@ weft_commands_list (void)
 }
 
 const char *
-weft_commands_summary (const WeftCommand *command)
+weft_commands_brief (const WeftCommand *command)
 {
-  return weft_can_draw || command->summary_without_drawing == NULL ? command->summary
-                                                                   : command->summary_without_drawing;
+  return weft_can_draw || command->brief_without_drawing == NULL ? command->brief
+                                                                 : command->brief_without_drawing;
 }
 
 char *
@@ -87,7 +87,7 @@ weft_commands_overview (void)
     {
       g_string_append_printf (text, "\n%s:\n", groups[i].heading);
       for (const WeftCommand *const *command = groups[i].commands; *command != NULL; command++)
-        g_string_append_printf (text, "  %-10s %s\n", (*command)->name, weft_commands_summary (*command));
+        g_string_append_printf (text, "  %-10s %s\n", (*command)->name, weft_commands_brief (*command));
     }
   g_string_append (text, "\nExamples:\n"
                          "  " PROGRAM " record -- pigz -p 4 big.file\n"

@@ -190,7 +190,7 @@ offer_commands (const char *word)
     {
       const WeftCommand *command = commands->pdata[i];
 
-      offer ((Typed){ word }, command->name, weft_commands_summary (command));
+      offer ((Typed){ word }, command->name, weft_commands_brief (command));
     }
   offer ((Typed){ word }, *word == '-' ? "--help" : "help", "List the commands, or describe one");
   if (*word == '-')

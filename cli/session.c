@@ -16,7 +16,7 @@ weft_session_context_new (const WeftSessionUsage *usage, char **session)
   GOptionContext *context = g_option_context_new (usage->arguments);
   g_autofree char *description = g_strconcat ("Examples:\n", usage->examples, NULL);
 
-  g_option_context_set_summary (context, usage->summary);
+  g_option_context_set_summary (context, usage->brief);
   g_option_context_set_description (context, description);
   g_option_context_set_strict_posix (context, usage->takes_command);
   if (usage->entries != NULL)

@@ -9,7 +9,7 @@
 typedef struct
 {
   const char *arguments; /* as the usage line shows them; NULL when it takes none */
-  const char *summary;
+  const char *brief;
   const char *examples;
   const GOptionEntry *entries; /* beside --session; may be NULL */
   gboolean takes_command;      /* so that options end at the first argument */

@@ -47,9 +47,9 @@ print_missing (const WeftNaming *naming)
   if (naming->needs_binary)
     print_line ("  %s is not enough, since the binary could not be read while recording; add the binary too.",
                 naming->source);
-  if (naming->stranger != NULL && naming->n_named + naming->n_lines == 0)
-    print_line ("  %s was not used, because its build id differs: %s.", naming->stranger,
-                naming->stranger_id != NULL ? naming->stranger_id : "it has none");
+  if (naming->mismatch != NULL && naming->n_named + naming->n_lines == 0)
+    print_line ("  %s was not used, because its build id differs: %s.", naming->mismatch,
+                naming->mismatch_id != NULL ? naming->mismatch_id : "it has none");
 }
 
 static void

@@ -1,4 +1,4 @@
-/* Placeholders for the names in a recording, for pictures that are shown to strangers. */
+/* Placeholders for the names in a recording, for pictures that are shown to others. */
 #pragma once
 
 #include <glib.h>

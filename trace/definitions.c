@@ -22,7 +22,7 @@ struct WeftDefinitions
   guint32 last_id[WEFT_N_RECORD_TYPES];
 };
 
-/* Names and addresses are a stranger's choice, and must not be chosen to collide. The address of this
+/* Names and addresses are the target's choice, and must not be chosen to collide. The address of this
  * code differs from run to run. */
 static guint64
 hash_seed (void)

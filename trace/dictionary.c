@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "trace/allowance.h"
 #include "trace/command-line.h"
+#include "trace/reader-limits.h"
 
 #define MAX_LABEL_BYTES 256
 #define MAX_PATH_BYTES 4096

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace/allowance.h"
 #include "trace/error.h"
+#include "trace/reader-limits.h"
 
 struct WeftPartReader
 {

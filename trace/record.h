@@ -297,7 +297,8 @@ typedef struct
     {
       guint64 tid, cpu;
     } switch_in;
-    /* next_tid and next_name say who displaced a preempted thread; the name is set only for a stranger. */
+    /* next_tid and next_name say who displaced a preempted thread; the name is set only for another process.
+     */
     struct
     {
       guint64 tid, cpu, state, next_tid, next_name;

@@ -327,7 +327,7 @@ weft_recording_open (const char *path, GError **error)
   normalize_gaps (self);
   judge_completeness (self);
   elide_command (self, name);
-  weft_dictionary_set_max_frames (self->dictionary, weft_allowance (WEFT_DEMAND_FRAMES, self->file_bytes));
+  weft_dictionary_set_max_frames (self->dictionary, weft_reader_limit (WEFT_DEMAND_FRAMES, self->file_bytes));
   return g_steal_pointer (&self);
 }
 
@@ -439,13 +439,13 @@ weft_recording_is_unbegun (const WeftRecording *self)
 guint64
 weft_recording_allowance (const WeftRecording *self, WeftDemand demand)
 {
-  return weft_allowance (demand, self->file_bytes);
+  return weft_reader_limit (demand, self->file_bytes);
 }
 
 gboolean
 weft_recording_allows (const WeftRecording *self, WeftDemand demand, guint64 amount, GError **error)
 {
-  return weft_allowance_check (demand, amount, self->file_bytes, error);
+  return weft_reader_limit_check (demand, amount, self->file_bytes, error);
 }
 
 WeftPartReader *

@@ -2,9 +2,9 @@
  * All times are nanoseconds from the start of the recording. */
 #pragma once
 
-#include "trace/allowance.h"
 #include "trace/dictionary.h"
 #include "trace/part-reader.h"
+#include "trace/reader-limits.h"
 
 typedef struct WeftRecording WeftRecording;
 

@@ -1,7 +1,7 @@
 /* Writes a recording: sends each record to its part and keeps time in order across the parts. */
 #pragma once
 
-#include "trace/allowance.h"
+#include "trace/reader-limits.h"
 #include "trace/store.h"
 
 typedef struct WeftWriter WeftWriter;

@@ -42,7 +42,7 @@ weft_bounds_check (const WeftBounds *self, WeftBound bound, guint64 amount, cons
 static gboolean
 check_demand (WeftDemand demand, guint64 amount, guint64 file_bytes, const char *label, GError **error)
 {
-  return amount <= weft_allowance (demand, file_bytes)
+  return amount <= weft_reader_limit (demand, file_bytes)
          || weft_fail (error, WEFT_ERROR_CORRUPT,
                        "%s repeats itself as no real trace does, so its recording would have more %s than "
                        "Weft reads from files of that size; " SHORTEN,

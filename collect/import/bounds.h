@@ -1,7 +1,7 @@
 /* How much a trace may ask of the importer, and of the reader of its recording. docs/import.md lists it. */
 #pragma once
 
-#include "trace/allowance.h"
+#include "trace/reader-limits.h"
 #include "trace/writer.h"
 
 typedef enum

@@ -23,7 +23,7 @@ add_wakeups (WeftWriter *writer, const WeftSurveyFacts *facts, const WeftTransla
     weft_writer_add_limit (writer, "The trace has sched_wakeup but no sched_waking, so a wake-up sent from "
                                    "another CPU can show as an interrupt.");
   add_counted (
-      writer, "Some wake-ups", translation->n_doubtful_wakers,
+      writer, "Some wake-ups", translation->n_uncertain_wakers,
       " may name a bystander as the waker: without flags, an interrupt cannot be told from the task that "
       "it interrupted. Import the "
       "perf.data or trace.dat itself, or text with the flags column.");

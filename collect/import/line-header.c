@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "collect/import/line.h"
-#include "trace/allowance.h"
+#include "trace/reader-limits.h"
 #include "trace/text.h"
 
 #define MAX_ID_DIGITS 9

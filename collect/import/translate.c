@@ -111,7 +111,7 @@ hear (Translator *self, WeftLife *life)
 
 /* Switches are missing, as in a filtered trace, so nobody knows when the CPU changed hands. */
 static void
-doubt_cpu (Translator *self, guint cpu, WeftLife *found)
+resync_cpu (Translator *self, guint cpu, WeftLife *found)
 {
   WeftLife *expected = self->cpus[cpu].life;
 
@@ -189,7 +189,7 @@ take_switch (Translator *self, const WeftSpooledEvent *event, const WeftCast *ca
            (WeftRecord){ WEFT_RECORD_STATE, .state = { cast->other->tid, WEFT_SCHED_WOKEN, event->cpu } });
     }
   if (self->cpus[event->cpu].is_known && self->cpus[event->cpu].life != cast->subject)
-    doubt_cpu (self, event->cpu, cast->subject);
+    resync_cpu (self, event->cpu, cast->subject);
   if (cast->subject != NULL)
     switch_out (self, event, cast);
   occupy (self, event->cpu, NULL);
@@ -220,7 +220,7 @@ find_source (Translator *self, const WeftSpooledEvent *event, const WeftCast *ca
   if (cast->current == NULL)
     return WEFT_WAKER_UNKNOWN;
   if (context != WEFT_CONTEXT_TASK && !(sees_handlers && event->kind == WEFT_LINE_WAKING))
-    self->result->n_doubtful_wakers++;
+    self->result->n_uncertain_wakers++;
   return WEFT_WAKER_THREAD;
 }
 

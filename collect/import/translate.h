@@ -10,7 +10,7 @@ typedef struct
   guint64 n_skipped_switches;   /* in a gap, or before every CPU was covered */
   guint64 n_unmatched_switches; /* out of another task than the last one had put on the CPU */
   guint64 n_overlaps;           /* onto a CPU, just before the switch that leaves another */
-  guint64 n_doubtful_wakers;
+  guint64 n_uncertain_wakers;
   guint64 n_wakeups_elsewhere; /* onto a CPU that has no events */
   guint64 n_marks;
   guint64 n_partings; /* exits, pauses and gaps */

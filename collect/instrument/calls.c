@@ -80,7 +80,7 @@ on_change (gpointer data, const WeftChange *change)
   else if (change->kind == WEFT_CHANGE_EXITING || change->kind == WEFT_CHANGE_LEAVING)
     take_turn (data, change->time_ns, task,
                task->process->n_threads > 1 ? TURN_THREAD_END : TURN_PROGRAM_END);
-  else if (change->kind == WEFT_CHANGE_BEGINNING_EXEC || change->kind == WEFT_CHANGE_CONCEALING)
+  else if (change->kind == WEFT_CHANGE_BEGINNING_EXEC || change->kind == WEFT_CHANGE_DETACHING)
     take_turn (data, change->time_ns, task, TURN_PROGRAM_END);
 }
 

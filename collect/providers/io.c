@@ -1,13 +1,13 @@
 /* File, Network, Registry and Image: the providers that watch system calls. */
 #include <string.h>
 
-#include "collect/engines/bpf/calls.h"
+#include "collect/engines/bpf/syscalls.h"
 #include "collect/providers/provider.h"
 
 static gboolean
-watch_calls (WeftProvider *self, WeftCallsSubject subject, WeftCallsFunc func, GError **error)
+watch_syscalls (WeftProvider *self, WeftSyscallsSubject subject, WeftSyscallsFunc func, GError **error)
 {
-  self->state = weft_calls_new (self->context, subject, func, self, error);
+  self->state = weft_syscalls_new (self->context, subject, func, self, error);
   return self->state != NULL;
 }
 
@@ -15,24 +15,24 @@ static void
 notice (WeftProvider *self, const WeftChange *change)
 {
   if (self->state != NULL)
-    weft_calls_notice (self->state, change);
+    weft_syscalls_notice (self->state, change);
 }
 
 static void
 count_loss (WeftProvider *self)
 {
   if (self->state != NULL)
-    self->n_lost += weft_calls_take_loss (self->state);
+    self->n_lost += weft_syscalls_take_loss (self->state);
 }
 
 static void
 stop (WeftProvider *self)
 {
-  weft_calls_free (g_steal_pointer (&self->state));
+  weft_syscalls_free (g_steal_pointer (&self->state));
 }
 
 static void
-put (WeftProvider *self, const WeftFinishedCall *call, WeftEventKind kind, const char *object)
+put (WeftProvider *self, const WeftFinishedSyscall *call, WeftEventKind kind, const char *object)
 {
   if (kind != 0)
     weft_provider_put (self, call->task, object,
@@ -41,7 +41,7 @@ put (WeftProvider *self, const WeftFinishedCall *call, WeftEventKind kind, const
 }
 
 static void
-on_file_call (gpointer self, const WeftFinishedCall *call)
+on_file_call (gpointer self, const WeftFinishedSyscall *call)
 {
   static const WeftEventKind kinds[WEFT_N_OPERATIONS] = {
     [WEFT_OPERATION_OPEN] = WEFT_EVENT_FILE_OPEN,   [WEFT_OPERATION_READ] = WEFT_EVENT_FILE_READ,
@@ -54,7 +54,7 @@ on_file_call (gpointer self, const WeftFinishedCall *call)
 }
 
 static void
-on_network_call (gpointer self, const WeftFinishedCall *call)
+on_network_call (gpointer self, const WeftFinishedSyscall *call)
 {
   static const WeftEventKind kinds[WEFT_N_OPERATIONS] = {
     [WEFT_OPERATION_CONNECT] = WEFT_EVENT_NETWORK_CONNECT,
@@ -83,7 +83,7 @@ is_configuration (const char *path)
 
 /* Much of /etc is links to elsewhere. */
 static void
-on_registry_call (gpointer self, const WeftFinishedCall *call)
+on_registry_call (gpointer self, const WeftFinishedSyscall *call)
 {
   if (is_configuration (call->name))
     put (self, call, WEFT_EVENT_REGISTRY_OPEN, call->name);
@@ -94,7 +94,7 @@ on_registry_call (gpointer self, const WeftFinishedCall *call)
 /* The address space still has what was unloaded earlier, so the size must agree too. But where a library's
  * code comes first, the loader maps all of it as code, and what it then lays over the rest is not seen. */
 static gboolean
-is_unmapped (const WeftRegion *region, const WeftFinishedCall *call)
+is_unmapped (const WeftRegion *region, const WeftFinishedSyscall *call)
 {
   if (region->start == call->start && region->end == call->end)
     return TRUE;
@@ -103,7 +103,7 @@ is_unmapped (const WeftRegion *region, const WeftFinishedCall *call)
 }
 
 static void
-on_unmap (gpointer self, const WeftFinishedCall *call)
+on_unmap (gpointer self, const WeftFinishedSyscall *call)
 {
   const GArray *regions = weft_address_space_regions (call->task->process->space);
 
@@ -136,25 +136,25 @@ notice_image (WeftProvider *self, const WeftChange *change)
 static gboolean
 start_file (WeftProvider *self, GError **error)
 {
-  return watch_calls (self, WEFT_CALLS_FILES, on_file_call, error);
+  return watch_syscalls (self, WEFT_SYSCALLS_FILES, on_file_call, error);
 }
 
 static gboolean
 start_network (WeftProvider *self, GError **error)
 {
-  return watch_calls (self, WEFT_CALLS_SOCKETS, on_network_call, error);
+  return watch_syscalls (self, WEFT_SYSCALLS_SOCKETS, on_network_call, error);
 }
 
 static gboolean
 start_registry (WeftProvider *self, GError **error)
 {
-  return watch_calls (self, WEFT_CALLS_OPENS, on_registry_call, error);
+  return watch_syscalls (self, WEFT_SYSCALLS_OPENS, on_registry_call, error);
 }
 
 static gboolean
 start_image (WeftProvider *self, GError **error)
 {
-  if (!watch_calls (self, WEFT_CALLS_UNMAPS, on_unmap, NULL))
+  if (!watch_syscalls (self, WEFT_SYSCALLS_UNMAPS, on_unmap, NULL))
     self->limit = "Without BPF, the provider Image sees no unloading. Use sudo.";
   return TRUE;
 }

@@ -37,7 +37,7 @@ weft_cgroup_watch_free (gpointer watch)
 
 /* One listing can miss a process that moves between two nested cgroups, so it takes two. */
 static void
-conceal_leavers (WeftCgroupWatch *self, WeftTasks *tasks, gint64 time_ns)
+detach_leavers (WeftCgroupWatch *self, WeftTasks *tasks, gint64 time_ns)
 {
   g_autoptr (GHashTable) absent_before = g_steal_pointer (&self->absent);
   const WeftProcess *process;
@@ -51,7 +51,7 @@ conceal_leavers (WeftCgroupWatch *self, WeftTasks *tasks, gint64 time_ns)
       {
         g_hash_table_add (self->absent, pid);
         if (g_hash_table_contains (absent_before, pid) && weft_proc_is_running (process->pid))
-          weft_tasks_conceal_process (tasks, time_ns, process);
+          weft_tasks_detach_process (tasks, time_ns, process);
       }
 }
 
@@ -92,6 +92,6 @@ weft_cgroup_watch_poll (WeftCgroupWatch *self, WeftTasks *tasks, gint64 time_ns)
         g_array_append_val (joiners, pid);
     }
   g_hash_table_foreach_remove (self->detached, is_unlisted, self->listed);
-  conceal_leavers (self, tasks, time_ns);
+  detach_leavers (self, tasks, time_ns);
   return joiners;
 }

@@ -24,6 +24,6 @@ WeftCgroupWatch *weft_cgroup_watch_new (guint id, const char *folder, const Weft
 void weft_cgroup_watch_free (gpointer watch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftCgroupWatch, weft_cgroup_watch_free)
 
-/* Conceals the processes that have left, as of @time_ns. Returns: (transfer full): the pid_t of new members
+/* Detaches the processes that have left, as of @time_ns. Returns: (transfer full): the pid_t of new members
  * that are not in @tasks. */
 GArray *weft_cgroup_watch_poll (WeftCgroupWatch *self, WeftTasks *tasks, gint64 time_ns);

@@ -32,7 +32,7 @@ typedef struct
   guint64 stolen_ticks;
 } CpuTimes;
 
-struct WeftPoller
+struct WeftCpuPoller
 {
   const WeftSourceContext *context;
   WeftQuotas *quotas;
@@ -44,10 +44,10 @@ struct WeftPoller
   guint next_thread; /* where in the list of threads the last poll ran out of budget */
 };
 
-WeftPoller *
-weft_poller_new (const WeftSourceContext *context)
+WeftCpuPoller *
+weft_cpu_poller_new (const WeftSourceContext *context)
 {
-  WeftPoller *self = g_new0 (WeftPoller, 1);
+  WeftCpuPoller *self = g_new0 (WeftCpuPoller, 1);
 
   self->context = context;
   self->quotas = weft_quotas_new (context);
@@ -56,7 +56,7 @@ weft_poller_new (const WeftSourceContext *context)
 }
 
 void
-weft_poller_free (WeftPoller *self)
+weft_cpu_poller_free (WeftCpuPoller *self)
 {
   if (self == NULL)
     return;
@@ -67,7 +67,7 @@ weft_poller_free (WeftPoller *self)
 
 /* Returns the string that lists the thread's CPUs, or 0. */
 static guint32
-read_affinity (const WeftPoller *self, pid_t tid)
+read_affinity (const WeftCpuPoller *self, pid_t tid)
 {
   cpu_set_t set[WEFT_MAX_CPUS / CPU_SETSIZE];
   g_autoptr (GString) text = g_string_new (NULL);
@@ -93,7 +93,7 @@ read_affinity (const WeftPoller *self, pid_t tid)
 }
 
 static void
-place (const WeftPoller *self, gint64 time_ns, WeftTask *task, guint32 cgroup)
+place (const WeftCpuPoller *self, gint64 time_ns, WeftTask *task, guint32 cgroup)
 {
   const guint32 cpus = read_affinity (self, task->tid);
 
@@ -110,7 +110,7 @@ place (const WeftPoller *self, gint64 time_ns, WeftTask *task, guint32 cgroup)
 }
 
 static void
-poll_threads (WeftPoller *self, gint64 time_ns)
+poll_threads (WeftCpuPoller *self, gint64 time_ns)
 {
   g_autoptr (GPtrArray) tasks = weft_tasks_list (self->context->tasks);
   const WeftProcess *process = NULL;
@@ -147,7 +147,7 @@ growth_ns (guint64 before_ticks, guint64 ticks)
 
 /* Busy time is left to subtraction: the kernel measures idle time, but only samples the rest at its tick. */
 static void
-poll_cpus (WeftPoller *self, gint64 time_ns)
+poll_cpus (WeftCpuPoller *self, gint64 time_ns)
 {
   const gint64 now_ns = weft_now_ns ();
   g_autofree char *text = weft_cpus_read_stat ();
@@ -180,7 +180,7 @@ poll_cpus (WeftPoller *self, gint64 time_ns)
 }
 
 static void
-poll_all (WeftPoller *self, gint64 time_ns)
+poll_all (WeftCpuPoller *self, gint64 time_ns)
 {
   const gint64 began_ns = weft_clock_read (CLOCK_THREAD_CPUTIME_ID);
   gint64 rest_ns = 0;
@@ -194,13 +194,13 @@ poll_all (WeftPoller *self, gint64 time_ns)
 }
 
 void
-weft_poller_begin (WeftPoller *self)
+weft_cpu_poller_begin (WeftCpuPoller *self)
 {
   poll_all (self, weft_now_ns ());
 }
 
 void
-weft_poller_step (WeftPoller *self, gint64 time_ns)
+weft_cpu_poller_step (WeftCpuPoller *self, gint64 time_ns)
 {
   if (time_ns >= self->due_ns)
     poll_all (self, time_ns);
@@ -210,13 +210,13 @@ weft_poller_step (WeftPoller *self, gint64 time_ns)
 }
 
 void
-weft_poller_finish (WeftPoller *self, gint64 end_ns)
+weft_cpu_poller_finish (WeftCpuPoller *self, gint64 end_ns)
 {
   poll_all (self, end_ns);
 }
 
 void
-weft_poller_after_sweep (WeftPoller *self)
+weft_cpu_poller_after_sweep (WeftCpuPoller *self)
 {
   weft_quotas_after_sweep (self->quotas);
 }

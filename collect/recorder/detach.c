@@ -96,8 +96,8 @@ choose_leavers (const WeftRecorder *self, const WeftSelection *selection, const 
 }
 
 static void
-conceal_selection (WeftRecorder *self, const WeftSelection *selection, const WeftPermit *permit,
-                   GHashTable *ended_watches)
+detach_selection (WeftRecorder *self, const WeftSelection *selection, const WeftPermit *permit,
+                  GHashTable *ended_watches)
 {
   const gint64 time_ns = weft_recorder_catch_up (self);
   g_autoptr (WeftTree) tree =
@@ -113,7 +113,7 @@ conceal_selection (WeftRecorder *self, const WeftSelection *selection, const Wef
       if (!g_hash_table_contains (leavers, task->process))
         continue;
       g_hash_table_add (families, GINT_TO_POINTER (task->process->family));
-      weft_tasks_conceal (self->context.tasks, time_ns, task);
+      weft_tasks_detach (self->context.tasks, time_ns, task);
       for (guint j = 0; j < self->cgroup_watches->len; j++)
         g_hash_table_add (((WeftCgroupWatch *) self->cgroup_watches->pdata[j])->detached,
                           GINT_TO_POINTER (task->process->pid));
@@ -138,7 +138,7 @@ weft_recorder_detach (WeftRecorder *self, const WeftSelection *selection, const 
     return weft_fail (error, WEFT_ERROR_FAILED,
                       "the cgroup %s was not attached%s; `weft status` lists the recorded processes",
                       selection->cgroup, is_guest (permit) ? " by you" : "");
-  conceal_selection (self, selection, permit, ended_watches);
+  detach_selection (self, selection, permit, ended_watches);
   weft_recorder_drop_leavers (self);
   return weft_recorder_flush (self, error);
 }

@@ -47,7 +47,7 @@ watch_thread (WeftSourceContext *context, const WeftSourceOps *ops, gpointer sou
 
   /* Nothing would tell of its end. */
   if (result == WEFT_WATCH_SKIPPED && task != NULL)
-    weft_tasks_conceal_process (context->tasks, weft_orderer_time_ns (context->orderer), task->process);
+    weft_tasks_detach_process (context->tasks, weft_orderer_time_ns (context->orderer), task->process);
   task = result == WEFT_WATCH_OK ? add_thread (context, model, thread->pid, thread->tid, &stat) : NULL;
   if (task == NULL)
     return result != WEFT_WATCH_FAILED;

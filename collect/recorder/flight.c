@@ -93,7 +93,7 @@ sweep (WeftFlight *self)
   if (recorder->calls != NULL)
     weft_call_source_after_sweep (recorder->calls);
   weft_markers_after_sweep (recorder->markers);
-  weft_poller_after_sweep (recorder->poller);
+  weft_cpu_poller_after_sweep (recorder->poller);
   if (recorder->ops->forget_ids != NULL)
     recorder->ops->forget_ids (recorder->source);
   /* Tables that were resized leave holes in the heap. */

@@ -95,9 +95,9 @@ is_admitted (const Intake *self, const Candidate *candidate)
 }
 
 static void
-conceal (const Intake *self, const WeftProcess *process)
+detach (const Intake *self, const WeftProcess *process)
 {
-  weft_tasks_conceal_process (self->recorder->context.tasks, 0, process);
+  weft_tasks_detach_process (self->recorder->context.tasks, 0, process);
 }
 
 /* The second check covers an exec between the first and the watching. */
@@ -118,7 +118,7 @@ watch_candidate (const Intake *self, const Candidate *candidate, GError **error)
   const WeftProcess *process = find_process (self, candidate->pid);
 
   if (process != NULL && (!ok || (model.is_guests && !is_admitted (self, candidate))))
-    conceal (self, process);
+    detach (self, process);
   if (ok)
     return TRUE;
   if (candidate->is_named || !g_error_matches (failure, WEFT_ERROR, WEFT_ERROR_DENIED))
@@ -271,8 +271,8 @@ weft_intake_strays (WeftRecorder *recorder)
       if (process != NULL
           && !weft_discovery_attach (&recorder->context, ops, recorder->source, pid, process, TRUE, NULL))
         {
-          weft_tasks_conceal_process (recorder->context.tasks,
-                                      weft_orderer_time_ns (recorder->context.orderer), process);
+          weft_tasks_detach_process (recorder->context.tasks,
+                                     weft_orderer_time_ns (recorder->context.orderer), process);
           recorder->n_refused[WEFT_REFUSAL_KERNEL] += weft_proc_is_running (pid);
         }
     }

@@ -54,7 +54,7 @@ weft_recorder_tidy (WeftRecorder *self)
   weft_markers_tidy (self->markers);
   if (self->is_polling && !weft_recorder_has_targets (self))
     {
-      weft_poller_finish (self->poller, weft_recorder_reached_ns (self));
+      weft_cpu_poller_finish (self->poller, weft_recorder_reached_ns (self));
       self->is_polling = FALSE;
     }
 }
@@ -106,7 +106,7 @@ weft_recorder_sync (WeftRecorder *self, GError **error)
 static void
 look_at_targets (WeftRecorder *self, gint64 time_ns)
 {
-  if (time_ns - self->repaired_ns >= REPAIR_PERIOD_NS && weft_tasks_take_doubt (self->context.tasks))
+  if (time_ns - self->repaired_ns >= REPAIR_PERIOD_NS && weft_tasks_take_needs_resync (self->context.tasks))
     {
       self->repaired_ns = time_ns;
       weft_discovery_repair (&self->context);
@@ -114,7 +114,7 @@ look_at_targets (WeftRecorder *self, gint64 time_ns)
   weft_discovery_take_late_answers (&self->context);
   weft_labeler_step (self->labeler);
   weft_markers_search (self->markers, time_ns);
-  weft_poller_step (self->poller, time_ns);
+  weft_cpu_poller_step (self->poller, time_ns);
   weft_inspector_run (self->inspector, INSPECT_AFTER_NS, INSPECT_BUDGET_NS);
 }
 
@@ -142,29 +142,31 @@ wants_keyframe (const WeftRecorder *self, gint64 time_ns)
 static gboolean
 wants_flush (WeftRecorder *self, gint64 time_ns)
 {
-  return weft_room_is_tight (&self->room) || self->flushed_ns < weft_tasks_start_ns (self->context.tasks)
+  return weft_disk_budget_is_tight (&self->disk_budget)
+         || self->flushed_ns < weft_tasks_start_ns (self->context.tasks)
          || (time_ns - self->flushed_ns >= FLUSH_PERIOD_NS
              && self->flushed_ns - weft_recorder_reached_ns (self) <= LINGER_NS);
 }
 
-/* A backlog could fill many times the room that is left, so near the end it is taken in slices. */
+/* A backlog could fill many times the budget that is left, so near the end it is taken in slices. */
 static gboolean
-drain_within_room (WeftRecorder *self, gint64 until_ns, GError **error)
+drain_within_budget (WeftRecorder *self, gint64 until_ns, GError **error)
 {
   const gint64 from_ns = weft_orderer_time_ns (self->context.orderer);
   const gint64 slice_ns = MAX (MIN_SLICE_NS, (until_ns - from_ns) / MAX_SLICES);
-  const gboolean is_sliced = weft_room_is_small (&self->room) && weft_recorder_has_targets (self)
+  const gboolean is_sliced = weft_disk_budget_is_small (&self->disk_budget)
+                             && weft_recorder_has_targets (self)
                              && weft_tasks_start_ns (self->context.tasks) != 0;
 
   for (gint64 time_ns = from_ns + slice_ns; is_sliced && time_ns < MIN (until_ns, deadline_ns (self));
        time_ns += slice_ns)
     {
       drain (self, time_ns);
-      if (!weft_room_is_tight (&self->room))
+      if (!weft_disk_budget_is_tight (&self->disk_budget))
         continue;
       if (!weft_recorder_flush (self, error))
         return FALSE;
-      if (weft_room_has_run_out (&self->room))
+      if (weft_disk_budget_has_run_out (&self->disk_budget))
         self->stopped_ns = weft_orderer_time_ns (self->context.orderer);
     }
   drain (self, until_ns);
@@ -181,7 +183,7 @@ weft_recorder_work (WeftRecorder *self, GError **error)
   weft_hotplug_step (self->hotplug);
   if (self->trigger != NULL)
     weft_trigger_step (self->trigger);
-  if (!drain_within_room (self, weft_now_ns () - WATERMARK_LAG_NS, error))
+  if (!drain_within_budget (self, weft_now_ns () - WATERMARK_LAG_NS, error))
     return FALSE;
   time_ns = weft_orderer_time_ns (context->orderer);
   if (weft_recorder_is_out_of_time (self) || weft_tasks_start_ns (context->tasks) == 0)
@@ -194,7 +196,7 @@ weft_recorder_work (WeftRecorder *self, GError **error)
     return TRUE;
   if (!weft_recorder_flush (self, error))
     return FALSE;
-  if (weft_room_has_run_out (&self->room))
+  if (weft_disk_budget_has_run_out (&self->disk_budget))
     self->stopped_ns = time_ns;
   else if (is_keyframe)
     {

@@ -7,9 +7,9 @@
 #include "collect/instrument/calls.h"
 #include "collect/instrument/markers.h"
 #include "collect/recorder/cpu-limits.h"
+#include "collect/recorder/disk-budget.h"
 #include "collect/recorder/flight.h"
 #include "collect/recorder/labeler.h"
-#include "collect/recorder/room.h"
 #include "collect/recorder/trigger.h"
 
 struct WeftRecorder
@@ -22,7 +22,7 @@ struct WeftRecorder
   WeftLabeler *labeler;
   WeftMarkers *markers;
   WeftCallSource *calls; /* NULL outside Trace mode */
-  WeftPoller *poller;
+  WeftCpuPoller *poller;
   WeftFlight *flight;
   WeftTrigger *trigger; /* or NULL */
   gboolean is_polling;
@@ -36,8 +36,8 @@ struct WeftRecorder
   /* May refuse an attach once its processes are watched, before anything of them is written. May be NULL. */
   gboolean (*confirm) (gpointer data, GError **error);
   gpointer confirm_data;
-  WeftRoom room;
-  gint64 stopped_ns; /* when the room ran out, or 0 */
+  WeftDiskBudget disk_budget;
+  gint64 stopped_ns; /* when its budget ran out, or 0 */
   gint64 duration_ns;
   gint64 flushed_ns;
   gint64 keyframe_ns;
@@ -56,7 +56,7 @@ gint64 weft_recorder_reached_ns (const WeftRecorder *self);
 void weft_recorder_recall (WeftRecorder *self, pid_t pid, const char *name);
 /* Lets go of what was held for targets that have left the table. */
 void weft_recorder_tidy (WeftRecorder *self);
-/* Stops watching the processes that were concealed, and takes them out of the table. */
+/* Stops watching the processes that were detached, and takes them out of the table. */
 void weft_recorder_drop_leavers (WeftRecorder *self);
 gboolean weft_recorder_flush (WeftRecorder *self, GError **error);
 /* The two halves of a step. */

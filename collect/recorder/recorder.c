@@ -91,7 +91,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
     return NULL;
   if (settings->window_ns != 0)
     weft_writer_keep_window (context->writer, settings->window_ns, settings->window_bytes);
-  weft_room_init (&self->room, context->writer, settings->max_bytes);
+  weft_disk_budget_init (&self->disk_budget, context->writer, settings->max_bytes);
   if (settings->stalls.length_ns != 0)
     weft_writer_keep_definitions (context->writer);
   raise_descriptor_limit ();
@@ -124,7 +124,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   self->calls = settings->mode == WEFT_MODE_TRACE ? weft_call_source_new (context) : NULL;
   self->markers = weft_markers_new (context, self->calls);
   context->providers = weft_providers_new (context);
-  self->poller = weft_poller_new (context);
+  self->poller = weft_cpu_poller_new (context);
   self->flight = weft_flight_new (self, settings->window_ns);
   self->trigger = settings->stalls.length_ns != 0 ? weft_trigger_new (self, settings) : NULL;
   weft_properties_write_opening (context, self->ops);
@@ -158,7 +158,7 @@ weft_recorder_free (WeftRecorder *self)
   weft_flight_free (self->flight);
   weft_markers_free (self->markers);
   weft_call_source_free (self->calls);
-  weft_poller_free (self->poller);
+  weft_cpu_poller_free (self->poller);
   weft_inspector_free (self->inspector);
   weft_orderer_free (self->context.orderer);
   weft_files_free (self->context.files);
@@ -173,7 +173,7 @@ weft_recorder_free (WeftRecorder *self)
   g_ptr_array_unref (self->commands);
   g_ptr_array_unref (self->cgroup_watches);
   g_free (self->attach_notice);
-  weft_room_clear (&self->room);
+  weft_disk_budget_clear (&self->disk_budget);
   g_free (self);
 }
 
@@ -186,7 +186,7 @@ weft_recorder_has_targets (const WeftRecorder *self)
 const char *
 weft_recorder_size_notice (const WeftRecorder *self)
 {
-  return self->room.state == WEFT_ROOM_AT_MAX_SIZE ? self->room.notice : NULL;
+  return self->disk_budget.state == WEFT_DISK_BUDGET_AT_MAX_SIZE ? self->disk_budget.notice : NULL;
 }
 
 gboolean
@@ -307,7 +307,7 @@ weft_recorder_finish (WeftRecorder *self, GError **error)
   if (weft_tasks_start_ns (context->tasks) == 0)
     weft_writer_begin (context->writer, end_ns);
   if (self->is_polling)
-    weft_poller_finish (self->poller, end_ns);
+    weft_cpu_poller_finish (self->poller, end_ns);
   if (self->calls != NULL)
     weft_call_source_finish (self->calls, end_ns);
   weft_jits_finish (context->jits);
@@ -325,7 +325,7 @@ weft_recorder_finish (WeftRecorder *self, GError **error)
   if (!weft_writer_flush (context->writer, end_ns, error))
     return FALSE;
   weft_flight_write_closing (self->flight, context->writer);
-  if (self->room.state == WEFT_ROOM_DISK_FULL)
+  if (self->disk_budget.state == WEFT_DISK_BUDGET_DISK_FULL)
     return weft_writer_flush (context->writer, end_ns, error)
            && weft_fail (error, WEFT_ERROR_FAILED,
                          "recording stopped early, because no space is left on its disk but a reserve; make "

@@ -59,7 +59,7 @@ static void
 begin_polling (WeftRecorder *self)
 {
   if (!self->is_polling)
-    weft_poller_begin (self->poller);
+    weft_cpu_poller_begin (self->poller);
   self->is_polling = TRUE;
 }
 
@@ -91,7 +91,7 @@ abandon (WeftRecorder *self, const GArray *pids)
       WeftTask *task = list->pdata[i];
 
       if (task->process->presence == WEFT_PRESENCE_JOINING)
-        weft_tasks_conceal (self->context.tasks, 0, task);
+        weft_tasks_detach (self->context.tasks, 0, task);
       else
         g_hash_table_add (families, GINT_TO_POINTER (task->process->family));
     }

@@ -187,7 +187,7 @@ begin_snapshot (WeftTrigger *self, const Candidate *candidate, GError **error)
         return FALSE;
       fds[part] = weft_output_fd (self->outputs[part]);
     }
-  if (!weft_room_disk_can_take (fds[0], weft_writer_size (self->recorder->context.writer)))
+  if (!weft_disk_can_take (fds[0], weft_writer_size (self->recorder->context.writer)))
     return weft_fail (error, WEFT_ERROR_FAILED, "its disk is nearly full; make room there");
   self->saving = weft_saving_new (self->recorder, fds, error);
   if (self->saving == NULL)

@@ -30,7 +30,7 @@ struct WeftJitCode
   char *module;
   GTree *methods; /* by start; none overlap */
   GTree *places;  /* by address */
-  guint64 doubtful_version;
+  guint64 ambiguous_version;
   guint64 last_version;
   guint64 round; /* counts the reads that reached the end */
   gboolean is_behind;
@@ -56,7 +56,7 @@ weft_jit_code_new (WeftWriter *writer, WeftDefinitions *definitions, WeftRuntime
       (WeftJitCode){ writer, definitions, runtime, g_strdup_printf ("[%s]", weft_runtime_name (runtime)) };
   self->methods = g_tree_new_full (compare_addresses, NULL, NULL, g_free);
   self->places = g_tree_new_full (compare_addresses, NULL, NULL, g_free);
-  self->doubtful_version = self->last_version = (guint64) serial << 32;
+  self->ambiguous_version = self->last_version = (guint64) serial << 32;
   return self;
 }
 
@@ -129,7 +129,7 @@ weft_jit_code_locate (WeftJitCode *self, guint64 address, gint64 time_ns)
   if (method != NULL && time_ns < method->sure_ns)
     {
       self->ids = MAX (self->ids, WEFT_JIT_IDS_NAMELESS);
-      return define (self, address, self->doubtful_version, NULL);
+      return define (self, address, self->ambiguous_version, NULL);
     }
   if (place == NULL)
     {

@@ -60,7 +60,7 @@ expel (WeftGuard *self, gint64 time_ns, const WeftProcess *process)
 {
   WeftSourceContext *context = &self->recorder->context;
 
-  weft_tasks_conceal_process (context->tasks, time_ns, process);
+  weft_tasks_detach_process (context->tasks, time_ns, process);
   if (!self->has_explained)
     weft_writer_add_limit (context->writer,
                            "A process was detached when it gained privilege or stopped being "

@@ -107,8 +107,8 @@ forget_search (WeftArchive *self)
 {
   g_ptr_array_set_size (self->images, 0);
   g_free (self->files.source);
-  g_free (self->files.stranger);
-  g_free (self->files.stranger_id);
+  g_free (self->files.mismatch);
+  g_free (self->files.mismatch_id);
   self->files = (WeftBuildFiles){ 0 };
   self->rank = RANK_NOTHING;
 }
@@ -233,10 +233,10 @@ search_entries (WeftArchive *self, const char *path, const char *build_id)
 
       if (g_strcmp0 (entry->build_id, build_id) == 0)
         offer (self, open_image (entry->path), build_id, entry->path);
-      else if (self->files.stranger == NULL && is_named_after (entry->path, path, build_id))
+      else if (self->files.mismatch == NULL && is_named_after (entry->path, path, build_id))
         {
-          self->files.stranger = g_strdup (entry->path);
-          self->files.stranger_id = g_strdup (entry->build_id);
+          self->files.mismatch = g_strdup (entry->path);
+          self->files.mismatch_id = g_strdup (entry->build_id);
         }
     }
 }

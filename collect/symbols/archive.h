@@ -12,8 +12,8 @@ typedef struct
   WeftImage *symbols; /* it has DWARF, or else a symbol table */
   WeftImage *shared;  /* what dwz moved out of `symbols` */
   char *source;       /* where `symbols` came from */
-  char *stranger;     /* a file with the module's name and another build id, or NULL */
-  char *stranger_id;  /* NULL if that has none */
+  char *mismatch;     /* a file with the module's name and another build id, or NULL */
+  char *mismatch_id;  /* NULL if that has none */
 } WeftBuildFiles;
 
 /* Lists the ELF files at any depth of @paths, which end with NULL. Returns: (transfer full): NULL with @error

@@ -4,11 +4,11 @@
 #include "collect/symbols/debug-info.h"
 #include "collect/symbols/demangle.h"
 #include "collect/symbols/symbol-table.h"
-#include "trace/amendment.h"
+#include "trace/symbol-adder.h"
 
 typedef struct
 {
-  WeftAmendment *amendment;
+  WeftSymbolAdder *adder;
   WeftNaming *naming;
   const char *segments; /* or NULL */
   WeftSymbolTable *functions;
@@ -27,20 +27,20 @@ count_frames (const WeftFrame *frames)
 }
 
 static const char *
-known_name (const WeftAmendedLocation *location)
+known_name (const WeftRecordedLocation *location)
 {
   return location->frames[count_frames (location->frames) - 1].function;
 }
 
 static gboolean
-lacks_line (const WeftAmendedLocation *location)
+lacks_line (const WeftRecordedLocation *location)
 {
   return !location->is_data && location->frames->line == 0;
 }
 
 /* The outermost frame keeps its name, which the binary's exports may have decided. */
 static GArray *
-look_up (const Namer *self, const WeftAmendedLocation *location, guint64 *displacement)
+look_up (const Namer *self, const WeftRecordedLocation *location, guint64 *displacement)
 {
   GArray *frames = weft_source_frames_new ();
   guint64 address = location->frames->offset;
@@ -81,7 +81,7 @@ covers (const GArray *frames, const WeftFrame *known)
 }
 
 static void
-name_location (const Namer *self, const WeftAmendedLocation *location)
+name_location (const Namer *self, const WeftRecordedLocation *location)
 {
   guint64 displacement = 0;
   g_autoptr (GArray) frames = look_up (self, location, &displacement);
@@ -101,24 +101,23 @@ name_location (const Namer *self, const WeftAmendedLocation *location)
     {
       const WeftSourceFrame *frame = &g_array_index (frames, WeftSourceFrame, depth);
 
-      weft_amendment_add_symbol (
-          self->amendment, location->id, depth,
-          &(WeftFrame){ .function = frame->function,
-                        .file = frame->file,
-                        .line = frame->line,
-                        .displacement = location->is_data ? displacement : 0,
-                        .loop = depth == 0 ? location->frames->loop : WEFT_LOOP_NONE });
+      weft_symbol_adder_add (self->adder, location->id, depth,
+                             &(WeftFrame){ .function = frame->function,
+                                           .file = frame->file,
+                                           .line = frame->line,
+                                           .displacement = location->is_data ? displacement : 0,
+                                           .loop = depth == 0 ? location->frames->loop : WEFT_LOOP_NONE });
     }
 }
 
 static void
-name_module (WeftAmendment *amendment, const WeftAmendedModule *module, const WeftBuildFiles *files,
+name_module (WeftSymbolAdder *adder, const WeftRecordedModule *module, const WeftBuildFiles *files,
              WeftNaming *naming)
 {
   const WeftImage *exports = files->binary != NULL ? files->binary : files->symbols;
   g_autofree char *segments = files->binary != NULL ? weft_image_segments (files->binary) : NULL;
   const Namer namer = {
-    amendment,
+    adder,
     naming,
     module->segments != NULL ? module->segments : segments,
     weft_symbol_table_new (exports, files->symbols, FALSE),
@@ -128,7 +127,7 @@ name_module (WeftAmendment *amendment, const WeftAmendedModule *module, const We
 
   naming->needs_binary = namer.segments == NULL;
   for (guint i = 0; i < module->locations->len; i++)
-    name_location (&namer, &g_array_index (module->locations, WeftAmendedLocation, i));
+    name_location (&namer, &g_array_index (module->locations, WeftRecordedLocation, i));
   weft_debug_info_free (namer.debug_info);
   weft_symbol_table_free (namer.variables);
   weft_symbol_table_free (namer.functions);
@@ -142,21 +141,21 @@ naming_clear (gpointer data)
   g_free (naming->path);
   g_free (naming->build_id);
   g_free (naming->source);
-  g_free (naming->stranger);
-  g_free (naming->stranger_id);
+  g_free (naming->mismatch);
+  g_free (naming->mismatch_id);
 }
 
 /* Returns how many of its locations are left without a name. */
 static guint
-amend_module (WeftAmendment *amendment, WeftArchive *archive, const WeftAmendedModule *module,
-              GArray *namings)
+add_module_symbols (WeftSymbolAdder *adder, WeftArchive *archive, const WeftRecordedModule *module,
+                    GArray *namings)
 {
   WeftNaming naming = { 0 };
 
   for (guint i = 0; i < module->locations->len; i++)
     {
-      naming.n_unnamed += known_name (&g_array_index (module->locations, WeftAmendedLocation, i)) == NULL;
-      naming.n_without_line += lacks_line (&g_array_index (module->locations, WeftAmendedLocation, i));
+      naming.n_unnamed += known_name (&g_array_index (module->locations, WeftRecordedLocation, i)) == NULL;
+      naming.n_without_line += lacks_line (&g_array_index (module->locations, WeftRecordedLocation, i));
     }
   if (naming.n_unnamed == 0 && (naming.n_without_line == 0 || module->build_id == NULL))
     return 0;
@@ -168,10 +167,10 @@ amend_module (WeftAmendment *amendment, WeftArchive *archive, const WeftAmendedM
           weft_archive_find (archive, module->path, module->build_id, module->segments == NULL);
 
       naming.source = g_strdup (files->source);
-      naming.stranger = g_strdup (files->stranger);
-      naming.stranger_id = g_strdup (files->stranger_id);
+      naming.mismatch = g_strdup (files->mismatch);
+      naming.mismatch_id = g_strdup (files->mismatch_id);
       if (files->symbols != NULL)
-        name_module (amendment, module, files, &naming);
+        name_module (adder, module, files, &naming);
     }
   g_array_append_val (namings, naming);
   return naming.n_unnamed;
@@ -180,8 +179,8 @@ amend_module (WeftAmendment *amendment, WeftArchive *archive, const WeftAmendedM
 GArray *
 weft_late_names_add (const char *path, const char *const *symbol_paths, GError **error)
 {
-  g_autoptr (WeftAmendment) amendment = weft_amendment_open (path, error);
-  g_autoptr (WeftArchive) archive = amendment != NULL ? weft_archive_new (symbol_paths, error) : NULL;
+  g_autoptr (WeftSymbolAdder) adder = weft_symbol_adder_open (path, error);
+  g_autoptr (WeftArchive) archive = adder != NULL ? weft_archive_new (symbol_paths, error) : NULL;
   g_autoptr (GArray) namings = g_array_new (FALSE, FALSE, sizeof (WeftNaming));
   gboolean unread_code_is_named = TRUE;
   const GPtrArray *modules;
@@ -189,18 +188,18 @@ weft_late_names_add (const char *path, const char *const *symbol_paths, GError *
   g_array_set_clear_func (namings, naming_clear);
   if (archive == NULL)
     return NULL;
-  modules = weft_amendment_modules (amendment);
+  modules = weft_symbol_adder_modules (adder);
   for (guint i = 0; i < modules->len; i++)
     {
-      const WeftAmendedModule *module = modules->pdata[i];
+      const WeftRecordedModule *module = modules->pdata[i];
 
-      if (amend_module (amendment, archive, module, namings) > 0 && module->segments == NULL)
+      if (add_module_symbols (adder, archive, module, namings) > 0 && module->segments == NULL)
         unread_code_is_named = FALSE;
     }
   if (unread_code_is_named)
-    weft_amendment_replace_limit (
-        amendment, WEFT_LIMIT_UNREADABLE,
+    weft_symbol_adder_replace_limit (
+        adder, WEFT_LIMIT_UNREADABLE,
         "Some stacks end early, at code whose file could not be read during the recording. "
         "Run Weft as root, and keep the file in place while it records.");
-  return weft_amendment_commit (amendment, error) ? g_steal_pointer (&namings) : NULL;
+  return weft_symbol_adder_commit (adder, error) ? g_steal_pointer (&namings) : NULL;
 }

@@ -9,8 +9,8 @@ typedef struct
   char *path;
   char *build_id;        /* or NULL */
   char *source;          /* the best file of that build, or NULL */
-  char *stranger;        /* a file of that name from another build, or NULL */
-  char *stranger_id;     /* or NULL */
+  char *mismatch;        /* a file of that name from another build, or NULL */
+  char *mismatch_id;     /* or NULL */
   gboolean needs_binary; /* the recording does not say where its code lies, and nor does a debug file */
   guint n_named;         /* these two count what is new */
   guint n_lines;

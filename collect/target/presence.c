@@ -53,7 +53,7 @@ weft_tasks_put_region (WeftTasks *self, gint64 time_ns, const WeftProcess *proce
 /* The app part's records all go first: each return to that part would cost a nanosecond. The flush keeps an
  * event that is dated a little in the past from getting ahead of them. */
 static void
-restate (WeftTasks *self, gint64 time_ns, const GPtrArray *list, gboolean with_surroundings)
+restate (WeftTasks *self, gint64 time_ns, const GPtrArray *list, gboolean with_mappings_and_cpus)
 {
   const WeftProcess *previous = NULL;
 
@@ -65,9 +65,9 @@ restate (WeftTasks *self, gint64 time_ns, const GPtrArray *list, gboolean with_s
       put_start (self, time_ns, task, NULL);
       if (task->process != previous && task->process->label.text != 0)
         weft_tasks_put_label (self, time_ns, task->process);
-      for (guint j = 0; with_surroundings && task->process != previous && j < regions->len; j++)
+      for (guint j = 0; with_mappings_and_cpus && task->process != previous && j < regions->len; j++)
         weft_tasks_put_region (self, time_ns, task->process, &g_array_index (regions, WeftRegion, j));
-      if (with_surroundings && task->cpus != 0)
+      if (with_mappings_and_cpus && task->cpus != 0)
         weft_tasks_put_change (self, task->process,
                                &(WeftRecord){ WEFT_RECORD_PLACEMENT, time_ns,
                                               .placement = { task->tid, task->cpus, task->cgroup } });
@@ -166,9 +166,9 @@ weft_tasks_reveal (WeftTasks *self, gint64 time_ns)
 }
 
 void
-weft_tasks_conceal (WeftTasks *self, gint64 time_ns, WeftTask *task)
+weft_tasks_detach (WeftTasks *self, gint64 time_ns, WeftTask *task)
 {
-  weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_CONCEALING, time_ns, task });
+  weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_DETACHING, time_ns, task });
   if (task->introduced)
     {
       weft_tasks_put (self, &(WeftRecord){ WEFT_RECORD_THREAD_END, time_ns,
@@ -182,7 +182,7 @@ weft_tasks_conceal (WeftTasks *self, gint64 time_ns, WeftTask *task)
 }
 
 void
-weft_tasks_conceal_process (WeftTasks *self, gint64 time_ns, const WeftProcess *process)
+weft_tasks_detach_process (WeftTasks *self, gint64 time_ns, const WeftProcess *process)
 {
   GHashTableIter iter;
   WeftTask *task;
@@ -190,7 +190,7 @@ weft_tasks_conceal_process (WeftTasks *self, gint64 time_ns, const WeftProcess *
   for (g_hash_table_iter_init (&iter, self->threads);
        g_hash_table_iter_next (&iter, NULL, (gpointer *) &task);)
     if (task->process == process)
-      weft_tasks_conceal (self, time_ns, task);
+      weft_tasks_detach (self, time_ns, task);
 }
 
 gboolean

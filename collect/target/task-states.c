@@ -177,7 +177,7 @@ weft_task_begin_wake (WeftTask *task, gint64 time_ns, const WeftWake *wake)
   task->wake = *wake;
 }
 
-/* A waker that is not being recorded gives only its identity, as a stranger does. */
+/* A waker that is not being recorded gives only its identity, as any other task does. */
 static inline WeftWake
 show_waker (const WeftTasks *self, WeftWake wake)
 {

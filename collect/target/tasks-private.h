@@ -40,7 +40,7 @@ struct WeftTasks
   gint64 gap_end_ns;    /* G_MAXINT64 outside a gap */
   gint64 last_end_ns;
   guint64 n_lost;
-  gboolean in_doubt;
+  gboolean needs_resync;
 };
 
 /* Writes something that @task did. */

@@ -162,7 +162,7 @@ leave_gap (WeftTasks *self)
     weft_tasks_enter (self, self->gap_end_ns, task, WEFT_SCHED_UNKNOWN);
   self->gap_end_ns = G_MAXINT64;
   self->n_lost_early = 0;
-  self->in_doubt = TRUE;
+  self->needs_resync = TRUE;
 }
 
 void
@@ -194,12 +194,12 @@ weft_tasks_n_lost (const WeftTasks *self)
 }
 
 gboolean
-weft_tasks_take_doubt (WeftTasks *self)
+weft_tasks_take_needs_resync (WeftTasks *self)
 {
-  const gboolean in_doubt = self->in_doubt;
+  const gboolean needs_resync = self->needs_resync;
 
-  self->in_doubt = FALSE;
-  return in_doubt;
+  self->needs_resync = FALSE;
+  return needs_resync;
 }
 
 void
@@ -443,7 +443,7 @@ weft_tasks_exec (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint cp
       && weft_address_space_regions (process->space)->len == 0)
     return;
   if (weft_is_name_of_weft (name) && (process->pid != process->family || process->cgroup_watch != 0))
-    weft_tasks_conceal (self, time_ns, leader);
+    weft_tasks_detach (self, time_ns, leader);
   weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_BEGINNING_EXEC, time_ns, leader });
   weft_stacks_leave (self->stacks, process->space);
   weft_address_space_exec (process->space);

@@ -152,9 +152,9 @@ void weft_tasks_iterate_processes (const WeftTasks *self, GHashTableIter *iter);
 void weft_tasks_reveal (WeftTasks *self, gint64 time_ns);
 /* Ends a thread in the recording and leaves it in the table. Its process is leaving from then on, so call it
  * for all its threads at once. */
-void weft_tasks_conceal (WeftTasks *self, gint64 time_ns, WeftTask *task);
-void weft_tasks_conceal_process (WeftTasks *self, gint64 time_ns, const WeftProcess *process);
-/* TRUE once after any thread was concealed. */
+void weft_tasks_detach (WeftTasks *self, gint64 time_ns, WeftTask *task);
+void weft_tasks_detach_process (WeftTasks *self, gint64 time_ns, const WeftProcess *process);
+/* TRUE once after any thread was detached. */
 gboolean weft_tasks_take_leavers (WeftTasks *self);
 /* Returns: (transfer full): the pid_t of the processes that were born unwatched since the last call, or NULL.
  */
@@ -197,7 +197,7 @@ void weft_tasks_replace_code (WeftTasks *self, WeftProcess *process);
 /* Hears of each such change. */
 typedef void (*WeftReplacedFunc) (gpointer data, WeftProcess *process);
 void weft_tasks_on_replaced_code (WeftTasks *self, WeftReplacedFunc func, gpointer data);
-/* Hears of each mapping before it is taken in, and may conceal the process. */
+/* Hears of each mapping before it is taken in, and may detach the process. */
 typedef void (*WeftMappingFunc) (gpointer data, gint64 time_ns, const WeftProcess *process,
                                  const WeftMapping *mapping);
 void weft_tasks_on_mapping (WeftTasks *self, WeftMappingFunc func, gpointer data);
@@ -213,7 +213,7 @@ typedef enum
   /* These are told before anything of them is written or changed. */
   WEFT_CHANGE_PAUSING, /* or ending its pause */
   WEFT_CHANGE_BEGINNING_EXEC,
-  WEFT_CHANGE_CONCEALING,
+  WEFT_CHANGE_DETACHING,
   WEFT_CHANGE_EXITING,
   WEFT_CHANGE_LEAVING,
 } WeftChangeKind;
@@ -253,7 +253,7 @@ void weft_tasks_set_state (WeftTasks *self, gint64 time_ns, WeftTask *task, Weft
 void weft_tasks_lose (WeftTasks *self, gint64 begin_ns, gint64 end_ns, guint64 n_lost);
 guint64 weft_tasks_n_lost (const WeftTasks *self);
 /* TRUE once after each loss: the table may lack threads and mappings, or hold dead ones. */
-gboolean weft_tasks_take_doubt (WeftTasks *self);
+gboolean weft_tasks_take_needs_resync (WeftTasks *self);
 
 /* Takes the next thread whose state is not known, or that has been in a wait with no final description since
  * before @blocked_before_ns. */

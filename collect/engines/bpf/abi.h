@@ -12,8 +12,8 @@
 #define WEFT_BPF_MAX_CALLS 1024
 #define WEFT_BPF_MAX_FRAMES 512
 #define WEFT_BPF_N_CODE_SLOTS 65536
-#define WEFT_BPF_PART_BYTES 4096
-#define WEFT_BPF_MAX_COPY_PARTS 32
+#define WEFT_BPF_PAYLOAD_BYTES 4096
+#define WEFT_BPF_MAX_COPY_PAYLOADS 32
 #define WEFT_BPF_AGE_UNIT_NS 4
 #define WEFT_BPF_NAME_BYTES 16
 #define WEFT_BPF_N_SETS (1u << 15)
@@ -47,10 +47,11 @@ typedef enum
 typedef enum
 {
   WEFT_BPF_WHOLE_STACK = 1,
-  WEFT_BPF_FRAMES_IN_PARTS = 2,
-  WEFT_BPF_RAW_STACK_IN_PARTS = 4,
-  WEFT_BPF_FILE_IN_PARTS = 8,
-  WEFT_BPF_HAS_PARTS = WEFT_BPF_FRAMES_IN_PARTS | WEFT_BPF_RAW_STACK_IN_PARTS | WEFT_BPF_FILE_IN_PARTS,
+  WEFT_BPF_FRAMES_IN_PAYLOADS = 2,
+  WEFT_BPF_RAW_STACK_IN_PAYLOADS = 4,
+  WEFT_BPF_FILE_IN_PAYLOADS = 8,
+  WEFT_BPF_HAS_PAYLOADS =
+      WEFT_BPF_FRAMES_IN_PAYLOADS | WEFT_BPF_RAW_STACK_IN_PAYLOADS | WEFT_BPF_FILE_IN_PAYLOADS,
   WEFT_BPF_IN_INTERRUPT = 16,
   WEFT_BPF_IN_KERNEL = 32,
   WEFT_BPF_STAYED_IN_KERNEL = 64, /* since the thread's last switch-out */
@@ -159,12 +160,12 @@ typedef struct
 /* Whatever is large, or new to the collector, goes ahead of its event on a BPF ring buffer. */
 typedef enum
 {
-  WEFT_BPF_PART_FRAMES,    /* addresses, innermost first; the value says whether the stack is whole */
-  WEFT_BPF_PART_REGISTERS, /* WeftBpfRegisters; the key is the address space's */
-  WEFT_BPF_PART_MEMORY,    /* stack bytes; the value is their distance from the stack pointer */
-  WEFT_BPF_PART_NUDGE,     /* nothing; it only wakes the collector */
-  WEFT_BPF_PART_FILE,      /* WeftBpfFile, cut after its path */
-} WeftBpfPartType;
+  WEFT_BPF_PAYLOAD_FRAMES,    /* addresses, innermost first; the value says whether the stack is whole */
+  WEFT_BPF_PAYLOAD_REGISTERS, /* WeftBpfRegisters; the key is the address space's */
+  WEFT_BPF_PAYLOAD_MEMORY,    /* stack bytes; the value is their distance from the stack pointer */
+  WEFT_BPF_PAYLOAD_NUDGE,     /* nothing; it only wakes the collector */
+  WEFT_BPF_PAYLOAD_FILE,      /* WeftBpfFile, cut after its path */
+} WeftBpfPayloadType;
 
 typedef struct
 {
@@ -172,7 +173,7 @@ typedef struct
   __u32 type;
   __u64 key;
   __u64 value;
-} WeftBpfPart;
+} WeftBpfPayload;
 
 typedef struct
 {
@@ -310,7 +311,7 @@ typedef struct
   __u64 pid_namespace;
   __u64 address_mask;                           /* for return addresses */
   __u32 n_slots;                                /* in each ring of events; a power of two */
-  __u32 parts_wake_bytes;                       /* the collector is woken when this much is waiting */
+  __u32 payloads_wake_bytes;                    /* the collector is woken when this much is waiting */
   __u8 needs[WEFT_BPF_MAX_CALLS];               /* each a WeftBpfNeed, or 0 */
   WeftBpfCommand commands[WEFT_BPF_N_COMMANDS]; /* by the low bits of the pid */
   WeftBpfCounts counts[WEFT_BPF_MAX_CPUS];

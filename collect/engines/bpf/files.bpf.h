@@ -57,8 +57,8 @@ add_file (Cpu *cpu, __u64 file_address, __u32 wants_input)
     read_socket (&cpu->file, sock);
   else
     read_path (&cpu->file, file);
-  cpu->event.flags |= WEFT_BPF_FILE_IN_PARTS;
-  return put_part (cpu, WEFT_BPF_PART_FILE, key, 0, offsetof (WeftBpfFile, path) + cpu->file.path_size);
+  cpu->event.flags |= WEFT_BPF_FILE_IN_PAYLOADS;
+  return put_payload (cpu, WEFT_BPF_PAYLOAD_FILE, key, 0, offsetof (WeftBpfFile, path) + cpu->file.path_size);
 }
 
 static __always_inline struct file *

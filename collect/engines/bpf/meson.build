@@ -5,7 +5,7 @@ have_bpf = libbpf_dep.found() and clang.found()
 if have_bpf
   # For its BPF target, clang does not look where Debian keeps the kernel's <asm/types.h>.
   multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-  foreach name : ['calls', 'sched']
+  foreach name : ['sched', 'syscalls']
     bpf_object = custom_target(name + '.o',
       input: name + '.bpf.c',
       output: name + '.o',
@@ -24,7 +24,7 @@ if have_bpf
     )
     collect_sources += embed.process(bpf_object)
   endforeach
-  collect_sources += files('calls.c', 'maps.c', 'parts.c', 'programs.c', 'rings.c', 'sched.c')
+  collect_sources += files('maps.c', 'payloads.c', 'programs.c', 'rings.c', 'sched.c', 'syscalls.c')
 else
-  collect_sources += files('calls-absent.c')
+  collect_sources += files('syscalls-absent.c')
 endif

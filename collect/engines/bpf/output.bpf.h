@@ -62,11 +62,11 @@ typedef struct Cpu
   Walk walk;
   Memo memos[N_MEMOS];
   __u64 window[WINDOW_WORDS]; /* were it bytes, clang would load each word byte by byte */
-  WeftBpfPart part;
+  WeftBpfPayload payload;
   union /* follows its header */
   {
     __u64 frames[WEFT_BPF_MAX_FRAMES];
-    __u8 bytes[WEFT_BPF_PART_BYTES];
+    __u8 bytes[WEFT_BPF_PAYLOAD_BYTES];
     WeftBpfRegisters registers;
     WeftBpfFile file;
   };
@@ -81,7 +81,7 @@ struct
   __type (value, Cpu);
 } cpus SEC (".maps");
 
-/* A ring buffer has one lock, so each CPU has its own for parts. The collector makes them. */
+/* A ring buffer has one lock, so each CPU has its own for payloads. The collector makes them. */
 struct ring
 {
   __uint (type, BPF_MAP_TYPE_RINGBUF);
@@ -121,28 +121,29 @@ counts_of (const Cpu *cpu)
 /* The functions that are not static are verified once, however often they are called.
  * The collector drains on a timer, and is woken only when a ring fills faster. */
 __noinline int
-put_part (Cpu *cpu, __u32 type, __u64 key, __u64 value, __u64 size)
+put_payload (Cpu *cpu, __u32 type, __u64 key, __u64 value, __u64 size)
 {
   __u64 flags = BPF_RB_NO_WAKEUP;
   __u64 wake_bytes;
   void *ring;
 
-  if (cpu == NULL || size > WEFT_BPF_PART_BYTES)
+  if (cpu == NULL || size > WEFT_BPF_PAYLOAD_BYTES)
     return false;
   ring = bpf_map_lookup_elem (&rings, &(__u32){ cpu->number });
   if (ring == NULL)
     return false;
   /* Samples come at a fixed rate, so they cannot flood the ring while the collector sleeps. */
-  wake_bytes = cpu->event.type == WEFT_BPF_SAMPLE ? 3 * shared.parts_wake_bytes : shared.parts_wake_bytes;
-  if (type == WEFT_BPF_PART_NUDGE
+  wake_bytes =
+      cpu->event.type == WEFT_BPF_SAMPLE ? 3 * shared.payloads_wake_bytes : shared.payloads_wake_bytes;
+  if (type == WEFT_BPF_PAYLOAD_NUDGE
       || (cpu->event.time_ns - cpu->woke_collector_ns > MIN_WAKE_PERIOD_NS
           && bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= wake_bytes))
     {
       cpu->woke_collector_ns = cpu->event.time_ns;
       flags = BPF_RB_FORCE_WAKEUP;
     }
-  cpu->part = (WeftBpfPart){ cpu->serial, type, key, value };
-  return bpf_ringbuf_output (ring, &cpu->part, sizeof cpu->part + size, flags) == 0;
+  cpu->payload = (WeftBpfPayload){ cpu->serial, type, key, value };
+  return bpf_ringbuf_output (ring, &cpu->payload, sizeof cpu->payload + size, flags) == 0;
 }
 
 /* Runs eight times a lap, or for each event while the ring is full. */
@@ -162,7 +163,7 @@ find_room (Cpu *cpu)
       return false;
     }
   if (n_waiting >= n_slots / 4)
-    put_part (cpu, WEFT_BPF_PART_NUDGE, 0, 0, 0);
+    put_payload (cpu, WEFT_BPF_PAYLOAD_NUDGE, 0, 0, 0);
   cpu->limit = cpu->serial + (n_slots - n_waiting < n_slots / 8 ? n_slots - n_waiting : n_slots / 8);
   return true;
 }

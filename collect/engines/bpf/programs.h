@@ -18,7 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftBpfPrograms, weft_bpf_programs_free)
 WeftBpfShared *weft_bpf_programs_shared (const WeftBpfPrograms *self);
 WeftBpfTables *weft_bpf_programs_tables (const WeftBpfPrograms *self);
 const WeftBpfEvent *weft_bpf_programs_slots (const WeftBpfPrograms *self, guint cpu);
-/* The map from a CPU's number to its ring buffer for parts. */
+/* The map from a CPU's number to its ring buffer for payloads. */
 int weft_bpf_programs_rings_fd (const WeftBpfPrograms *self);
 
 /* @cpus is an array of int. */

@@ -8,9 +8,9 @@
 #include "collect/kernel/clock.h"
 #include "trace/error.h"
 
-#define PART_RING_BYTES (8u << 20)
+#define PAYLOAD_RING_BYTES (8u << 20)
 /* Until the collector has seen a missing rule, every event that needs it sends its whole stack. */
-#define PART_WAKE_BYTES (256u << 10)
+#define PAYLOAD_WAKE_BYTES (256u << 10)
 
 struct WeftBpfRing
 {
@@ -32,7 +32,7 @@ typedef struct
   guint32 n_slots;
   WeftBpfCounts *counts;
   WeftBpfEvent next; /* a copy, valid after a peek */
-  WeftBpfRing parts;
+  WeftBpfRing payloads;
   gint64 last_ns;
   guint64 n_lost_events; /* reported so far, like the next */
   guint64 n_lost_stacks;
@@ -71,37 +71,37 @@ drop_oldest (WeftBpfRing *ring, gsize size)
   ring->tail += (BPF_RINGBUF_HDR_SZ + size + 7) & ~(gsize) 7;
 }
 
-/* Parts whose event was lost, or did not want them, are passed over. */
-static const WeftBpfPart *
-take_part (WeftBpfRing *ring, guint32 serial, gsize *size)
+/* Payloads whose event was lost, or did not want them, are passed over. */
+static const WeftBpfPayload *
+take_payload (WeftBpfRing *ring, guint32 serial, gsize *size)
 {
-  const WeftBpfPart *part;
+  const WeftBpfPayload *payload;
 
-  while ((part = oldest (ring, size)) != NULL && (gint32) (part->serial - serial) <= 0)
+  while ((payload = oldest (ring, size)) != NULL && (gint32) (payload->serial - serial) <= 0)
     {
       drop_oldest (ring, *size);
-      *size -= sizeof *part;
-      if (part->serial == serial)
-        return part;
+      *size -= sizeof *payload;
+      if (payload->serial == serial)
+        return payload;
     }
   return NULL;
 }
 
-const WeftBpfPart *
-weft_bpf_ring_next_part (WeftBpfRing *parts, gsize *size)
+const WeftBpfPayload *
+weft_bpf_ring_next_payload (WeftBpfRing *payloads, gsize *size)
 {
-  return take_part (parts, parts->serial, size);
+  return take_payload (payloads, payloads->serial, size);
 }
 
 static gint64
 peek (gpointer data)
 {
   Cpu *cpu = data;
-  const volatile __u64 *words = cpu->slots[cpu->parts.serial & (cpu->n_slots - 1)].words;
+  const volatile __u64 *words = cpu->slots[cpu->payloads.serial & (cpu->n_slots - 1)].words;
 
   for (gsize i = 0; i < G_N_ELEMENTS (cpu->next.words); i++)
     cpu->next.words[i] = words[i];
-  return cpu->next.time_ns != 0 && cpu->next.seal == weft_bpf_seal (&cpu->next, cpu->parts.serial)
+  return cpu->next.time_ns != 0 && cpu->next.seal == weft_bpf_seal (&cpu->next, cpu->payloads.serial)
              ? (gint64) cpu->next.time_ns
              : WEFT_RING_EMPTY;
 }
@@ -115,10 +115,10 @@ give_back (Cpu *cpu)
   guint64 n_stacks;
   gsize size;
 
-  while (take_part (&cpu->parts, cpu->parts.serial - 1, &size) != NULL)
+  while (take_payload (&cpu->payloads, cpu->payloads.serial - 1, &size) != NULL)
     continue;
-  __atomic_store_n (cpu->parts.consumer, cpu->parts.tail, __ATOMIC_RELEASE);
-  __atomic_store_n (&cpu->counts->n_read, cpu->parts.serial, __ATOMIC_SEQ_CST);
+  __atomic_store_n (cpu->payloads.consumer, cpu->payloads.tail, __ATOMIC_RELEASE);
+  __atomic_store_n (&cpu->counts->n_read, cpu->payloads.serial, __ATOMIC_SEQ_CST);
   n_events = __atomic_load_n (&cpu->counts->n_lost_events, __ATOMIC_SEQ_CST);
   n_stacks = __atomic_load_n (&cpu->counts->n_lost_stacks, __ATOMIC_RELAXED);
   if (n_events != cpu->n_lost_events)
@@ -134,12 +134,12 @@ consume (gpointer data, gint64 time_ns)
 {
   Cpu *cpu = data;
 
-  /* The writes of the part ring came first, and must be read after. */
+  /* The writes of the payload ring came first, and must be read after. */
   __atomic_thread_fence (__ATOMIC_ACQUIRE);
-  cpu->set->deliver (cpu->set->data, cpu->number, time_ns, &cpu->next, &cpu->parts);
+  cpu->set->deliver (cpu->set->data, cpu->number, time_ns, &cpu->next, &cpu->payloads);
   cpu->last_ns = time_ns;
-  if ((++cpu->parts.serial & (cpu->n_slots / 8 - 1)) == 0
-      || cpu->parts.tail - *cpu->parts.consumer > cpu->parts.size / 8)
+  if ((++cpu->payloads.serial & (cpu->n_slots / 8 - 1)) == 0
+      || cpu->payloads.tail - *cpu->payloads.consumer > cpu->payloads.size / 8)
     give_back (cpu);
 }
 
@@ -162,8 +162,8 @@ is_filling (gpointer data)
   const WeftBpfEvent event = cpu->slots[serial & (cpu->n_slots - 1)];
 
   return (event.time_ns != 0 && event.seal == weft_bpf_seal (&event, serial))
-         || __atomic_load_n (cpu->parts.producer, __ATOMIC_RELAXED) - *cpu->parts.consumer
-                > cpu->parts.size / 4;
+         || __atomic_load_n (cpu->payloads.producer, __ATOMIC_RELAXED) - *cpu->payloads.consumer
+                > cpu->payloads.size / 4;
 }
 
 static const WeftRingOps ring_ops = { peek, consume, release, is_filling };
@@ -206,10 +206,10 @@ open_rings (WeftBpfRings *self, const WeftBpfPrograms *programs)
 {
   const int map = weft_bpf_programs_rings_fd (programs);
   const GArray *cpus = self->context->cpus;
-  const gsize part_bytes = weft_source_ring_bytes (self->context, PART_RING_BYTES);
+  const gsize payload_bytes = weft_source_ring_bytes (self->context, PAYLOAD_RING_BYTES);
   g_autofree int *fds = g_new (int, cpus->len);
 
-  self->shared->parts_wake_bytes = MIN (part_bytes / 4, PART_WAKE_BYTES);
+  self->shared->payloads_wake_bytes = MIN (payload_bytes / 4, PAYLOAD_WAKE_BYTES);
   for (guint i = 0; i < cpus->len; i++)
     {
       Cpu *cpu = &self->cpus[i];
@@ -221,10 +221,10 @@ open_rings (WeftBpfRings *self, const WeftBpfPrograms *programs)
                     self->shared->n_slots,
                     &self->shared->counts[number],
                     .last_ns = weft_now_ns () };
-      if (!open_ring (self, &cpu->parts, part_bytes))
+      if (!open_ring (self, &cpu->payloads, payload_bytes))
         return FALSE;
-      self->context->n_buffer_bytes += part_bytes + self->shared->n_slots * sizeof (WeftBpfEvent);
-      fds[i] = cpu->parts.fd;
+      self->context->n_buffer_bytes += payload_bytes + self->shared->n_slots * sizeof (WeftBpfEvent);
+      fds[i] = cpu->payloads.fd;
       weft_orderer_add (self->context->orderer, &ring_ops, cpu, i == 0 ? self->epoll : -1);
     }
   return weft_bpf_maps_insert (map, (const guint32 *) cpus->data, fds, cpus->len);
@@ -253,7 +253,7 @@ weft_bpf_rings_free (WeftBpfRings *self)
   for (guint i = 0; i < self->context->cpus->len; i++)
     {
       weft_orderer_remove (self->context->orderer, &self->cpus[i]);
-      close_ring (&self->cpus[i].parts);
+      close_ring (&self->cpus[i].payloads);
     }
   if (self->epoll >= 0)
     close (self->epoll);

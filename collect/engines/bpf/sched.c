@@ -2,7 +2,7 @@
  * perf's sideband adds births, names and mappings. docs/performance.md explains the design. */
 #include <string.h>
 
-#include "collect/engines/bpf/parts.h"
+#include "collect/engines/bpf/payloads.h"
 #include "collect/engines/inspector.h"
 #include "collect/engines/perf/sideband.h"
 #include "collect/kernel/clock.h"
@@ -25,7 +25,7 @@ typedef struct
   WeftBpfPrograms *programs;
   WeftBpfShared *shared;
   WeftBpfRings *rings;
-  WeftBpfParts *parts;
+  WeftBpfPayloads *payloads;
   WeftPerfRings *sideband;
   gint64 marked_ns;
   GArray *marked_threads; /* WeftBpfThread, as they were at marked_ns */
@@ -33,14 +33,14 @@ typedef struct
 
 /* Gives @call the stack and the file that came with @event. */
 static inline void
-read_details (Source *self, WeftBpfRing *parts, const WeftBpfEvent *event, const WeftTask *task,
+read_details (Source *self, WeftBpfRing *payloads, const WeftBpfEvent *event, const WeftTask *task,
               WeftCall *call)
 {
   call->stack = (WeftStackRef){ event->stack, (event->flags & WEFT_BPF_WHOLE_STACK) != 0 };
-  if (G_UNLIKELY ((event->flags & WEFT_BPF_HAS_PARTS) != 0))
-    weft_bpf_parts_read (self->parts, parts, event, task, call);
+  if (G_UNLIKELY ((event->flags & WEFT_BPF_HAS_PAYLOADS) != 0))
+    weft_bpf_payloads_read (self->payloads, payloads, event, task, call);
   if (G_UNLIKELY ((gint64) event->time_ns < task->process->stale_rules_until_ns)
-      && (event->flags & WEFT_BPF_RAW_STACK_IN_PARTS) == 0)
+      && (event->flags & WEFT_BPF_RAW_STACK_IN_PAYLOADS) == 0)
     call->stack = (WeftStackRef){ WEFT_STACK_CUT, FALSE };
 }
 
@@ -86,7 +86,7 @@ continues_call (WeftTask *task, const WeftBpfEvent *event)
 }
 
 static void
-switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing *parts,
+switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing *payloads,
             WeftTask *task)
 {
   WeftTasks *tasks = self->context->tasks;
@@ -109,14 +109,14 @@ switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, 
       call.seen_live = TRUE;
     }
   call.continues = continues_call (task, event);
-  read_details (self, parts, event, task, &call);
+  read_details (self, payloads, event, task, &call);
   wait = weft_waits_describe (self->context->waits, task, event->state, &call);
   weft_tasks_switch_out (tasks, time_ns, task, cpu, event->state, (pid_t) event->other, name);
   weft_tasks_describe (tasks, time_ns, task, &wait);
 }
 
 static void
-begin_wake (Source *self, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing *parts, WeftTask *task)
+begin_wake (Source *self, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing *payloads, WeftTask *task)
 {
   const WeftTask *waker = weft_tasks_find (self->context->tasks, (pid_t) event->other);
   WeftWake wake = { WEFT_WAKER_INTERRUPT };
@@ -125,7 +125,7 @@ begin_wake (Source *self, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing
 
   if ((event->flags & WEFT_BPF_IN_INTERRUPT) == 0 && waker != NULL)
     {
-      read_details (self, parts, event, waker, &call);
+      read_details (self, payloads, event, waker, &call);
       wake = (WeftWake){ WEFT_WAKER_THREAD, waker->tid, call.stack.id,
                          .syscall = weft_waits_call_name (self->context->waits, event->call) };
     }
@@ -154,7 +154,7 @@ notice_running (WeftTasks *tasks, guint cpu, gint64 time_ns, const WeftBpfEvent 
 }
 
 static void
-on_event (gpointer data, guint cpu, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing *parts)
+on_event (gpointer data, guint cpu, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing *payloads)
 {
   Source *self = data;
   WeftTasks *tasks = self->context->tasks;
@@ -167,18 +167,18 @@ on_event (gpointer data, guint cpu, gint64 time_ns, const WeftBpfEvent *event, W
       if (task != NULL && event->state == WEFT_BPF_DEAD)
         weft_tasks_switch_out_dead (tasks, time_ns, task, cpu);
       else if (task != NULL)
-        switch_out (self, cpu, time_ns, event, parts, task);
+        switch_out (self, cpu, time_ns, event, payloads, task);
       task = weft_tasks_find (tasks, (pid_t) event->other);
       if (task != NULL)
         weft_tasks_resume (tasks, time_ns, task, cpu, event->run_delay_ns);
     }
   else if (task != NULL && event->type == WEFT_BPF_WAKING)
-    begin_wake (self, time_ns, event, parts, task);
+    begin_wake (self, time_ns, event, payloads, task);
   else if (task != NULL && event->type == WEFT_BPF_RESUME)
     notice_running (tasks, cpu, time_ns, event, task);
   else if (task != NULL)
     {
-      read_details (self, parts, event, task, &call);
+      read_details (self, payloads, event, task, &call);
       if (self->context->frequency_hz != 0)
         weft_tasks_sample (tasks, time_ns, task, cpu, call.stack.id,
                            (event->flags & WEFT_BPF_IN_KERNEL) != 0);
@@ -213,7 +213,7 @@ stop (gpointer state)
   weft_bpf_rings_free (self->rings);
   weft_perf_rings_free (self->sideband);
   g_clear_pointer (&self->marked_threads, g_array_unref);
-  g_free (self->parts);
+  g_free (self->payloads);
   g_free (self);
 }
 
@@ -251,7 +251,7 @@ set_up (Source *self, GError **error)
     self->shared->needs[number] = find_need (number);
   self->shared->tick_us = read_tick_us ();
   self->shared->address_mask = weft_unwind_address_mask ();
-  self->parts = weft_bpf_parts_new (context, weft_bpf_programs_tables (self->programs));
+  self->payloads = weft_bpf_payloads_new (context, weft_bpf_programs_tables (self->programs));
   weft_tasks_on_replaced_code (context->tasks, on_replaced_code, self);
   self->sideband = weft_sideband_rings_new (context, FALSE, error);
   if (self->sideband == NULL)

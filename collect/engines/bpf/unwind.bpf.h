@@ -5,7 +5,7 @@
 #include "collect/engines/bpf/output.bpf.h"
 
 #define PAGE_BYTES 4096 /* at least */
-#define MAX_COPY_BYTES (WEFT_BPF_MAX_COPY_PARTS * WEFT_BPF_PART_BYTES)
+#define MAX_COPY_BYTES (WEFT_BPF_MAX_COPY_PAYLOADS * WEFT_BPF_PAYLOAD_BYTES)
 #define BLIND_COPY_BYTES (32 << 10)
 #define STEPS_PER_CALL 32
 #define MAX_STACK_BYTES (16 << 20)
@@ -171,13 +171,13 @@ put_page (Cpu *cpu, __u64 start, __u64 size, __u64 index)
 {
   const __u64 end = (index + 1) * PAGE_BYTES - start % PAGE_BYTES;
   const __u64 offset = index == 0 ? 0 : end - PAGE_BYTES;
-  __u64 part_size = (end < size ? end : size) - offset;
+  __u64 payload_size = (end < size ? end : size) - offset;
 
-  barrier_var (part_size);
-  if (cpu == NULL || part_size > WEFT_BPF_PART_BYTES)
+  barrier_var (payload_size);
+  if (cpu == NULL || payload_size > WEFT_BPF_PAYLOAD_BYTES)
     return false;
-  return bpf_probe_read_user (cpu->bytes, part_size, (const void *) (start + offset)) != 0
-         || put_part (cpu, WEFT_BPF_PART_MEMORY, 0, offset, part_size);
+  return bpf_probe_read_user (cpu->bytes, payload_size, (const void *) (start + offset)) != 0
+         || put_payload (cpu, WEFT_BPF_PAYLOAD_MEMORY, 0, offset, payload_size);
 }
 
 /* The loop carries nothing but its index, or Linux 6.1 takes 150,000 steps to verify it. */
@@ -187,7 +187,7 @@ put_memory (Cpu *cpu, __u64 start, __u64 size)
   const __u64 n_pages = (start % PAGE_BYTES + size + PAGE_BYTES - 1) / PAGE_BYTES;
 
 #pragma clang loop unroll(disable)
-  for (__u64 i = 0; i <= WEFT_BPF_MAX_COPY_PARTS && i < n_pages; i++)
+  for (__u64 i = 0; i <= WEFT_BPF_MAX_COPY_PAYLOADS && i < n_pages; i++)
     if (!put_page (cpu, start, size, i))
       return false;
   return true;
@@ -213,7 +213,7 @@ put_raw_stack (Cpu *cpu, struct pt_regs *regs)
 
   cpu->registers.missed = cpu->walk.pc - (cpu->walk.depth > 1);
   bpf_probe_read_kernel (cpu->registers.words, SAVED_WORDS * sizeof (__u64), regs);
-  return put_part (cpu, WEFT_BPF_PART_REGISTERS, cpu->walk.space, 0, sizeof cpu->registers)
+  return put_payload (cpu, WEFT_BPF_PAYLOAD_REGISTERS, cpu->walk.space, 0, sizeof cpu->registers)
          && put_memory (cpu, regs->sp, size < MAX_COPY_BYTES ? size : MAX_COPY_BYTES);
 }
 
@@ -298,9 +298,9 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   if (result == STEP_NO_RULE)
     sent = put_raw_stack (cpu, regs);
   else
-    sent = put_part (cpu, WEFT_BPF_PART_FRAMES, hash, result == STEP_OUTERMOST,
-                     cpu->walk.depth * sizeof (__u64));
-  event->flags |= result == STEP_NO_RULE ? WEFT_BPF_RAW_STACK_IN_PARTS : WEFT_BPF_FRAMES_IN_PARTS;
+    sent = put_payload (cpu, WEFT_BPF_PAYLOAD_FRAMES, hash, result == STEP_OUTERMOST,
+                        cpu->walk.depth * sizeof (__u64));
+  event->flags |= result == STEP_NO_RULE ? WEFT_BPF_RAW_STACK_IN_PAYLOADS : WEFT_BPF_FRAMES_IN_PAYLOADS;
   if (!sent)
     counts_of (cpu)->n_lost_stacks++;
 }

@@ -30,11 +30,11 @@ struct WeftHotplug
   char list[MAX_LIST_BYTES]; /* of the online CPUs, as last read */
   gint64 checked_ns;
   gboolean awaits_return;
-  gboolean has_stranger; /* a CPU that has no rings is online */
+  gboolean has_unwatched_cpu; /* a CPU that has no rings is online */
   /* The first CPU of each kind, or NO_CPU. */
   int departed;
   int returned;
-  int stranger;
+  int unwatched_cpu;
 };
 
 static void
@@ -72,10 +72,13 @@ weft_hotplug_new (WeftSourceContext *context, const WeftSourceOps *ops, gpointer
 {
   WeftHotplug *self = g_new (WeftHotplug, 1);
 
-  *self = (WeftHotplug){
-    context,           ops, source, .checked_ns = weft_now_ns (), .departed = NO_CPU, .returned = NO_CPU,
-    .stranger = NO_CPU
-  };
+  *self = (WeftHotplug){ context,
+                         ops,
+                         source,
+                         .checked_ns = weft_now_ns (),
+                         .departed = NO_CPU,
+                         .returned = NO_CPU,
+                         .unwatched_cpu = NO_CPU };
   if (weft_perf_may_trace (NULL))
     self->witnesses = g_new (Witness, context->cpus->len);
   for (guint i = 0; self->witnesses != NULL && i < context->cpus->len; i++)
@@ -122,7 +125,7 @@ read_online (WeftHotplug *self)
 {
   char list[MAX_LIST_BYTES];
   g_autoptr (GArray) online = NULL;
-  int stranger;
+  int unwatched_cpu;
 
   if (!weft_proc_read (list, sizeof list, "/sys/devices/system/cpu/online") || strcmp (list, self->list) == 0)
     return;
@@ -130,9 +133,9 @@ read_online (WeftHotplug *self)
   if (online->len == 0)
     return;
   g_strlcpy (self->list, list, sizeof self->list);
-  stranger = first_not_among (online, self->context->cpus);
-  self->has_stranger = stranger != NO_CPU;
-  note (&self->stranger, stranger);
+  unwatched_cpu = first_not_among (online, self->context->cpus);
+  self->has_unwatched_cpu = unwatched_cpu != NO_CPU;
+  note (&self->unwatched_cpu, unwatched_cpu);
   note (&self->departed, first_not_among (self->context->cpus, online));
 }
 
@@ -160,7 +163,7 @@ void
 weft_hotplug_check (WeftHotplug *self)
 {
   const gint64 since_ns = self->checked_ns;
-  gboolean was_blind = self->has_stranger;
+  gboolean was_blind = self->has_unwatched_cpu;
 
   self->checked_ns = weft_now_ns ();
   self->awaits_return = FALSE;
@@ -168,9 +171,9 @@ weft_hotplug_check (WeftHotplug *self)
   for (guint i = 0; self->witnesses != NULL && i < self->context->cpus->len; i++)
     was_blind |= restore (self, &self->witnesses[i], g_array_index (self->context->cpus, int, i));
   /* A gap that ended at each check would have every thread looked at anew. */
-  if (was_blind || self->has_stranger)
+  if (was_blind || self->has_unwatched_cpu)
     weft_tasks_lose (self->context->tasks, since_ns,
-                     weft_now_ns () + (self->has_stranger ? 2 * CHECK_PERIOD_NS : 0), 0);
+                     weft_now_ns () + (self->has_unwatched_cpu ? 2 * CHECK_PERIOD_NS : 0), 0);
 }
 
 void
@@ -198,7 +201,7 @@ weft_hotplug_write_limits (const WeftHotplug *self)
   add_limit (self, self->returned,
              "came back online, and the moment until Weft had resumed watching it is unknown.");
   add_limit (
-      self, self->stranger,
+      self, self->unwatched_cpu,
       "was offline when the recording began, so Weft cannot watch it, and the time that it was online is "
       "unknown. Start a new recording.");
 }

@@ -296,12 +296,12 @@ END_TEST
 /* Even in files far smaller than such recordings are. */
 START_TEST (real_use_is_allowed)
 {
-  ck_assert_uint_ge (weft_allowance (WEFT_DEMAND_THREADS, 0), 200000);
-  ck_assert_uint_ge (weft_allowance (WEFT_DEMAND_TIMES, 10000000), 10000000 * 4 * 3);
-  ck_assert_uint_ge (weft_allowance (WEFT_DEMAND_BODIES, 10000000), 10000000 * 100);
+  ck_assert_uint_ge (weft_reader_limit (WEFT_DEMAND_THREADS, 0), 200000);
+  ck_assert_uint_ge (weft_reader_limit (WEFT_DEMAND_TIMES, 10000000), 10000000 * 4 * 3);
+  ck_assert_uint_ge (weft_reader_limit (WEFT_DEMAND_BODIES, 10000000), 10000000 * 100);
   /* A switch takes three bytes or more, and adds at most a wait, its waker and the ready time after it. */
-  ck_assert_uint_ge (weft_allowance (WEFT_DEMAND_WAITS, 3 * 10000000), 3 * 10000000);
-  ck_assert_uint_ge (weft_allowance (WEFT_DEMAND_WAIT_FRAMES, 3 * 1000000), 3 * 1000000 * 250);
+  ck_assert_uint_ge (weft_reader_limit (WEFT_DEMAND_WAITS, 3 * 10000000), 3 * 10000000);
+  ck_assert_uint_ge (weft_reader_limit (WEFT_DEMAND_WAIT_FRAMES, 3 * 1000000), 3 * 1000000 * 250);
 }
 END_TEST
 

@@ -93,7 +93,7 @@ START_TEST (keyframe_after_a_gap_does_not_restate_a_stale_state)
   weft_tasks_switch_in (tasks, 1000, at (1000, PID), 0);
   weft_tasks_lose (tasks, 1200, 1400, 7);
   ck_assert_int_eq (at (1500, PID)->state, WEFT_SCHED_UNKNOWN);
-  ck_assert (weft_tasks_take_doubt (tasks));
+  ck_assert (weft_tasks_take_needs_resync (tasks));
   weft_tasks_flush (tasks);
   ck_assert (weft_writer_flush (writer, 1500, NULL));
   weft_tasks_keyframe (tasks, 1500);
@@ -344,7 +344,7 @@ START_TEST (a_detached_thread_gets_a_new_lane_when_it_is_attached_again)
   const WeftThreadTotal *const *threads;
 
   begin (1);
-  weft_tasks_conceal (tasks, 1200, at (1200, PID));
+  weft_tasks_detach (tasks, 1200, at (1200, PID));
   weft_tasks_switch_in (tasks, 1250, at (1250, PID), 0);
   weft_tasks_end (tasks, 1300, at (1300, PID), WEFT_END_DETACHED);
   ck_assert_int_eq (weft_tasks_take_ended_family (tasks), PID);

@@ -1,17 +1,17 @@
-/* What calls.bpf.c and the collector share. None of it is stored. */
+/* What syscalls.bpf.c and the collector share. None of it is stored. */
 #pragma once
 
 #include "collect/engines/bpf/abi.h"
 
-#define WEFT_CALLS_ASKED_BYTES 1024
+#define WEFT_SYSCALLS_ASKED_BYTES 1024
 
 typedef enum
 {
-  WEFT_CALLS_FILES = 1,
-  WEFT_CALLS_SOCKETS = 2,
-  WEFT_CALLS_OPENS = 4,
-  WEFT_CALLS_UNMAPS = 8,
-} WeftCallsSubject;
+  WEFT_SYSCALLS_FILES = 1,
+  WEFT_SYSCALLS_SOCKETS = 2,
+  WEFT_SYSCALLS_OPENS = 4,
+  WEFT_SYSCALLS_UNMAPS = 8,
+} WeftSyscallsSubject;
 
 typedef enum
 {
@@ -35,7 +35,7 @@ typedef enum
   WEFT_FORM_MESSAGE,  /* with a struct msghdr */
   WEFT_FORM_MESSAGES, /* with an array of struct mmsghdr */
   WEFT_FORM_COPY,     /* with the descriptor that a read is written to */
-} WeftCallForm;
+} WeftSyscallForm;
 
 typedef struct
 {
@@ -43,7 +43,7 @@ typedef struct
   __u8 descriptor; /* which argument it is */
   __u8 form;
   __u8 other;
-} WeftCallRule;
+} WeftSyscallRule;
 
 /* It is cut after the file's path, and an open is followed by the path that was asked for. */
 typedef struct
@@ -56,13 +56,13 @@ typedef struct
   __u16 operation;
   __u16 has_file;
   WeftBpfFile file;
-} WeftCallEvent;
+} WeftSyscallEvent;
 
 typedef struct
 {
-  WeftCallRule rules[WEFT_BPF_MAX_CALLS];
+  WeftSyscallRule rules[WEFT_BPF_MAX_CALLS];
   __u32 pid_namespace; /* its inode, or 0 for the first */
   __u32 wants_sockets; /* or else files */
   __u64 wake_bytes;
   __u64 n_lost;
-} WeftCallsShared;
+} WeftSyscallsShared;

@@ -1,7 +1,7 @@
 /* Times the targets' system calls, and names their descriptors while those still mean the same. */
-#include "collect/engines/bpf/calls-abi.h"
 #include "collect/engines/bpf/describe.bpf.h"
 #include "collect/engines/bpf/pieces.bpf.h"
+#include "collect/engines/bpf/syscalls-abi.h"
 
 #define N_ARGUMENTS 5
 #define MAX_PID_LEVELS 8
@@ -15,17 +15,17 @@
 
 char LICENSE[] SEC ("license") = "Dual MIT/GPL";
 
-WeftCallsShared shared;
+WeftSyscallsShared shared;
 
 /* Each thread has its own, since it may be preempted here. */
 typedef struct Call
 {
-  WeftCallRule rule; /* no operation outside a call */
+  WeftSyscallRule rule; /* no operation outside a call */
   __u64 began_ns;
   __u64 other;
   __u32 descriptor;
-  WeftCallEvent event;
-  char room[WEFT_CALLS_ASKED_BYTES];
+  WeftSyscallEvent event;
+  char room[WEFT_SYSCALLS_ASKED_BYTES];
 } Call;
 
 struct
@@ -144,8 +144,8 @@ put (Call *call)
   if (size > sizeof call->event.file.path)
     return;
   if (call->rule.form == WEFT_FORM_PATH)
-    n_asked = bpf_probe_read_user_str (path + size, WEFT_CALLS_ASKED_BYTES, (void *) call->other);
-  size += offsetof (WeftCallEvent, file.path) + (n_asked > 0 ? n_asked : 0);
+    n_asked = bpf_probe_read_user_str (path + size, WEFT_SYSCALLS_ASKED_BYTES, (void *) call->other);
+  size += offsetof (WeftSyscallEvent, file.path) + (n_asked > 0 ? n_asked : 0);
   /* Or the compiler drops the bound that the verifier needs. */
   asm volatile("" : "+r"(size));
   if (size > sizeof call->event + sizeof call->room
@@ -174,7 +174,7 @@ on_enter (const __u64 *arguments)
   struct pt_regs *regs = (struct pt_regs *) arguments[0];
   struct task_struct *task = bpf_get_current_task_btf ();
   const __u64 number = arguments[1];
-  WeftCallRule rule;
+  WeftSyscallRule rule;
   Call *call;
 
   if (number >= WEFT_BPF_MAX_CALLS)
@@ -207,7 +207,7 @@ on_enter (const __u64 *arguments)
 static __always_inline void
 finish_transfer (Call *call, __s64 result)
 {
-  WeftCallEvent *event = &call->event;
+  WeftSyscallEvent *event = &call->event;
   const __u8 form = call->rule.form;
   __u64 address = form == WEFT_FORM_ADDRESS ? call->other : 0;
 
@@ -231,7 +231,7 @@ finish_transfer (Call *call, __s64 result)
 static __always_inline void
 finish (Call *call, struct task_struct *task, __s64 result)
 {
-  WeftCallEvent *event = &call->event;
+  WeftSyscallEvent *event = &call->event;
 
   event->time_ns = bpf_ktime_get_ns ();
   event->latency_ns = event->time_ns - call->began_ns;

@@ -1,4 +1,4 @@
-#include "trace/amendment.h"
+#include "trace/symbol-adder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,13 +17,13 @@
 /* The traces may use ids whose strings were lost from the main part. A collector's ids are all below this. */
 #define FIRST_UNUSED_ID (G_GUINT64_CONSTANT (1) << 32)
 
-struct WeftAmendment
+struct WeftSymbolAdder
 {
   char *path; /* of the main part, past any link */
   struct stat info;
   WeftPartReader *reader;
   WeftRecording *recording;
-  GHashTable *by_id; /* WeftAmendedModules */
+  GHashTable *by_id; /* WeftRecordedModules */
   GPtrArray *modules;
   GHashTable *strings; /* text -> id; the dictionary or `text` owns the keys */
   GStringChunk *text;
@@ -37,31 +37,31 @@ struct WeftAmendment
 static void
 module_free (gpointer data)
 {
-  WeftAmendedModule *module = data;
+  WeftRecordedModule *module = data;
 
   g_array_unref (module->locations);
   g_free (module);
 }
 
 static void
-note_module (WeftAmendment *self, const WeftRecord *record)
+note_module (WeftSymbolAdder *self, const WeftRecord *record)
 {
   WeftDictionary *dictionary = weft_recording_dictionary (self->recording);
-  WeftAmendedModule module = { weft_dictionary_string (dictionary, record->module.path),
-                               weft_dictionary_string (dictionary, record->module.build_id),
-                               weft_dictionary_string (dictionary, record->module.segments) };
+  WeftRecordedModule module = { weft_dictionary_string (dictionary, record->module.path),
+                                weft_dictionary_string (dictionary, record->module.build_id),
+                                weft_dictionary_string (dictionary, record->module.segments) };
 
   if (module.path == NULL || g_hash_table_contains (self->by_id, GSIZE_TO_POINTER (record->module.id)))
     return;
-  module.locations = g_array_new (FALSE, FALSE, sizeof (WeftAmendedLocation));
+  module.locations = g_array_new (FALSE, FALSE, sizeof (WeftRecordedLocation));
   g_hash_table_insert (self->by_id, GSIZE_TO_POINTER (record->module.id), g_memdup2 (&module, sizeof module));
 }
 
 static void
-note_location (WeftAmendment *self, const WeftRecord *record)
+note_location (WeftSymbolAdder *self, const WeftRecord *record)
 {
-  WeftAmendedModule *module = g_hash_table_lookup (self->by_id, GSIZE_TO_POINTER (record->location.module));
-  const WeftAmendedLocation location = {
+  WeftRecordedModule *module = g_hash_table_lookup (self->by_id, GSIZE_TO_POINTER (record->location.module));
+  const WeftRecordedLocation location = {
     record->location.id, record->location.is_data != 0,
     weft_dictionary_location (weft_recording_dictionary (self->recording), record->location.id)
   };
@@ -73,7 +73,7 @@ note_location (WeftAmendment *self, const WeftRecord *record)
 static gboolean
 note_definition (gpointer data, const WeftRecord *record, const guint8 *body, gsize size, GError **error)
 {
-  WeftAmendment *self = data;
+  WeftSymbolAdder *self = data;
 
   if (record->fields[0] == 0)
     return TRUE;
@@ -108,7 +108,7 @@ is_locked (const char *path)
 }
 
 static gboolean
-open_main_part (WeftAmendment *self, const char *path, GError **error)
+open_main_part (WeftSymbolAdder *self, const char *path, GError **error)
 {
   /* In this order, a collector that ends meanwhile is either seen to write or has written everything. */
   const gboolean locked = is_locked (path);
@@ -135,10 +135,10 @@ open_main_part (WeftAmendment *self, const char *path, GError **error)
   return TRUE;
 }
 
-WeftAmendment *
-weft_amendment_open (const char *path, GError **error)
+WeftSymbolAdder *
+weft_symbol_adder_open (const char *path, GError **error)
 {
-  g_autoptr (WeftAmendment) self = g_new0 (WeftAmendment, 1);
+  g_autoptr (WeftSymbolAdder) self = g_new0 (WeftSymbolAdder, 1);
   g_autofree char *name = weft_name_find (path);
   g_autofree char *main_path = weft_name_part_path (name, WEFT_PART_MAIN);
   g_autofree char *app_path = weft_name_part_path (name, WEFT_PART_APP);
@@ -161,7 +161,7 @@ weft_amendment_open (const char *path, GError **error)
 }
 
 void
-weft_amendment_free (WeftAmendment *self)
+weft_symbol_adder_free (WeftSymbolAdder *self)
 {
   if (self == NULL)
     return;
@@ -178,13 +178,13 @@ weft_amendment_free (WeftAmendment *self)
 }
 
 const GPtrArray *
-weft_amendment_modules (const WeftAmendment *self)
+weft_symbol_adder_modules (const WeftSymbolAdder *self)
 {
   return self->modules;
 }
 
 static guint64
-intern (WeftAmendment *self, const char *text)
+intern (WeftSymbolAdder *self, const char *text)
 {
   WeftRecord record = { WEFT_RECORD_STRING, .string = { self->next_id } };
 
@@ -198,7 +198,7 @@ intern (WeftAmendment *self, const char *text)
 }
 
 void
-weft_amendment_add_symbol (WeftAmendment *self, guint64 location, guint depth, const WeftFrame *frame)
+weft_symbol_adder_add (WeftSymbolAdder *self, guint64 location, guint depth, const WeftFrame *frame)
 {
   const guint64 name = intern (self, frame->function);
   const guint64 file = intern (self, frame->file);
@@ -209,14 +209,14 @@ weft_amendment_add_symbol (WeftAmendment *self, guint64 location, guint depth, c
 }
 
 void
-weft_amendment_replace_limit (WeftAmendment *self, const char *prefix, const char *sentence)
+weft_symbol_adder_replace_limit (WeftSymbolAdder *self, const char *prefix, const char *sentence)
 {
   self->limit_prefix = prefix;
   self->limit = sentence;
 }
 
 static gboolean
-write_record (WeftAmendment *self, const WeftRecord *record, GError **error)
+write_record (WeftSymbolAdder *self, const WeftRecord *record, GError **error)
 {
   g_autofree guint8 *body = g_malloc (weft_record_max_size (record));
 
@@ -227,7 +227,7 @@ write_record (WeftAmendment *self, const WeftRecord *record, GError **error)
 static gboolean
 copy_definition (gpointer data, const WeftRecord *record, const guint8 *body, gsize size, GError **error)
 {
-  WeftAmendment *self = data;
+  WeftSymbolAdder *self = data;
 
   if (record->type == WEFT_RECORD_LIMIT && self->limit != NULL
       && record->n_bytes >= strlen (self->limit_prefix)
@@ -240,7 +240,7 @@ copy_definition (gpointer data, const WeftRecord *record, const guint8 *body, gs
 
 /* The copy is no more complete than the original: a blank header stands for damage, and no end is made up. */
 static gboolean
-write_part (WeftAmendment *self, WeftOutput *output, GError **error)
+write_part (WeftSymbolAdder *self, WeftOutput *output, GError **error)
 {
   const GArray *chunks = weft_part_reader_chunks (self->reader);
   const WeftChunkHeader blank = { 0 };
@@ -259,7 +259,7 @@ write_part (WeftAmendment *self, WeftOutput *output, GError **error)
 }
 
 gboolean
-weft_amendment_commit (WeftAmendment *self, GError **error)
+weft_symbol_adder_commit (WeftSymbolAdder *self, GError **error)
 {
   WeftOutput *output;
   struct stat now;

@@ -1,12 +1,12 @@
 /* Reports the targets' finished system calls on one subject, whichever engine runs. */
 #pragma once
 
-#include "collect/engines/bpf/calls-abi.h"
+#include "collect/engines/bpf/syscalls-abi.h"
 #include "collect/engines/source.h"
 
-typedef struct WeftCalls WeftCalls;
+typedef struct WeftSyscalls WeftSyscalls;
 
-/* It lasts only for the call of the WeftCallsFunc. */
+/* It lasts only for the call of the WeftSyscallsFunc. */
 typedef struct
 {
   const WeftTask *task;
@@ -19,16 +19,16 @@ typedef struct
   const char *name;   /* NULL after an open that failed */
   const char *asked;  /* the path given to an open, or NULL */
   guint64 start, end; /* of an unmapping */
-} WeftFinishedCall;
+} WeftFinishedSyscall;
 
-typedef void (*WeftCallsFunc) (gpointer data, const WeftFinishedCall *call);
+typedef void (*WeftSyscallsFunc) (gpointer data, const WeftFinishedSyscall *call);
 
 /* Adds a ring to the orderer. @context must outlive the result. */
-WeftCalls *weft_calls_new (WeftSourceContext *context, WeftCallsSubject subject, WeftCallsFunc func,
-                           gpointer data, GError **error);
-void weft_calls_free (WeftCalls *self);
+WeftSyscalls *weft_syscalls_new (WeftSourceContext *context, WeftSyscallsSubject subject,
+                                 WeftSyscallsFunc func, gpointer data, GError **error);
+void weft_syscalls_free (WeftSyscalls *self);
 
 /* It watches the processes that it hears of, and their descendants. */
-void weft_calls_notice (WeftCalls *self, const WeftChange *change);
+void weft_syscalls_notice (WeftSyscalls *self, const WeftChange *change);
 /* The calls that were lost since it was last asked. */
-guint64 weft_calls_take_loss (WeftCalls *self);
+guint64 weft_syscalls_take_loss (WeftSyscalls *self);

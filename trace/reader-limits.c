@@ -1,4 +1,4 @@
-#include "trace/allowance.h"
+#include "trace/reader-limits.h"
 
 #include "trace/error.h"
 
@@ -11,7 +11,7 @@ static const struct
   guint64 fixed;
   guint64 per_kib;
   const char *noun;
-} allowances[WEFT_N_DEMANDS] = {
+} limits[WEFT_N_DEMANDS] = {
   [WEFT_DEMAND_TIMES] = { MI (16), KI (32), "bytes of event times" },
   [WEFT_DEMAND_BODIES] = { MI (256), KI (1024), "bytes of events" },
   [WEFT_DEMAND_DICTIONARY] = { MI (64), KI (64), "bytes of definitions" },
@@ -29,23 +29,23 @@ static const struct
 };
 
 guint64
-weft_allowance (WeftDemand demand, guint64 file_bytes)
+weft_reader_limit (WeftDemand demand, guint64 file_bytes)
 {
-  return allowances[demand].fixed + allowances[demand].per_kib * (file_bytes / KI (1));
+  return limits[demand].fixed + limits[demand].per_kib * (file_bytes / KI (1));
 }
 
 const char *
 weft_demand_noun (WeftDemand demand)
 {
-  return allowances[demand].noun;
+  return limits[demand].noun;
 }
 
 gboolean
-weft_allowance_check (WeftDemand demand, guint64 amount, guint64 file_bytes, GError **error)
+weft_reader_limit_check (WeftDemand demand, guint64 amount, guint64 file_bytes, GError **error)
 {
-  return amount <= weft_allowance (demand, file_bytes)
+  return amount <= weft_reader_limit (demand, file_bytes)
          || weft_fail (error, WEFT_ERROR_CORRUPT,
                        "the recording unpacks to over %" G_GUINT64_FORMAT " %s, too many for its size; it is "
                        "damaged or forged, so get a fresh copy",
-                       weft_allowance (demand, file_bytes), allowances[demand].noun);
+                       weft_reader_limit (demand, file_bytes), limits[demand].noun);
 }

@@ -1,4 +1,4 @@
-#include "collect/engines/bpf/calls.h"
+#include "collect/engines/bpf/syscalls.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -8,23 +8,23 @@
 #include <unistd.h>
 
 #include "collect/engines/bpf/maps.h"
-#include "collect/engines/bpf/parts.h"
+#include "collect/engines/bpf/payloads.h"
 #include "collect/kernel/syscalls.h"
 #include "trace/error.h"
 
 #define RING_BYTES (16u << 20)
 #define FIRST_PID_NAMESPACE 0xeffffffcu
-#define ANY_DESCRIPTOR (WEFT_CALLS_FILES | WEFT_CALLS_SOCKETS)
-#define ANY_OPEN (WEFT_CALLS_FILES | WEFT_CALLS_OPENS)
+#define ANY_DESCRIPTOR (WEFT_SYSCALLS_FILES | WEFT_SYSCALLS_SOCKETS)
+#define ANY_OPEN (WEFT_SYSCALLS_FILES | WEFT_SYSCALLS_OPENS)
 
-extern const char weft_data_calls[];
-extern const unsigned long weft_data_calls_size;
+extern const char weft_data_syscalls[];
+extern const unsigned long weft_data_syscalls_size;
 
 static const struct
 {
   const char *names;
   guint subjects;
-  WeftCallRule rule;
+  WeftSyscallRule rule;
 } rules[] = {
   { "open creat", ANY_OPEN, { WEFT_OPERATION_OPEN, 0, WEFT_FORM_PATH, 0 } },
   { "openat openat2", ANY_OPEN, { WEFT_OPERATION_OPEN, 0, WEFT_FORM_PATH, 1 } },
@@ -32,39 +32,39 @@ static const struct
   { "write pwrite64 writev pwritev pwritev2", ANY_DESCRIPTOR, { WEFT_OPERATION_WRITE } },
   { "sendfile", ANY_DESCRIPTOR, { WEFT_OPERATION_READ, 1, WEFT_FORM_COPY, 0 } },
   { "splice copy_file_range", ANY_DESCRIPTOR, { WEFT_OPERATION_READ, 0, WEFT_FORM_COPY, 2 } },
-  { "fsync fdatasync sync_file_range syncfs", WEFT_CALLS_FILES, { WEFT_OPERATION_SYNC } },
-  { "close", WEFT_CALLS_FILES, { WEFT_OPERATION_CLOSE } },
-  { "connect", WEFT_CALLS_SOCKETS, { WEFT_OPERATION_CONNECT, 0, WEFT_FORM_ADDRESS, 1 } },
-  { "accept accept4", WEFT_CALLS_SOCKETS, { WEFT_OPERATION_ACCEPT } },
-  { "recvfrom", WEFT_CALLS_SOCKETS, { WEFT_OPERATION_READ, 0, WEFT_FORM_ADDRESS, 4 } },
-  { "sendto", WEFT_CALLS_SOCKETS, { WEFT_OPERATION_WRITE, 0, WEFT_FORM_ADDRESS, 4 } },
-  { "recvmsg", WEFT_CALLS_SOCKETS, { WEFT_OPERATION_READ, 0, WEFT_FORM_MESSAGE, 1 } },
-  { "sendmsg", WEFT_CALLS_SOCKETS, { WEFT_OPERATION_WRITE, 0, WEFT_FORM_MESSAGE, 1 } },
-  { "recvmmsg", WEFT_CALLS_SOCKETS, { WEFT_OPERATION_READ, 0, WEFT_FORM_MESSAGES, 1 } },
-  { "sendmmsg", WEFT_CALLS_SOCKETS, { WEFT_OPERATION_WRITE, 0, WEFT_FORM_MESSAGES, 1 } },
-  { "munmap", WEFT_CALLS_UNMAPS, { WEFT_OPERATION_UNMAP, 0, WEFT_FORM_PLAIN, 1 } },
+  { "fsync fdatasync sync_file_range syncfs", WEFT_SYSCALLS_FILES, { WEFT_OPERATION_SYNC } },
+  { "close", WEFT_SYSCALLS_FILES, { WEFT_OPERATION_CLOSE } },
+  { "connect", WEFT_SYSCALLS_SOCKETS, { WEFT_OPERATION_CONNECT, 0, WEFT_FORM_ADDRESS, 1 } },
+  { "accept accept4", WEFT_SYSCALLS_SOCKETS, { WEFT_OPERATION_ACCEPT } },
+  { "recvfrom", WEFT_SYSCALLS_SOCKETS, { WEFT_OPERATION_READ, 0, WEFT_FORM_ADDRESS, 4 } },
+  { "sendto", WEFT_SYSCALLS_SOCKETS, { WEFT_OPERATION_WRITE, 0, WEFT_FORM_ADDRESS, 4 } },
+  { "recvmsg", WEFT_SYSCALLS_SOCKETS, { WEFT_OPERATION_READ, 0, WEFT_FORM_MESSAGE, 1 } },
+  { "sendmsg", WEFT_SYSCALLS_SOCKETS, { WEFT_OPERATION_WRITE, 0, WEFT_FORM_MESSAGE, 1 } },
+  { "recvmmsg", WEFT_SYSCALLS_SOCKETS, { WEFT_OPERATION_READ, 0, WEFT_FORM_MESSAGES, 1 } },
+  { "sendmmsg", WEFT_SYSCALLS_SOCKETS, { WEFT_OPERATION_WRITE, 0, WEFT_FORM_MESSAGES, 1 } },
+  { "munmap", WEFT_SYSCALLS_UNMAPS, { WEFT_OPERATION_UNMAP, 0, WEFT_FORM_PLAIN, 1 } },
 };
 
 /* The return comes before the entry, so that no call is left open. */
 static const char *const programs[] = { "on_new_task", "on_return", "on_enter" };
 
-struct WeftCalls
+struct WeftSyscalls
 {
   WeftSourceContext *context;
-  WeftCallsFunc func;
+  WeftSyscallsFunc func;
   gpointer data;
   struct bpf_object *object;
   struct bpf_link *links[G_N_ELEMENTS (programs)];
   struct ring_buffer *ring;
-  WeftCallsShared *shared;
+  WeftSyscallsShared *shared;
   guint8 *marks;
   int ring_fd;
   guint64 n_lost_taken;
   gsize size; /* of the event that has been taken off the ring, or 0 */
   union
   {
-    WeftCallEvent event;
-    char bytes[sizeof (WeftCallEvent) + WEFT_CALLS_ASKED_BYTES + 1];
+    WeftSyscallEvent event;
+    char bytes[sizeof (WeftSyscallEvent) + WEFT_SYSCALLS_ASKED_BYTES + 1];
   };
 };
 
@@ -72,7 +72,7 @@ struct WeftCalls
 static int
 take_one (void *data, void *event, size_t size)
 {
-  WeftCalls *self = data;
+  WeftSyscalls *self = data;
 
   self->size = MIN (size, sizeof self->bytes - 1);
   memcpy (self->bytes, event, self->size);
@@ -83,7 +83,7 @@ take_one (void *data, void *event, size_t size)
 static gint64
 peek (gpointer data)
 {
-  WeftCalls *self = data;
+  WeftSyscalls *self = data;
 
   if (self->size == 0)
     ring_buffer__consume (self->ring);
@@ -93,15 +93,16 @@ peek (gpointer data)
 static void
 consume (gpointer data, gint64 time_ns)
 {
-  WeftCalls *self = data;
-  const WeftCallEvent *event = &self->event;
-  const gsize asked_at = offsetof (WeftCallEvent, file.path) + (event->has_file ? event->file.path_size : 0);
-  WeftFinishedCall call = { weft_tasks_find (self->context->tasks, (pid_t) event->tid),
-                            time_ns,
-                            event->latency_ns,
-                            event->operation,
-                            .start = event->start,
-                            .end = event->start + event->size };
+  WeftSyscalls *self = data;
+  const WeftSyscallEvent *event = &self->event;
+  const gsize asked_at =
+      offsetof (WeftSyscallEvent, file.path) + (event->has_file ? event->file.path_size : 0);
+  WeftFinishedSyscall call = { weft_tasks_find (self->context->tasks, (pid_t) event->tid),
+                               time_ns,
+                               event->latency_ns,
+                               event->operation,
+                               .start = event->start,
+                               .end = event->start + event->size };
   g_autofree char *name = NULL;
 
   call.asked = asked_at < self->size ? &self->bytes[asked_at] : NULL;
@@ -123,7 +124,7 @@ consume (gpointer data, gint64 time_ns)
 }
 
 static void
-choose_calls (WeftCallsShared *shared, WeftCallsSubject subject)
+choose_syscalls (WeftSyscallsShared *shared, WeftSyscallsSubject subject)
 {
   struct stat info;
 
@@ -135,17 +136,17 @@ choose_calls (WeftCallsShared *shared, WeftCallsSubject subject)
         if (weft_syscall_number (*name) >= 0)
           shared->rules[weft_syscall_number (*name)] = rules[i].rule;
     }
-  shared->wants_sockets = subject == WEFT_CALLS_SOCKETS;
+  shared->wants_sockets = subject == WEFT_SYSCALLS_SOCKETS;
   if (stat ("/proc/self/ns/pid", &info) == 0 && info.st_ino != FIRST_PID_NAMESPACE)
     shared->pid_namespace = (guint32) info.st_ino;
 }
 
 static gboolean
-load (WeftCalls *self, gsize ring_bytes, GError **error)
+load (WeftSyscalls *self, gsize ring_bytes, GError **error)
 {
   if (g_strcmp0 (g_getenv ("WEFT_DEBUG"), "bpf") != 0)
     libbpf_set_print (NULL);
-  self->object = bpf_object__open_mem (weft_data_calls, weft_data_calls_size, NULL);
+  self->object = bpf_object__open_mem (weft_data_syscalls, weft_data_syscalls_size, NULL);
   if (self->object != NULL && (self->ring_fd = weft_bpf_ring_map_new (ring_bytes)) >= 0
       && bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "ring"), self->ring_fd) == 0
       && bpf_object__load (self->object) == 0)
@@ -160,7 +161,7 @@ load (WeftCalls *self, gsize ring_bytes, GError **error)
 }
 
 static gboolean
-set_up (WeftCalls *self, WeftCallsSubject subject, GError **error)
+set_up (WeftSyscalls *self, WeftSyscallsSubject subject, GError **error)
 {
   const gsize wanted_bytes = self->context->ring_bytes != 0 ? self->context->ring_bytes : RING_BYTES;
   const gsize ring_bytes = MAX ((gsize) 1 << g_bit_storage (wanted_bytes - 1), (gsize) getpagesize ());
@@ -176,7 +177,7 @@ set_up (WeftCalls *self, WeftCallsSubject subject, GError **error)
   if (self->shared == NULL || self->marks == NULL || self->ring == NULL)
     return weft_fail_errno (error, "cannot map the BPF programs' tables");
   self->shared->wake_bytes = ring_bytes / 4;
-  choose_calls (self->shared, subject);
+  choose_syscalls (self->shared, subject);
   for (gsize i = 0; i < G_N_ELEMENTS (programs); i++)
     {
       self->links[i] = bpf_program__attach (bpf_object__find_program_by_name (self->object, programs[i]));
@@ -186,12 +187,12 @@ set_up (WeftCalls *self, WeftCallsSubject subject, GError **error)
   return TRUE;
 }
 
-WeftCalls *
-weft_calls_new (WeftSourceContext *context, WeftCallsSubject subject, WeftCallsFunc func, gpointer data,
-                GError **error)
+WeftSyscalls *
+weft_syscalls_new (WeftSourceContext *context, WeftSyscallsSubject subject, WeftSyscallsFunc func,
+                   gpointer data, GError **error)
 {
   static const WeftRingOps ops = { peek, consume };
-  WeftCalls *self = g_new0 (WeftCalls, 1);
+  WeftSyscalls *self = g_new0 (WeftSyscalls, 1);
 
   self->context = context;
   self->ring_fd = -1;
@@ -199,7 +200,7 @@ weft_calls_new (WeftSourceContext *context, WeftCallsSubject subject, WeftCallsF
   self->data = data;
   if (!set_up (self, subject, error))
     {
-      weft_calls_free (self);
+      weft_syscalls_free (self);
       return NULL;
     }
   weft_orderer_add (context->orderer, &ops, self, ring_buffer__epoll_fd (self->ring));
@@ -207,7 +208,7 @@ weft_calls_new (WeftSourceContext *context, WeftCallsSubject subject, WeftCallsF
 }
 
 void
-weft_calls_free (WeftCalls *self)
+weft_syscalls_free (WeftSyscalls *self)
 {
   if (self == NULL)
     return;
@@ -225,7 +226,7 @@ weft_calls_free (WeftCalls *self)
 }
 
 void
-weft_calls_notice (WeftCalls *self, const WeftChange *change)
+weft_syscalls_notice (WeftSyscalls *self, const WeftChange *change)
 {
   if (change->kind == WEFT_CHANGE_FOUND || change->kind == WEFT_CHANGE_BORN
       || change->kind == WEFT_CHANGE_LEAVING)
@@ -233,7 +234,7 @@ weft_calls_notice (WeftCalls *self, const WeftChange *change)
 }
 
 guint64
-weft_calls_take_loss (WeftCalls *self)
+weft_syscalls_take_loss (WeftSyscalls *self)
 {
   const guint64 n_before = self->n_lost_taken;
 

@@ -1,4 +1,4 @@
-#include "collect/engines/bpf/parts.h"
+#include "collect/engines/bpf/payloads.h"
 
 #include <netinet/in.h>
 #include <string.h>
@@ -41,20 +41,20 @@ typedef struct
   guint n_misses;
 } Pupil;
 
-struct WeftBpfParts
+struct WeftBpfPayloads
 {
   WeftSourceContext *context;
   WeftBpfTables *tables;
   guint n_samples;
   Pupil pupils[N_PUPILS];
   WeftBacktrace backtrace;
-  guint8 memory[WEFT_BPF_MAX_COPY_PARTS * WEFT_BPF_PART_BYTES];
+  guint8 memory[WEFT_BPF_MAX_COPY_PAYLOADS * WEFT_BPF_PAYLOAD_BYTES];
 };
 
-WeftBpfParts *
-weft_bpf_parts_new (WeftSourceContext *context, WeftBpfTables *tables)
+WeftBpfPayloads *
+weft_bpf_payloads_new (WeftSourceContext *context, WeftBpfTables *tables)
 {
-  WeftBpfParts *self = g_new0 (WeftBpfParts, 1);
+  WeftBpfPayloads *self = g_new0 (WeftBpfPayloads, 1);
 
   self->context = context;
   self->tables = tables;
@@ -86,7 +86,7 @@ cache_add (WeftBpfCache *cache, guint64 key, guint64 value)
 
 /* Returns whether the programs can go on from there. */
 static gboolean
-teach_rule (WeftBpfParts *self, const WeftAddressSpace *space, guint64 space_key, guint64 address,
+teach_rule (WeftBpfPayloads *self, const WeftAddressSpace *space, guint64 space_key, guint64 address,
             gboolean is_pc)
 {
   WeftBpfRule entry = { weft_unwind_rule_at (space, address, is_pc) };
@@ -101,7 +101,7 @@ teach_rule (WeftBpfParts *self, const WeftAddressSpace *space, guint64 space_key
 }
 
 static gboolean
-is_worth_teaching (WeftBpfParts *self, const WeftBpfEvent *event, guint64 space_key)
+is_worth_teaching (WeftBpfPayloads *self, const WeftBpfEvent *event, guint64 space_key)
 {
   Pupil *pupil = &self->pupils[space_key % N_PUPILS];
 
@@ -121,33 +121,33 @@ is_worth_teaching (WeftBpfParts *self, const WeftBpfEvent *event, guint64 space_
 }
 
 static WeftStackRef
-unwind (WeftBpfParts *self, const WeftAddressSpace *space, const WeftBpfPart *part, gsize memory_size,
-        gboolean teach)
+unwind (WeftBpfPayloads *self, const WeftAddressSpace *space, const WeftBpfPayload *payload,
+        gsize memory_size, gboolean teach)
 {
-  const WeftBpfRegisters *saved = (const WeftBpfRegisters *) (part + 1);
+  const WeftBpfRegisters *saved = (const WeftBpfRegisters *) (payload + 1);
   const WeftRegisters registers = weft_bpf_registers (saved->words);
   const WeftStackCopy copy = { registers.values[WEFT_REGISTER_SP], self->memory, memory_size };
 
   weft_unwind (space, &registers, &copy, &self->backtrace);
   /* The programs' walk can get further than this one, on a stack that is larger than a copy. */
   if (teach)
-    teach_rule (self, space, part->key, saved->missed, saved->missed == registers.pc);
+    teach_rule (self, space, payload->key, saved->missed, saved->missed == registers.pc);
   for (guint i = 0; teach && i < self->backtrace.depth; i++)
-    teach = teach_rule (self, space, part->key, self->backtrace.addresses[i], i == 0);
+    teach = teach_rule (self, space, payload->key, self->backtrace.addresses[i], i == 0);
   return weft_stacks_intern (self->context->stacks, space, &self->backtrace);
 }
 
 static WeftStackRef
-read_frames (WeftBpfParts *self, const WeftAddressSpace *space, const WeftBpfPart *part, gsize size)
+read_frames (WeftBpfPayloads *self, const WeftAddressSpace *space, const WeftBpfPayload *payload, gsize size)
 {
   WeftStackRef stack;
 
-  self->backtrace.cut = part->value == 0;
+  self->backtrace.cut = payload->value == 0;
   self->backtrace.depth = size / sizeof (guint64);
-  memcpy (self->backtrace.addresses, part + 1, size);
+  memcpy (self->backtrace.addresses, payload + 1, size);
   weft_unwind_trim (space, &self->backtrace);
   stack = weft_stacks_intern (self->context->stacks, space, &self->backtrace);
-  cache_add (&self->tables->ids, part->key, stack.id | (stack.whole ? WEFT_BPF_ID_IS_WHOLE : 0));
+  cache_add (&self->tables->ids, payload->key, stack.id | (stack.whole ? WEFT_BPF_ID_IS_WHOLE : 0));
   return stack;
 }
 
@@ -209,9 +209,9 @@ socket_role (const WeftBpfFile *file)
 }
 
 static void
-read_file (WeftBpfParts *self, const WeftBpfPart *part, WeftCall *call)
+read_file (WeftBpfPayloads *self, const WeftBpfPayload *payload, WeftCall *call)
 {
-  const WeftBpfFile *file = (const WeftBpfFile *) (part + 1);
+  const WeftBpfFile *file = (const WeftBpfFile *) (payload + 1);
   WeftFileType type;
   g_autofree char *name = weft_bpf_file_name (file, &type);
   WeftDefinitions *definitions = self->context->definitions;
@@ -223,36 +223,36 @@ read_file (WeftBpfParts *self, const WeftBpfPart *part, WeftCall *call)
           ? weft_definitions_socket (definitions, socket_role (file), name, device, file->inode)
           : weft_definitions_file (definitions, type, name, device, file->inode);
 
-  cache_add (&self->tables->ids, part->key, id | (is_client ? WEFT_BPF_ID_IS_CLIENT : 0));
+  cache_add (&self->tables->ids, payload->key, id | (is_client ? WEFT_BPF_ID_IS_CLIENT : 0));
   call->file = id;
   if (!is_client)
     call->watch = 0;
 }
 
 void
-weft_bpf_parts_read (WeftBpfParts *self, WeftBpfRing *ring, const WeftBpfEvent *event, const WeftTask *task,
-                     WeftCall *call)
+weft_bpf_payloads_read (WeftBpfPayloads *self, WeftBpfRing *ring, const WeftBpfEvent *event,
+                        const WeftTask *task, WeftCall *call)
 {
   const WeftAddressSpace *space = task->process->space;
-  const WeftBpfPart *registers = NULL;
-  const WeftBpfPart *part;
+  const WeftBpfPayload *registers = NULL;
+  const WeftBpfPayload *payload;
   gsize memory_size = 0;
   gsize size;
 
-  while ((part = weft_bpf_ring_next_part (ring, &size)) != NULL)
-    if (part->type == WEFT_BPF_PART_FRAMES)
-      call->stack = read_frames (self, space, part, size);
-    else if (part->type == WEFT_BPF_PART_FILE)
-      read_file (self, part, call);
-    else if (part->type == WEFT_BPF_PART_REGISTERS)
-      registers = part;
-    else if (part->type == WEFT_BPF_PART_MEMORY && part->value >= memory_size
-             && part->value + size <= sizeof self->memory)
+  while ((payload = weft_bpf_ring_next_payload (ring, &size)) != NULL)
+    if (payload->type == WEFT_BPF_PAYLOAD_FRAMES)
+      call->stack = read_frames (self, space, payload, size);
+    else if (payload->type == WEFT_BPF_PAYLOAD_FILE)
+      read_file (self, payload, call);
+    else if (payload->type == WEFT_BPF_PAYLOAD_REGISTERS)
+      registers = payload;
+    else if (payload->type == WEFT_BPF_PAYLOAD_MEMORY && payload->value >= memory_size
+             && payload->value + size <= sizeof self->memory)
       {
         /* A page that could not be read becomes zeros, on which a walk ends as cut. */
-        memset (self->memory + memory_size, 0, part->value - memory_size);
-        memcpy (self->memory + part->value, part + 1, size);
-        memory_size = part->value + size;
+        memset (self->memory + memory_size, 0, payload->value - memory_size);
+        memcpy (self->memory + payload->value, payload + 1, size);
+        memory_size = payload->value + size;
       }
   if (registers != NULL)
     call->stack =

@@ -38,8 +38,8 @@ typedef struct
   guint64 n_definitions;
 } WeftPartTally;
 
-guint64 weft_allowance (WeftDemand demand, guint64 file_bytes);
+guint64 weft_reader_limit (WeftDemand demand, guint64 file_bytes);
 /* Returns: (transfer none): what it counts, as in "threads". */
 const char *weft_demand_noun (WeftDemand demand);
 /* Sets WEFT_ERROR_CORRUPT if @amount is more than that. */
-gboolean weft_allowance_check (WeftDemand demand, guint64 amount, guint64 file_bytes, GError **error);
+gboolean weft_reader_limit_check (WeftDemand demand, guint64 amount, guint64 file_bytes, GError **error);
