@@ -1,7 +1,7 @@
 /* What the commands share. */
 #pragma once
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 typedef enum
 {

@@ -2,7 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/present.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #ifdef WEFT_COLLECT_ONLY
 #define PROGRAM "weft-collect"

@@ -1,6 +1,6 @@
 /* `weft on`, `weft off` and `weft mark`. */
 #include "cli/session.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 static gboolean
 run_switch (WeftAction action, WeftSessionUsage usage, int argc, char **argv, GError **error)

@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 static gboolean
 parse (int argc, char **argv, GError **error)

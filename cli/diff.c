@@ -6,8 +6,8 @@
 #include "render/text/diff.h"
 #include "render/text/report.h"
 #include "render/words/diff.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define MARKDOWN_WIDTH 100
 

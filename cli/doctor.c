@@ -7,7 +7,7 @@
 #include "cli/options.h"
 #include "collect/kernel/rights.h"
 #include "collect/recorder/engines.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define HIGHEST_OPEN_PARANOID 2
 #define NOTHING_IS_ALLOWED "no program can be recorded"

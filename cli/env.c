@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "collect/runtimes/runtime.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 static gboolean
 parse (int argc, char **argv, WeftRuntime *runtime, gboolean *on, GError **error)

@@ -1,6 +1,6 @@
 #include "cli/session.h"
 #include "collect/providers/providers.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_LEVEL 255
 

@@ -5,9 +5,9 @@
 #include "cli/options.h"
 #include "cli/reading.h"
 #include "render/exports/exports.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/output.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 typedef struct
 {

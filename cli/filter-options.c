@@ -1,7 +1,7 @@
 #include "cli/filter-options.h"
 
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 static gboolean
 parse_time (const char *option, const char *value, gint64 *ns, GError **error)

@@ -11,9 +11,9 @@
 #include "cli/options.h"
 #include "cli/present.h"
 #include "cli/progress.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 static void
 show_progress (gpointer bar, guint64 n_events, double share)

@@ -9,7 +9,7 @@
 
 #include "cli/command.h"
 #include "collect/recorder/signals.h"
-#include "trace/paths.h"
+#include "trace/util/paths.h"
 
 /* Whoever dismissed Weft may have signalled the command too; this is how long Weft waits for its status. */
 #define GRACE_MS 2000

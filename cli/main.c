@@ -11,8 +11,8 @@
 #include "cli/completion.h"
 #include "cli/options.h"
 #include "cli/tools.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 static gboolean
 asks_for_help (const char *word)

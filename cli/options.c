@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "trace/command-line.h"
-#include "trace/error.h"
-#include "trace/spelling.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/spelling.h"
+#include "trace/util/text.h"
 
 #define MIN_PREFIX 2
 

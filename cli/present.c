@@ -5,7 +5,7 @@
 #include "render/picture/views/views.h"
 #include "render/text/report.h"
 #include "trace/names.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 const gboolean weft_can_draw = TRUE;
 const char weft_no_report_help[] = "Write no pictures and no summary";

@@ -6,7 +6,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define PERIOD_NS (200 * WEFT_NS_PER_MS)
 #define BAR_DELAY_US (500 * G_TIME_SPAN_MILLISECOND)

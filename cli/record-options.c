@@ -10,9 +10,9 @@
 #include "collect/kernel/procfs.h"
 #include "collect/recorder/engines.h"
 #include "trace/command-line.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define DEFAULT_FREQUENCY_HZ 1000
 #define MIN_RING_BYTES (4u << 10)

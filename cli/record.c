@@ -5,7 +5,7 @@
 #include "cli/present.h"
 #include "cli/progress.h"
 #include "cli/record-options.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define ENDING "It ends when the program does, after -d, or on Ctrl-C (twice, if it survives that)."
 

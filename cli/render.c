@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "cli/reading.h"
 #include "render/html/html.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 typedef struct
 {

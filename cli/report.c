@@ -5,8 +5,8 @@
 #include "cli/reading.h"
 #include "render/tables/summaries.h"
 #include "render/words/findings.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define MARKDOWN_WIDTH 100
 #define ALL_KINDS ((1u << WEFT_N_FINDING_KINDS) - 1)

@@ -2,7 +2,7 @@
 
 #include "collect/kernel/members.h"
 #include "collect/recorder/lookup.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 void
 weft_selection_words_clear (WeftSelectionWords *self)

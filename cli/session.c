@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/options.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 GOptionContext *
 weft_session_context_new (const WeftSessionUsage *usage, char **session)

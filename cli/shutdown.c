@@ -4,9 +4,9 @@
 #include "cli/present.h"
 #include "cli/session.h"
 #include "collect/kernel/clock.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define POLL_PERIOD_US (50 * G_TIME_SPAN_MILLISECOND)
 #define WAITING "Wait until every process of the session has exited or is detached. Then close\n"

@@ -3,9 +3,9 @@
 #include "cli/options.h"
 #include "cli/present.h"
 #include "cli/session.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/output.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 #define SAVING "Save what the session has so far, or its --last window, as a recording of its own"
 

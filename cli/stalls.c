@@ -7,7 +7,7 @@
 
 #include "analyze/timeline/wait-rules.h"
 #include "trace/names.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define DRAWING_NICE 10
 

@@ -8,9 +8,9 @@
 #include "cli/session.h"
 #include "collect/session/access.h"
 #include "collect/session/collector.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define CHANNEL_FD 3
 

@@ -6,7 +6,7 @@
 #include "collect/providers/providers.h"
 #include "collect/session/access.h"
 #include "trace/names.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 static void
 set_text (JsonObject *object, const char *key, const char *text)

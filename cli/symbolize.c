@@ -4,8 +4,8 @@
 #include "cli/options.h"
 #include "collect/symbols/late-names.h"
 #include "render/words/phrases.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 static void print_line (const char *format, ...) G_GNUC_PRINTF (1, 2);
 

@@ -5,7 +5,7 @@
 #include "cli/selection-options.h"
 #include "cli/session.h"
 #include "collect/recorder/launch.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* Of a command line, for the recording's title. */
 #define MAX_COMMAND_BYTES 4096

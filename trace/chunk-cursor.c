@@ -3,8 +3,8 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "trace/error.h"
-#include "trace/hash.h"
+#include "trace/util/error.h"
+#include "trace/util/hash.h"
 
 #define KNOWN_BITS 9
 #define KNOWN_BYTES 32

@@ -1,6 +1,6 @@
 #include "trace/mode.h"
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 static const char *const names[WEFT_N_MODES] = {
   [WEFT_MODE_CONCURRENCY] = "concurrency",

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace/error.h"
-#include "trace/output.h"
 #include "trace/signature.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 #define VSP ".vsp"
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace/error.h"
 #include "trace/reader-limits.h"
+#include "trace/util/error.h"
 
 struct WeftPartReader
 {

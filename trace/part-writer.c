@@ -5,7 +5,7 @@
 #include <time.h>
 #include <zstd.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define CHUNK_TARGET_BYTES (256u << 10)
 /* One more record of any size fits after a buffer reaches its target. */

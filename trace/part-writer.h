@@ -1,8 +1,8 @@
 /* Packs records into the chunks of one file. */
 #pragma once
 
-#include "trace/output.h"
 #include "trace/reader-limits.h"
+#include "trace/util/output.h"
 #include "trace/window.h"
 
 typedef struct WeftPartWriter WeftPartWriter;

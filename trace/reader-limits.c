@@ -1,6 +1,6 @@
 #include "trace/reader-limits.h"
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define KI(n) ((guint64) (n) << 10)
 #define MI(n) ((guint64) (n) << 20)

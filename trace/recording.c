@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "trace/command-line.h"
-#include "trace/error.h"
 #include "trace/names.h"
+#include "trace/util/error.h"
 
 /* Every report and page shows them all. */
 #define MAX_LIMITS 256

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define DEFAULT_EVENTS 10
 #define MAX_PERIOD G_GUINT64_CONSTANT (1000000000000)

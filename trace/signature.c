@@ -7,7 +7,7 @@
 #include <zlib.h>
 
 #include "trace/chunk.h"
-#include "trace/paths.h"
+#include "trace/util/paths.h"
 
 #define LEAD "Drawn by Weft, crc "
 #define DIGITS 8

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "trace/chunk-cursor.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 #include "trace/writer-private.h"
 
 struct WeftSnapshot

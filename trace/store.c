@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "trace/chunk.h"
-#include "trace/hash.h"
+#include "trace/util/hash.h"
 
 #define N_FIELDS 6 /* of the longest definition */
 #define RECENT_BITS 12

@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace/error.h"
 #include "trace/names.h"
 #include "trace/part-reader.h"
 #include "trace/part-writer.h"
 #include "trace/recording.h"
+#include "trace/util/error.h"
 
 /* The traces may use ids whose strings were lost from the main part. A collector's ids are all below this. */
 #define FIRST_UNUSED_ID (G_GUINT64_CONSTANT (1) << 32)

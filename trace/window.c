@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* A window is cut at keyframes, so this is how closely it keeps to its bounds. */
 #define SEGMENTS_PER_WINDOW 10

@@ -4,7 +4,7 @@
 #include "analyze/stacks/call-site.h"
 #include "analyze/stacks/role.h"
 #include "analyze/waits/locks.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 typedef struct
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "trace/jit.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_LIBRARY_DEPTH 6
 

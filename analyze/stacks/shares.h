@@ -2,7 +2,7 @@
  * be tuned to one program. */
 #pragma once
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define WEFT_NEARLY_ALL 0.8
 #define WEFT_MOST 0.5

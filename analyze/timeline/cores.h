@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyze/timeline/cpu-limits.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* Shorter waits are common under any load, so a counter that is read ten times a second cannot claim them. */
 #define WEFT_MIN_THROTTLED_NS WEFT_NS_PER_MS

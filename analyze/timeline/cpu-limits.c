@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "trace/stream.h"
-#include "trace/text.h"
 #include "trace/util/numbers.h"
+#include "trace/util/text.h"
 
 #define KEY(id) GSIZE_TO_POINTER (id)
 /* A change is seen at the next poll. Programs mostly pin a thread as it starts, so it counts from before. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analyze/timeline/wait-rule.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_FILE_BYTES (1 << 20)

@@ -1,7 +1,7 @@
 #include "analyze/timeline/thread-table.h"
 
-#include "trace/error.h"
 #include "trace/stream.h"
+#include "trace/util/error.h"
 
 #define KEY(id) GSIZE_TO_POINTER (id)
 /* Sums of nanoseconds overflow at 292 years. */

@@ -3,8 +3,8 @@
 #include "analyze/timeline/cores.h"
 #include "analyze/timeline/dispatch.h"
 #include "analyze/timeline/thread-table.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define MAX_THREADS_NAMED 6
 

@@ -1,7 +1,7 @@
 #include "analyze/timeline/track.h"
 
 #include "analyze/timeline/cores.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* How long before its switch-out the wake-up of a wait can be recorded. */
 #define EARLY_WAKE_NS (200 * WEFT_NS_PER_US)

@@ -1,7 +1,7 @@
 #include "analyze/waits/call-tree.h"
 
 #include "analyze/stacks/call-site.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* Inlined frames make a stack far deeper than any reader follows, and the tree is walked by recursion. */
 #define MAX_DEPTH 256

@@ -3,7 +3,7 @@
 #include "analyze/stacks/call-site.h"
 #include "analyze/waits/tail-calls.h"
 #include "analyze/waits/waiters.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 struct WeftLocks
 {

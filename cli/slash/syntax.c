@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* A word processor turns a hyphen into a dash, and straight quotes into curly ones, which no shell removes.
  */

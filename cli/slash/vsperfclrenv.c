@@ -1,6 +1,6 @@
 /* VSPerfCLREnv's options as `weft env`. */
 #include "cli/slash/plan.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 typedef enum
 {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/slash/plan.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 typedef enum
 {

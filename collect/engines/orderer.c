@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 typedef struct
 {

@@ -1,7 +1,7 @@
 #include "collect/import/bounds.h"
 
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define SHORTEN "trace for less time, or import a part, as in `head -n 1000000 FILE | weft import - -o NAME`"
 

@@ -1,6 +1,6 @@
 #include "collect/import/caveats.h"
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 static void
 add_counted (WeftWriter *writer, const char *before, guint64 count, const char *after)

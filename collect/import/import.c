@@ -2,8 +2,8 @@
 
 #include "collect/import/caveats.h"
 #include "collect/import/input.h"
-#include "trace/error.h"
 #include "trace/mode.h"
+#include "trace/util/error.h"
 
 #define NS_PER_YEAR (365.25 * 24 * 3600 * 1e9)
 

@@ -12,9 +12,9 @@
 
 #include "collect/import/perf-data.h"
 #include "collect/import/trace-dat.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/output.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 #define BUFFER_BYTES 65536
 #define SNIFF_BYTES 64

@@ -3,7 +3,7 @@
 
 #include "collect/import/line.h"
 #include "trace/reader-limits.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_ID_DIGITS 9
 #define MAX_TIME_DIGITS 19

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "collect/kernel/sched-format.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAGIC G_GUINT64_CONSTANT (0x32454c4946524550)
 #define PIPE_HEADER_BYTES 16

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "collect/import/perf-data.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define NEVER (-1)
 #define N_PARKED 4096

@@ -11,8 +11,8 @@
 
 #include "collect/import/line.h"
 #include "collect/kernel/sched-format.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define TOP_BUFFER (-1)
 #define FLAG_NMI 0x40

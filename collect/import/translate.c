@@ -1,7 +1,7 @@
 #include "collect/import/translate.h"
 
 #include "collect/import/lives.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* A trace that has events of these would have those of any other handler that ran. */
 #define USUAL_HANDLERS (WEFT_IRQ_SOFT | WEFT_IRQ_TIMER)

@@ -6,7 +6,7 @@
 #include "collect/instrument/markers-access.h"
 #include "collect/target/controls.h"
 #include "collect/target/own-ids.h"
-#include "trace/paths.h"
+#include "trace/util/paths.h"
 
 typedef struct
 {

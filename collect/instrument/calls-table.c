@@ -1,6 +1,6 @@
 #include "collect/instrument/calls-table.h"
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define LOAD(place) __atomic_load_n (&(place), __ATOMIC_ACQUIRE)
 /* A program that floods its tables must not cost the scheduler's events. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MOUNT_FIELD_ROOT 3
 #define MOUNT_FIELD_POINT 4

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 static inline gint64
 weft_clock_read (clockid_t clock)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_LISTED_UNITS 4
 

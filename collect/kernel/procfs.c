@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "collect/kernel/memory.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define INITIAL_PID_NAMESPACE_INODE 0xEFFFFFFCU
 #define STAT_FIELD_PARENT 4

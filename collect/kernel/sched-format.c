@@ -3,7 +3,7 @@
 #include <event-parse.h>
 #include <string.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_RECORD_BYTES 256
 #define STATE_LABEL "prev_state="

@@ -6,8 +6,8 @@
 #include "collect/engines/perf/sample.h"
 #include "collect/kernel/tracefs.h"
 #include "collect/providers/provider.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define RING_BYTES (1u << 20)
 #define SECTOR_BYTES 512

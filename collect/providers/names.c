@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "collect/providers/provider.h"
-#include "trace/error.h"
-#include "trace/spelling.h"
+#include "trace/util/error.h"
+#include "trace/util/spelling.h"
 
 #define MAX_NEAREST 3
 #define GUID "^\\{?[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}\\}?$"

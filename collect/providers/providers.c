@@ -1,7 +1,7 @@
 /* Switches providers on and off, and passes on what they need to hear. */
 #include "collect/providers/provider.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define MAX_ON 64
 

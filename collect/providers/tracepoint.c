@@ -4,7 +4,7 @@
 
 #include "collect/kernel/tracefs.h"
 #include "collect/providers/tap.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_RAW_BYTES 8192
 #define LOCATION_BITS 16

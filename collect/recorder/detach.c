@@ -2,7 +2,7 @@
 #include "collect/kernel/tree.h"
 #include "collect/recorder/cgroup-watch.h"
 #include "collect/recorder/recorder-private.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* Returns whether there was a leaving process that is not among @unwatched yet. */
 static gboolean

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "collect/engines/perf/rings.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 const WeftSourceOps *const weft_sources[] = {
 #ifdef WEFT_HAVE_BPF

@@ -3,7 +3,7 @@
 #include "collect/kernel/tree.h"
 #include "collect/recorder/discovery.h"
 #include "collect/recorder/recorder-private.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* The rings are drained between batches, and the bpf engine visits every task once for each. */
 #define BATCH_SIZE 128

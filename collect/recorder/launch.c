@@ -15,8 +15,8 @@
 #include "collect/api/area.h"
 #include "collect/recorder/preload.h"
 #include "trace/command-line.h"
-#include "trace/error.h"
-#include "trace/output.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 struct WeftLaunch
 {

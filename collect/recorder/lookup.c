@@ -7,7 +7,7 @@
 #include "collect/kernel/tree.h"
 #include "collect/target/label-rules.h"
 #include "trace/command-line.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_LISTED_PIDS 10
 #define MAX_OWN_PROCESSES 8

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define LIBRARY "libweft.so.0"
 

@@ -10,7 +10,7 @@
 #include "collect/recorder/intake.h"
 #include "collect/recorder/properties.h"
 #include "collect/recorder/recorder-private.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define STARTING_NICE (-20)
 #define DRAINING_NICE (-10)

@@ -4,8 +4,8 @@
 
 #include "collect/kernel/clock.h"
 #include "collect/recorder/recorder-private.h"
-#include "trace/error.h"
 #include "trace/snapshot.h"
+#include "trace/util/error.h"
 
 #define MAX_NAMING_NS (10 * WEFT_NS_PER_S)
 #define WRITING_NICE 5

@@ -2,7 +2,7 @@
 
 #include <sys/signalfd.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 gboolean
 weft_signal_is_ignored (int number)

@@ -11,7 +11,7 @@
 #include "collect/recorder/lookup.h"
 #include "collect/recorder/recorder-private.h"
 #include "trace/command-line.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* The rings are drained between slices, for the sake of the other targets. */
 #define INSPECT_SLICE_NS (10 * WEFT_NS_PER_MS)

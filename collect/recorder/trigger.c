@@ -3,9 +3,9 @@
 #include "collect/kernel/clock.h"
 #include "collect/recorder/recorder-private.h"
 #include "collect/recorder/saving.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/output.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 #define MAX_SNAPSHOTS 20
 /* The rest after a snapshot doubles from the one to the other. */

@@ -12,7 +12,7 @@
 #include "collect/kernel/job.h"
 #include "collect/kernel/procfs.h"
 #include "collect/kernel/target-file.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_FILE_BYTES (256 << 20)
 #define PIECE_BYTES (256 << 10)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* Holds "=" and the value that a variable had, or nothing if it was not set. */
 #define SAVED_PREFIX "WEFT_SAVED_"

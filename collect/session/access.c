@@ -11,7 +11,7 @@
 #include "collect/kernel/job.h"
 #include "collect/kernel/procfs.h"
 #include "collect/kernel/target-file.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 char *
 weft_account_name (uid_t uid)

@@ -7,8 +7,8 @@
 
 #include "collect/session/access.h"
 #include "collect/session/place.h"
-#include "trace/error.h"
-#include "trace/output.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 /* Closing a recording of a large program takes many seconds of reading symbols. */
 #define PATIENCE_S 120

@@ -9,8 +9,8 @@
 #include "collect/recorder/signals.h"
 #include "collect/session/access.h"
 #include "collect/session/collector-private.h"
-#include "trace/error.h"
 #include "trace/names.h"
+#include "trace/util/error.h"
 
 #define IDLE_PERIOD_MS 1000
 

@@ -8,7 +8,7 @@
 #include "collect/kernel/procfs.h"
 #include "collect/recorder/recorder-private.h"
 #include "collect/session/access.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define ROUND_PERIOD_NS (100 * WEFT_NS_PER_MS)
 

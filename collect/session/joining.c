@@ -7,7 +7,7 @@
 #include "collect/kernel/procfs.h"
 #include "collect/recorder/recorder-private.h"
 #include "collect/session/access.h"
-#include "trace/output.h"
+#include "trace/util/output.h"
 
 #define MAX_JOINS_A_STEP 256
 #define MAX_CALLERS 64

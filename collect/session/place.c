@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "collect/session/access.h"
-#include "trace/error.h"
-#include "trace/paths.h"
+#include "trace/util/error.h"
+#include "trace/util/paths.h"
 
 #define MAX_NAME_BYTES 64
 #define FOLDER_MODE 0711

@@ -4,7 +4,7 @@
 #include "collect/kernel/members.h"
 #include "collect/session/access.h"
 #include "collect/session/collector-private.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 static gboolean
 check_is_alone (const WeftCollector *self, const WeftCall *call, const char *what, GError **error)

@@ -7,8 +7,8 @@
 
 #include "collect/kernel/clock.h"
 #include "collect/session/access.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define MAX_CLIENTS 64
 #define PATIENCE_S 5

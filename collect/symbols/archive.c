@@ -8,7 +8,7 @@
 
 #include "collect/symbols/debug-file.h"
 #include "collect/symbols/origin.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_BUILD_ID_BYTES 64
 

@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define PROC_PATH_BYTES 96
 

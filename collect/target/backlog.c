@@ -1,6 +1,6 @@
 #include "collect/target/backlog.h"
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* A millisecond of the busiest stream that the collector can keep up with. */
 #define CAPACITY 4096

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "collect/target/tasks-private.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_EARLY_MARKS 1000
 

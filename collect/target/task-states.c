@@ -1,5 +1,5 @@
 #include "collect/target/tasks-private.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* How far the two steps of a wake-up can be apart. */
 #define MAX_WAKE_LEAD_NS WEFT_NS_PER_MS

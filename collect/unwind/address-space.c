@@ -6,7 +6,7 @@
 
 #include "collect/kernel/memory.h"
 #include "collect/unwind/module-private.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 struct WeftAddressSpace
 {

@@ -1,7 +1,7 @@
 #include "render/exports/exports.h"
 
 #include "render/words/phrases.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 static const WeftExport *const formats[] = { &weft_perfetto_export, &weft_folded_export, &weft_pprof_export };
 

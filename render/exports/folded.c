@@ -5,7 +5,7 @@
 #include "analyze/timeline/summary.h"
 #include "render/exports/exports.h"
 #include "render/exports/stack-times.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* Takes @name, which is printable. */
 static void

@@ -7,7 +7,7 @@
 #include "render/exports/exports.h"
 #include "render/json/writer.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define FIRST_MADE_UP_ID 10000000 /* Linux's ids end at 4,194,304 */
 

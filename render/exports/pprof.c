@@ -6,8 +6,8 @@
 #include "render/exports/exports.h"
 #include "render/exports/protobuf.h"
 #include "render/exports/stack-times.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 /* A recording has offsets in files, so each file counts as mapped at 0. */
 #define MAPPING_LIMIT (G_GUINT64_CONSTANT (1) << 40)

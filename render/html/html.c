@@ -6,8 +6,8 @@
 #include "render/html/tables.h"
 #include "render/text/report.h"
 #include "render/words/verdict.h"
-#include "trace/error.h"
-#include "trace/output.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 #define DOCUMENT_COLUMNS 120
 

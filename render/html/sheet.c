@@ -4,7 +4,7 @@
 
 #include "analyze/stacks/call-site.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_ROWS 1000
 #define MAX_BYTES 500000 /* of a table's text; the row that passes it is the last */

@@ -8,7 +8,7 @@
 #include "render/text/sections.h"
 #include "render/words/findings.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define SITE_FUNCTIONS 2
 #define MAX_CYCLE_LINKS 64

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define NUMBER_BYTES 32
 

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "render/tables/types.h"
-#include "trace/error.h"
 #include "trace/names.h"
-#include "trace/output.h"
 #include "trace/sampling.h"
 #include "trace/signature.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
 
 static const struct
 {

@@ -3,7 +3,7 @@
 
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 static void
 add_row (WeftTable *table, const WeftCalledFunction *function)

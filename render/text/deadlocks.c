@@ -2,7 +2,7 @@
 #include "analyze/stacks/call-site.h"
 #include "render/text/sections.h"
 #include "render/words/findings.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_LINKS 64
 #define MAX_FRAMES 24

@@ -4,7 +4,7 @@
 #include "render/words/diff.h"
 #include "render/words/findings.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_ROWS 10
 

@@ -3,7 +3,7 @@
 
 #include "analyze/events/totals.h"
 #include "render/text/sections.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_ROWS 15
 

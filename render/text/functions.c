@@ -3,7 +3,7 @@
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
 #include "trace/sampling.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_FUNCTIONS 8
 #define MAX_LEADING_FUNCTIONS 15

@@ -3,7 +3,7 @@
 #include "analyze/stacks/call-site.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_LOCKS 5
 #define MAX_NOTES 3

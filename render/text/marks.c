@@ -2,7 +2,7 @@
 #include "analyze/markers/slow-spans.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_GROUPS 10
 #define MAX_MARKS 12

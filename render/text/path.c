@@ -2,7 +2,7 @@
 #include "analyze/graph/critical-path.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_PATH_THREADS 5
 #define MAX_NOTES 3

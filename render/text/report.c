@@ -5,7 +5,7 @@
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
 #include "render/words/verdict.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_FINDINGS 5
 #define MAX_BRIEF_FINDINGS 3

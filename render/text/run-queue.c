@@ -2,7 +2,7 @@
 #include "analyze/timeline/run-queue.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_NOTES 3
 #define MIN_ROW_SHARE 0.01  /* of the ready time */

@@ -5,7 +5,7 @@
 #include "analyze/stacks/call-site.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_STORIES 3
 #define MAX_PARTS 3

@@ -2,7 +2,7 @@
 #include "analyze/findings/diagnosis.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_THREADS 16
 #define MIN_FOLDED 2

@@ -1,6 +1,6 @@
 #include "analyze/stacks/call-site.h"
 #include "render/text/sections.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* Of the samples, or of the waiting time. */
 #define MIN_SHARE 0.25

@@ -4,7 +4,7 @@
 #include "render/text/layout.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_BRANCHES 4
 #define MAX_DEPTH 8

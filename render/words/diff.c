@@ -2,7 +2,7 @@
 
 #include "render/words/findings.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 char *
 weft_diff_phrase_wait (const WeftWaitChange *change)

@@ -5,7 +5,7 @@
 
 #include "analyze/stacks/call-site.h"
 #include "trace/sampling.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MIN_STATED_CPUS 0.005
 #define MIN_TELLING_SAMPLES 100

@@ -2,7 +2,7 @@
 
 #include "analyze/stacks/call-site.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 WeftWords *
 weft_words_new (void)

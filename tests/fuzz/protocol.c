@@ -2,7 +2,7 @@
 #include "collect/session/protocol.h"
 
 #include "tests/fuzz/fuzz.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 static void
 add_frame (GBytes *frame)

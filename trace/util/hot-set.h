@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "trace/hash.h"
+#include "trace/util/hash.h"
 
 #define WEFT_HOT_SET_BITS 10
 

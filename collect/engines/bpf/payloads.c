@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "collect/kernel/sockets.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define KERNEL_MINOR_BITS 20
 /* Most samples stop at an instruction that no other will; a hot loop is still learned quickly. */

@@ -9,7 +9,7 @@
 
 #include "collect/engines/bpf/maps.h"
 #include "collect/engines/perf/sample.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define N_SKEWS 3

@@ -6,7 +6,7 @@
 
 #include "collect/engines/bpf/maps.h"
 #include "collect/kernel/clock.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define PAYLOAD_RING_BYTES (8u << 20)
 /* Until the collector has seen a missing rule, every event that needs it sends its whole stack. */

@@ -1,6 +1,6 @@
 /* Takes the place of syscalls.c in a build without BPF, where there is never a WeftSyscalls. */
 #include "collect/engines/bpf/syscalls.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 WeftSyscalls *
 weft_syscalls_new (WeftSourceContext *context, WeftSyscallsSubject subject, WeftSyscallsFunc func,

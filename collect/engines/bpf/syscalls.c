@@ -10,7 +10,7 @@
 #include "collect/engines/bpf/maps.h"
 #include "collect/engines/bpf/payloads.h"
 #include "collect/kernel/syscalls.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define RING_BYTES (16u << 20)
 #define FIRST_PID_NAMESPACE 0xeffffffcu

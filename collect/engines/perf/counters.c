@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "collect/engines/perf/sample.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define PROBE_PERIOD 1000000
 #define CACHE_OPERATION_SHIFT 8

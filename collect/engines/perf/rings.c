@@ -11,7 +11,7 @@
 #include "collect/kernel/clock.h"
 #include "collect/kernel/pmus.h"
 #include "collect/kernel/procfs.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define FORMAT_LOST (1U << 4) /* PERF_FORMAT_LOST, which older headers lack */
 

@@ -3,7 +3,7 @@
 #include <asm/perf_regs.h>
 #include <string.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* perf packs the registers that the mask names in its own order; these are indexes into that. */
 #if defined(__x86_64__)

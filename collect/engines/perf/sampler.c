@@ -7,8 +7,8 @@
 #include "collect/engines/perf/thread-events.h"
 #include "collect/kernel/procfs.h"
 #include "collect/kernel/tracefs.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define ASSUMED_CPU_HZ 2e9
 #define MIN_CLOCK_PERIOD_NS (WEFT_NS_PER_S / WEFT_MAX_FREQUENCY_HZ)

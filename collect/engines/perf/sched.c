@@ -10,8 +10,8 @@
 #include "collect/kernel/sched-format.h"
 #include "collect/kernel/tracefs.h"
 #include "collect/target/polls.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 #define KERNEL_SYMBOLS "/proc/kallsyms"
 #define IN_SOFTIRQ "common_flags & " G_STRINGIFY (WEFT_TRACE_FLAG_SOFTIRQ)

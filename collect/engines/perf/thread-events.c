@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* For rings, CPU-wide events, output files and the target's binaries. */
 #define RESERVED_DESCRIPTORS 128

@@ -2,7 +2,7 @@
 #include "collect/engines/perf/sample.h"
 #include "collect/engines/perf/sideband.h"
 #include "collect/engines/perf/thread-events.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 typedef struct
 {

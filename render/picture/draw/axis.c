@@ -1,7 +1,7 @@
 #include "render/picture/draw/axis.h"
 
 #include "render/picture/draw/label.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MINUTE (60 * WEFT_NS_PER_S)
 #define HOUR (60 * MINUTE)

@@ -1,6 +1,6 @@
 #include "render/picture/draw/canvas.h"
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MARGIN 28
 #define ROOMY_WIDTH 1000

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 /* More than a page shows; shaping a longer string only costs time. */
 #define MAX_CHARACTERS 2000

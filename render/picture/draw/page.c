@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "render/picture/draw/svg.h"
-#include "trace/error.h"
-#include "trace/output.h"
 #include "trace/signature.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/output.h"
+#include "trace/util/text.h"
 
 #define MAX_TITLE_BYTES 1000
 

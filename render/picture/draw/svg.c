@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 static gboolean
 replace_id (const GMatchInfo *match, GString *out, gpointer numbers)

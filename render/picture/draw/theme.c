@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 extern const char weft_data_light[];
 extern const char weft_data_dark[];

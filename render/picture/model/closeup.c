@@ -2,7 +2,7 @@
 
 #include "analyze/findings/diagnosis.h"
 #include "render/picture/model/wording.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MIN_BAR_COLUMNS 36
 #define COLUMNS_PER_ARROW 10

@@ -6,7 +6,7 @@
 #include "analyze/graph/critical-path.h"
 #include "analyze/stacks/call-site.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_SAMPLES 200    /* of one bar; more are taken at even steps */
 #define CLEAR_MAJORITY 0.8 /* below it a function's name is qualified */

@@ -4,7 +4,7 @@
 #include "analyze/stacks/call-site.h"
 #include "render/picture/draw/label.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_DEPTH 256
 #define MAX_LEVELS 12 /* beneath one lane */

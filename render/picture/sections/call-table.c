@@ -4,7 +4,7 @@
 #include "render/picture/sections/sections.h"
 #include "render/text/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_ROWS 6
 

@@ -6,7 +6,7 @@
 #include "render/picture/sections/sections.h"
 #include "render/words/findings.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_ROWS 5
 #define MIN_SHARE 0.005 /* of the working time, and of the elapsed time */

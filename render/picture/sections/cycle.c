@@ -5,7 +5,7 @@
 #include "render/picture/draw/label.h"
 #include "render/words/findings.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_LINKS 8
 #define N_LINES 3

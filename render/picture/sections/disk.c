@@ -5,7 +5,7 @@
 #include "analyze/events/totals.h"
 #include "render/picture/draw/label.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_LANES 16
 #define LANE_HEIGHT 16

@@ -8,7 +8,7 @@
 #include "render/picture/sections/cycle.h"
 #include "render/picture/sections/zoom-notes.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define SPACE_ABOVE 14
 #define LANE_HEIGHT (8 * WEFT_THIN_DIVISOR)

@@ -1,7 +1,7 @@
 #include "render/picture/draw/label.h"
 #include "render/picture/sections/sections.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define SPACE_ABOVE 20
 #define SPACE_BELOW 10

@@ -4,7 +4,7 @@
 #include "render/picture/sections/sections.h"
 #include "render/words/phrases.h"
 #include "trace/sampling.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MIN_SAMPLES 10
 #define MAX_ROWS 4

@@ -10,7 +10,7 @@
 #include "render/picture/sections/milestones.h"
 #include "render/picture/sections/sections.h"
 #include "render/picture/sections/tier-drawing.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_ROOMY_ROWS 16
 #define MAX_HEIGHT_WITH_ONE_AXIS 700

@@ -2,7 +2,7 @@
 
 #include "render/picture/draw/label.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define SPACE_ABOVE (WEFT_PATH_MARK_HEIGHT + 1)
 #define TEXT_HEIGHT 19

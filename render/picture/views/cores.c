@@ -6,7 +6,7 @@
 #include "render/picture/sections/sections.h"
 #include "render/picture/views/views.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define HEADING_HEIGHT 30
 #define LANES_TOP (HEADING_HEIGHT + WEFT_AXIS_HEIGHT)

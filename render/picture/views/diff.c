@@ -6,7 +6,7 @@
 #include "render/text/diff.h"
 #include "render/words/diff.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MAX_WAITS 6
 #define MAX_FINDINGS 5

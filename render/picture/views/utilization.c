@@ -6,7 +6,7 @@
 #include "render/picture/sections/usage.h"
 #include "render/picture/views/views.h"
 #include "render/words/phrases.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define PLOT_TOP 40
 #define PLOT_HEIGHT 280

@@ -4,8 +4,8 @@
 
 #include "render/picture/sections/sections.h"
 #include "render/words/verdict.h"
-#include "trace/error.h"
 #include "trace/names.h"
+#include "trace/util/error.h"
 
 const WeftView *const weft_views[] = {
   &weft_report_view, &weft_threads_view, &weft_cores_view, &weft_utilization_view, NULL,

@@ -1,5 +1,5 @@
 #include "tests/unit/analyze/analysis.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 #define END_NS (1000 * MS)

@@ -5,7 +5,7 @@
 #include "render/words/diff.h"
 #include "tests/unit/builder.h"
 #include "tests/unit/support.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 #define LOCK "libc.so.6!pthread_mutex_lock < "

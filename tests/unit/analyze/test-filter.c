@@ -1,6 +1,6 @@
 #include "cli/filter-options.h"
 #include "tests/unit/analyze/analysis.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 static Builder *
 two_processes (void)

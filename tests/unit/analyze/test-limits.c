@@ -3,7 +3,7 @@
 #include "render/exports/stack-times.h"
 #include "tests/unit/forgery.h"
 #include "tests/unit/support.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define TID 7
 #define END_NS 1000

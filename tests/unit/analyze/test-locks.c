@@ -1,6 +1,6 @@
 #include "analyze/findings/diagnosis.h"
 #include "tests/unit/analyze/analysis.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 #define US WEFT_NS_PER_US

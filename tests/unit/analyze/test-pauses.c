@@ -3,7 +3,7 @@
 #include "render/words/phrases.h"
 #include "render/words/verdict.h"
 #include "tests/unit/analyze/analysis.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 #define END_NS (10000 * MS)

@@ -4,7 +4,7 @@
 #include "render/text/report.h"
 #include "render/words/phrases.h"
 #include "tests/unit/analyze/analysis.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 #define HOSTILE "<b>\"\\\033[2J\n\x1f\xc2\x9b工作%s\xe4\xbd"

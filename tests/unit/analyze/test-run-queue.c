@@ -1,6 +1,6 @@
 #include "analyze/timeline/run-queue.h"
 #include "tests/unit/analyze/analysis.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 #define END_NS (200 * MS)

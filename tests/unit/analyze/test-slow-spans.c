@@ -2,7 +2,7 @@
 #include "render/text/layout.h"
 #include "render/text/report.h"
 #include "tests/unit/analyze/analysis.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 

@@ -1,6 +1,6 @@
 #include "render/words/verdict.h"
 #include "tests/unit/analyze/analysis.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 

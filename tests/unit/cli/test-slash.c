@@ -1,6 +1,6 @@
 #include "cli/slash/plan.h"
 #include "tests/unit/support.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 /* Steps have " ; " between them, and words "|". */
 static const struct

@@ -4,7 +4,7 @@
 #include "render/picture/views/views.h"
 #include "tests/unit/builder.h"
 #include "tests/unit/support.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define MS WEFT_NS_PER_MS
 #define US WEFT_NS_PER_US

@@ -6,8 +6,8 @@
 #include "analyze/findings/diagnosis.h"
 #include "collect/import/import.h"
 #include "tests/unit/support.h"
-#include "trace/error.h"
 #include "trace/names.h"
+#include "trace/util/error.h"
 
 static void
 add_switch (GString *text, guint64 time_s, guint cpu, guint from, char state, guint to)

@@ -6,7 +6,7 @@
 #include "collect/runtimes/map-file.h"
 #include "tests/unit/support.h"
 #include "trace/recording.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 static const char *const maps[][2] = {
   { "10 2f a b\n0x0000000000000040 0X8 c\n", "10 2f a b|40 8 c|" },

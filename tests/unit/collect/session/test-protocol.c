@@ -1,7 +1,7 @@
 #include "collect/session/access.h"
 #include "collect/session/protocol.h"
 #include "tests/unit/support.h"
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define NO_LOGIN G_MAXUINT32
 

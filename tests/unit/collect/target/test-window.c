@@ -7,7 +7,7 @@
 #include "tests/unit/support.h"
 #include "trace/names.h"
 #include "trace/snapshot.h"
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #define START_NS WEFT_NS_PER_S
 #define WINDOW_NS WEFT_NS_PER_S

@@ -1,4 +1,4 @@
-#include "trace/output.h"
+#include "trace/util/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 struct WeftOutput
 {

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
-#include "trace/error.h"
-#include "trace/text.h"
+#include "trace/util/error.h"
+#include "trace/util/text.h"
 
 typedef struct
 {

@@ -1,4 +1,4 @@
-#include "trace/paths.h"
+#include "trace/util/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_LINKS 40
 

@@ -1,8 +1,8 @@
-#include "trace/text.h"
+#include "trace/util/text.h"
 
 #include <string.h>
 
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #define MAX_TIME_NS (1e6 * 3600 * 1e9)
 

@@ -1,4 +1,4 @@
-#include "trace/spelling.h"
+#include "trace/util/spelling.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "trace/error.h"
+#include "trace/util/error.h"
 
 #include <errno.h>
 

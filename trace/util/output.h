@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "trace/paths.h"
+#include "trace/util/paths.h"
 
 typedef struct WeftOutput WeftOutput;
 
