@@ -43,7 +43,7 @@ weft_canvas_new (int width, const char *theme, GError **error)
   self->left = MARGIN;
   self->right = width - MARGIN;
   self->n_figures = width >= ROOMY_WIDTH ? 3 : 2;
-  self->plot_left = self->left + CLAMP (width / 6, 180, 260);
+  self->plot_left = self->left + CLAMP (width / 5, 180, 280);
   self->plot_width = self->right - self->n_figures * WEFT_FIGURE_WIDTH - self->plot_left;
   return g_steal_pointer (&self);
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "render/picture/draw/strip.h"
+#define HATCH_PITCH 6
 
 /* Pixels that rounding has withheld so far, to be paid in a later column. */
 typedef struct
@@ -44,23 +44,69 @@ round_column (const WeftColumn column, int height, Debt *debt, int pixels[WEFT_M
     }
 }
 
+/* Widens the last box instead if @box continues it. */
+static void
+add_box (GArray *boxes, cairo_rectangle_int_t box)
+{
+  cairo_rectangle_int_t *last =
+      boxes->len > 0 ? &g_array_index (boxes, cairo_rectangle_int_t, boxes->len - 1) : NULL;
+
+  if (last != NULL && last->x + last->width == box.x && last->y == box.y && last->height == box.height)
+    last->width += box.width;
+  else
+    g_array_append_val (boxes, box);
+}
+
+/* Paused and unknown lean opposite ways. */
+void
+weft_stacked_area_fill (WeftStateColor color, const WeftTheme *theme, cairo_t *cr, int height)
+{
+  const int lean = color == WEFT_STATE_COLOR_PAUSED ? height : -height;
+  double left, top, right, bottom;
+
+  weft_color_use (theme->state[color], cr);
+  if (!weft_state_color_is_hatched (color))
+    {
+      cairo_fill (cr);
+      return;
+    }
+  cairo_path_extents (cr, &left, &top, &right, &bottom);
+  cairo_fill_preserve (cr);
+  cairo_save (cr);
+  cairo_clip (cr);
+  for (int x = (int) left - height; x < (int) right + height; x += HATCH_PITCH)
+    {
+      cairo_move_to (cr, x, top);
+      cairo_rel_line_to (cr, lean, height);
+    }
+  weft_color_use (theme->hatching[color], cr);
+  cairo_set_antialias (cr, CAIRO_ANTIALIAS_NONE);
+  cairo_set_line_width (cr, 1);
+  cairo_stroke (cr);
+  cairo_restore (cr);
+}
+
 static void
 cut_boxes (const WeftStackedArea *self, GArray *const boxes[WEFT_MAX_BANDS])
 {
   /* Starting almost a pixel in debt gives even the briefest run a mark. */
-  Debt debt = { .total = 0.999 };
+  Debt debt = { .total = 0.9999 };
 
   for (int x = 0; x < self->box.width; x++)
     {
       int pixels[WEFT_MAX_BANDS] = { 0 };
-      int y = self->box.height;
+      int n_blank = self->box.height;
+      int y;
 
       round_column (self->columns[x], self->box.height, &debt, pixels);
+      for (int band = 0; band < WEFT_MAX_BANDS; band++)
+        n_blank -= pixels[band];
+      y = self->box.height - (self->is_centered ? (n_blank + 1) / 2 : 0);
       for (int band = 0; band < WEFT_MAX_BANDS; band++)
         if (pixels[band] > 0)
           {
             y -= pixels[band];
-            weft_boxes_add (boxes[band], (cairo_rectangle_int_t){ x, y, 1, pixels[band] });
+            add_box (boxes[band], (cairo_rectangle_int_t){ x, y, 1, pixels[band] });
           }
     }
 }
@@ -80,8 +126,8 @@ fill_boxes (const WeftStackedArea *self, GArray *const boxes[WEFT_MAX_BANDS], co
           cairo_rectangle (cr, box->x, box->y, box->width, box->height);
         }
       weft_color_use (self->bands[band].color, cr);
-      if (self->bands[band].is_unknown)
-        weft_strip_fill (WEFT_STATE_UNKNOWN, theme, cr, self->box.height);
+      if (weft_state_color_is_hatched (self->bands[band].state))
+        weft_stacked_area_fill (self->bands[band].state, theme, cr, self->box.height);
       else
         cairo_fill (cr);
     }
@@ -112,10 +158,10 @@ weft_stacked_area_draw (const WeftStackedArea *self, const WeftTheme *theme, cai
   for (int band = 0; band < WEFT_MAX_BANDS; band++)
     boxes[band] = g_array_new (FALSE, FALSE, sizeof (cairo_rectangle_int_t));
   cut_boxes (self, boxes);
-  /* Hatching repeats its boxes as a clip, and its lines take about the room of a box for every 12 px. */
+  /* Hatching repeats its boxes as a clip, and two of its lines take the room of one box. */
   for (int band = 0; band < WEFT_MAX_BANDS; band++)
-    n_boxes += self->bands[band].is_unknown && boxes[band]->len > 0
-                   ? 2 * boxes[band]->len + (guint) self->box.width / 12
+    n_boxes += weft_state_color_is_hatched (self->bands[band].state) && boxes[band]->len > 0
+                   ? 2 * boxes[band]->len + (guint) self->box.width / HATCH_PITCH / 2
                    : boxes[band]->len;
 
   cairo_save (cr);

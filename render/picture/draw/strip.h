@@ -17,11 +17,6 @@ typedef struct
 
 /* A column that holds more than one thread's time is scaled to fit. */
 void weft_strip_draw (const WeftStrip *self, const WeftBins *bins, const WeftTheme *theme, cairo_t *cr);
-/* Fills the current path, which lies in a box of @height. */
-void weft_strip_fill (WeftStateColor color, const WeftTheme *theme, cairo_t *cr, int height);
 /* A square of @size that looks as @color does in a strip. */
 void weft_strip_draw_swatch (WeftStateColor color, const WeftTheme *theme, cairo_t *cr, int x, int y,
                              int size);
-
-/* Appends to an array of cairo_rectangle_int_t, or widens its last box if @box continues it. */
-void weft_boxes_add (GArray *boxes, cairo_rectangle_int_t box);

@@ -48,9 +48,10 @@ parse (WeftTheme *self, const char *text, GError **error)
       || !read_cpu_colors (self, file, error))
     return FALSE;
   for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
-    if (!read_color (file, "states", weft_state_color_name (color), &self->state[color], error)
+    if (!read_color (file, "states", weft_state_color_words[color].name, &self->state[color], error)
         || (weft_state_color_is_hatched (color)
-            && !read_color (file, "hatching", weft_state_color_name (color), &self->hatching[color], error)))
+            && !read_color (file, "hatching", weft_state_color_words[color].name, &self->hatching[color],
+                            error)))
       return FALSE;
   return read_color (file, "page", "background", &self->background, error)
          && read_color (file, "page", "text", &self->text, error)

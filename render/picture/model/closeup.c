@@ -1,10 +1,11 @@
 #include "render/picture/model/closeup.h"
 
-#include "analyze/findings/diagnosis.h"
+#include "render/picture/model/binner.h"
 #include "render/picture/model/wording.h"
 #include "trace/util/text.h"
 
 #define MIN_BAR_COLUMNS 36
+#define HOLDS_PER_BAR 9 /* so many of the narrowest holds fit into the narrowest bar */
 #define COLUMNS_PER_ARROW 10
 /* These keep an SVG small, where each letter takes some 50 bytes. */
 #define MAX_BARS 120
@@ -27,6 +28,9 @@ typedef struct
   WeftBar *runs; /* by lane: the run that its last spans belong to, or an empty one */
   GArray *wakes;
   gint64 min_bar_ns;
+  WeftBinner *binner;
+  const WeftFinding *finding;
+  WeftHold last; /* the first release after the window, or the stall; it never ends if there is none */
 } Pass;
 
 static gint64
@@ -56,6 +60,89 @@ take_wake (Pass *pass, const WeftSpan *span)
     g_array_append_val (self->arrows, arrow);
 }
 
+/* As in the lock's own figures, a waiter waits for whoever releases the lock next. But the reader that lets
+ * a writer in was only the last of many. */
+static void
+take_release (Pass *pass, const WeftSpan *span)
+{
+  const WeftHold hold = { pass->lanes[span->waker->thread->index] - 1, span->start_ns,
+                          MAX (span->end_ns - span->waker->lead_ns, span->start_ns) };
+
+  if (!weft_finding_is_contention (pass->finding) || pass->finding->contention.starves_writer
+      || weft_locks_find (pass->diagnosis->locks, span->cause) != pass->finding->lock
+      || weft_waker_interrupts (span->waker, span->cause))
+    return;
+  if (hold.end_ns <= pass->closeup->to_ns)
+    g_array_append_val (pass->closeup->holds, hold);
+  else if (hold.end_ns < pass->last.end_ns)
+    pass->last = hold;
+}
+
+/* The window of a stalled loop has the longest stall at its middle: a blocking call, or else a job from one
+ * rest to the next. */
+static void
+take_stall (Pass *pass, const WeftSpan *span, WeftStateColor color)
+{
+  const gint64 middle_ns = pass->finding->from_ns + (pass->finding->to_ns - pass->finding->from_ns) / 2;
+
+  if (pass->finding->stalls.blocked_in != NULL ? span->cause == pass->finding->stalls.blocked_in
+                                               : color != WEFT_STATE_COLOR_IDLE)
+    return;
+  pass->last.lane = pass->lanes[span->index] - 1;
+  if (span->end_ns <= middle_ns)
+    pass->last.start_ns = span->end_ns;
+  else
+    pass->last.end_ns = MIN (pass->last.end_ns, span->start_ns);
+}
+
+static int
+compare_holds (gconstpointer left, gconstpointer right)
+{
+  return WEFT_DESCENDING (((const WeftHold *) right)->end_ns, ((const WeftHold *) left)->end_ns);
+}
+
+/* Each begins no earlier than the release before. Those that one thread has in a row are one. */
+static void
+finish_holds (const Pass *pass, guint n_lanes)
+{
+  GArray *holds = pass->closeup->holds;
+  gint64 released_ns = pass->closeup->from_ns;
+  guint n_kept = 0;
+
+  g_array_append_val (holds, pass->last);
+  g_array_sort (holds, compare_holds);
+  for (guint i = 0; i < holds->len; i++)
+    {
+      WeftHold hold = g_array_index (holds, WeftHold, i);
+
+      hold.start_ns = MAX (hold.start_ns, released_ns);
+      released_ns = MAX (hold.end_ns, released_ns);
+      if (n_kept > 0 && g_array_index (holds, WeftHold, n_kept - 1).lane == hold.lane
+          && g_array_index (holds, WeftHold, n_kept - 1).end_ns == hold.start_ns)
+        g_array_index (holds, WeftHold, n_kept - 1).end_ns = released_ns;
+      else if (hold.lane < n_lanes
+               && shown_ns (pass->closeup, hold.start_ns, hold.end_ns) > pass->min_bar_ns / HOLDS_PER_BAR)
+        g_array_index (holds, WeftHold, n_kept++) = hold;
+    }
+  g_array_set_size (holds, n_kept);
+}
+
+static gboolean
+is_in_hold (const WeftCloseup *self, const WeftBar *bar)
+{
+  gint64 held_ns = 0;
+
+  for (guint i = 0; i < self->holds->len; i++)
+    {
+      const WeftHold *hold = &g_array_index (self->holds, WeftHold, i);
+
+      if (hold->lane == bar->lane)
+        held_ns +=
+            MAX (shown_ns (self, MAX (bar->start_ns, hold->start_ns), MIN (bar->end_ns, hold->end_ns)), 0);
+    }
+  return held_ns > shown_ns (self, bar->start_ns, bar->end_ns) / 2;
+}
+
 static void
 keep_if_wide (const Pass *pass, const WeftBar *bar)
 {
@@ -65,14 +152,12 @@ keep_if_wide (const Pass *pass, const WeftBar *bar)
 
 /* A thread that is preempted goes on where it was, so a run reaches across such gaps if they are narrow. */
 static void
-take_bar (Pass *pass, guint lane, const WeftSpan *span)
+take_bar (Pass *pass, guint lane, const WeftSpan *span, WeftStateColor color)
 {
-  const WeftBar bar = { lane, weft_state_color_of (pass->diagnosis, span), span->start_ns, span->end_ns,
-                        span->cause };
+  const WeftBar bar = { lane, color, span->start_ns, span->end_ns, span->cause };
   WeftBar *run = &pass->runs[lane];
   const gboolean is_open = run->end_ns > run->start_ns;
 
-  weft_bins_add (pass->closeup->bins->pdata[lane], bar.color, span->start_ns, span->end_ns);
   if (span->state == WEFT_STATE_RUNNING)
     {
       if (!is_open)
@@ -93,13 +178,23 @@ take_span (gpointer data, const WeftSpan *span)
 {
   Pass *pass = data;
   const WeftCloseup *self = pass->closeup;
+  const guint lane = pass->lanes[span->index];
+  const gboolean was_woken = span->waker != NULL && span->waker->thread != NULL;
+  double color_ns[WEFT_N_STATE_COLORS] = { 0 };
+  const WeftStateColor color =
+      lane > 0 ? weft_binner_add (pass->binner, span, self->bins->pdata[lane - 1], color_ns) : 0;
 
+  if (pass->finding != NULL && was_woken && span->end_ns > self->from_ns)
+    take_release (pass, span);
+  if (pass->finding != NULL && pass->finding->kind == WEFT_FINDING_LOOP_STALL
+      && span->thread == pass->finding->threads->pdata[0] && lane > 0)
+    take_stall (pass, span, color);
   if (span->end_ns <= self->from_ns || span->start_ns >= self->to_ns)
     return;
-  if (span->waker != NULL && span->waker->thread != NULL && span->end_ns <= self->to_ns)
+  if (was_woken && span->end_ns <= self->to_ns)
     take_wake (pass, span);
-  if (pass->lanes[span->thread->index] > 0)
-    take_bar (pass, pass->lanes[span->thread->index] - 1, span);
+  if (lane > 0)
+    take_bar (pass, lane - 1, span, color);
 }
 
 static int
@@ -143,7 +238,7 @@ split_runs (const Pass *pass)
         WeftBar *bar = &g_array_index (bars, WeftBar, k);
         WeftBar rest = *bar;
 
-        if (bar->color != WEFT_STATE_RUNNING || bar->lane != arrow->from_lane
+        if (bar->color != WEFT_STATE_COLOR_RUNNING || bar->lane != arrow->from_lane
             || arrow->from_ns <= bar->start_ns || arrow->from_ns >= bar->end_ns)
           continue;
         bar->end_ns = rest.start_ns = arrow->from_ns;
@@ -200,7 +295,10 @@ name_bars (const Pass *pass, const WeftThread *const *threads)
     {
       WeftBar *bar = &g_array_index (bars, WeftBar, i);
 
-      if (bar->color == WEFT_STATE_RUNNING)
+      bar->is_recolored = bar->color == WEFT_STATE_COLOR_IDLE && is_in_hold (pass->closeup, bar);
+      if (bar->is_recolored)
+        bar->color = weft_state_color_of_holder (bar->cause);
+      if (bar->color == WEFT_STATE_COLOR_RUNNING)
         name_run (pass, bar, threads[bar->lane], names);
       else
         weft_bar_word_wait (bar, pass->diagnosis, pass->closeup->from_ns, pass->closeup->to_ns);
@@ -208,21 +306,27 @@ name_bars (const Pass *pass, const WeftThread *const *threads)
 }
 
 WeftCloseup *
-weft_closeup_new (const WeftDiagnosis *diagnosis, const WeftThread *const *threads, guint n_threads,
-                  gint64 from_ns, gint64 to_ns, int n_columns, GError **error)
+weft_closeup_new (const WeftDiagnosis *diagnosis, const WeftFinding *finding,
+                  const WeftThread *const *threads, guint n_threads, gint64 from_ns, gint64 to_ns,
+                  int n_columns, GError **error)
 {
   g_autoptr (WeftCloseup) self = g_new0 (WeftCloseup, 1);
   g_autofree guint *lanes = g_new0 (guint, weft_timeline_threads (diagnosis->timeline)->len);
   g_autofree WeftBar *runs = g_new0 (WeftBar, n_threads);
   g_autoptr (GArray) wakes = g_array_new (FALSE, FALSE, sizeof (Wake));
   const gint64 min_bar_ns = MAX ((gint64) ((double) (to_ns - from_ns) / n_columns * MIN_BAR_COLUMNS), 1);
-  Pass pass = { self, diagnosis, lanes, runs, wakes, min_bar_ns };
+  g_autoptr (WeftBinner) binner = weft_binner_new (diagnosis, to_ns - from_ns);
+  Pass pass = {
+    self, diagnosis, lanes, runs, wakes, min_bar_ns, binner, finding, { n_threads, 0, G_MAXINT64 }
+  };
 
   self->from_ns = from_ns;
   self->to_ns = to_ns;
+  self->holds_lock = pass.finding != NULL && weft_finding_is_contention (pass.finding);
   self->bins = g_ptr_array_new_with_free_func ((GDestroyNotify) weft_bins_free);
   self->bars = g_array_new (FALSE, FALSE, sizeof (WeftBar));
   self->arrows = g_array_new (FALSE, FALSE, sizeof (WeftArrow));
+  self->holds = g_array_new (FALSE, FALSE, sizeof (WeftHold));
   g_array_set_clear_func (self->bars, clear_bar);
   for (guint i = 0; i < n_threads; i++)
     {
@@ -238,6 +342,7 @@ weft_closeup_new (const WeftDiagnosis *diagnosis, const WeftThread *const *threa
     }
   thin_out_arrows (self, min_bar_ns, MIN ((guint) n_columns / COLUMNS_PER_ARROW, MAX_ARROWS));
   split_runs (&pass);
+  finish_holds (&pass, n_threads);
   name_bars (&pass, threads);
   return g_steal_pointer (&self);
 }
@@ -250,6 +355,7 @@ weft_closeup_free (WeftCloseup *self)
   g_ptr_array_unref (self->bins);
   g_array_unref (self->bars);
   g_array_unref (self->arrows);
+  g_array_unref (self->holds);
   g_free (self);
 }
 
@@ -257,17 +363,15 @@ void
 weft_closeup_explain (const WeftCloseup *self, GString *caption)
 {
   g_autofree char *n_wakes = weft_text_count (self->n_wakes);
-  gboolean has_samples = FALSE;
 
-  for (guint i = 0; i < self->bars->len; i++)
-    has_samples |= g_array_index (self->bars, WeftBar, i).is_sampled;
+  if (self->holds->len > 0)
+    g_string_append (caption, self->holds_lock ? " A frame marks who holds the lock."
+                                               : " A frame marks the longest stall.");
   if (self->arrows->len > 0)
-    g_string_append (caption, " An arrow runs from a thread to the one it woke.");
+    g_string_append (caption, " Arrows are wake-ups.");
   if (self->arrows->len == 0 && self->n_wakes > 0)
     g_string_append_printf (caption, " The %s wake-ups here are too dense for arrows.", n_wakes);
   else if (self->arrows->len < self->n_wakes)
-    g_string_append_printf (caption, " Of %s wake-ups, only the %u after the longest waits %s one.", n_wakes,
-                            self->arrows->len, self->arrows->len == 1 ? "has" : "have");
-  if (has_samples)
-    g_string_append (caption, " Wide running bars name their sampled function (←\u00a0its caller).");
+    g_string_append_printf (caption, " Only %u of %s wake-ups %s one.", self->arrows->len, n_wakes,
+                            self->arrows->len == 1 ? "has" : "have");
 }

@@ -14,7 +14,17 @@ typedef struct
   const WeftCause *cause;          /* of the wait, or of the one that ends a run; or NULL */
   char *wordings[WEFT_N_WORDINGS]; /* the longest first; any may be NULL */
   gboolean is_sampled;
+  gboolean is_recolored; /* it is idle in the bins, but a holder's wait */
 } WeftBar;
+
+/* A stretch in which others wait for one thread, by a finding: it has the lock, or stalls its loop.
+ */
+typedef struct
+{
+  guint lane;
+  gint64 start_ns;
+  gint64 end_ns;
+} WeftHold;
 
 typedef struct
 {
@@ -30,15 +40,19 @@ typedef struct
 {
   gint64 from_ns;
   gint64 to_ns;
-  GPtrArray *bins; /* a lane's WeftBins */
-  GArray *bars;    /* WeftBars that are wide enough for a word */
-  GArray *arrows;  /* WeftArrows */
-  guint n_wakes;   /* from one lane to another; if they are too many, only long waits get an arrow */
+  GPtrArray *bins;     /* a lane's WeftBins */
+  GArray *bars;        /* WeftBars that are wide enough for a word */
+  GArray *arrows;      /* WeftArrows */
+  GArray *holds;       /* WeftHolds in the order of time, those that are wide enough to see */
+  gboolean holds_lock; /* they are of a lock */
+  guint n_wakes;       /* from one lane to another; if they are too many, only long waits get an arrow */
 } WeftCloseup;
 
-/* Runs the timeline. Lane i shows @threads[i]. Returns: (transfer full): NULL with @error set on failure. */
-WeftCloseup *weft_closeup_new (const WeftDiagnosis *diagnosis, const WeftThread *const *threads,
-                               guint n_threads, gint64 from_ns, gint64 to_ns, int n_columns, GError **error);
+/* Runs the timeline. Lane i shows @threads[i]. There are holds only with a @finding.
+ * Returns: (transfer full): NULL with @error set on failure. */
+WeftCloseup *weft_closeup_new (const WeftDiagnosis *diagnosis, const WeftFinding *finding,
+                               const WeftThread *const *threads, guint n_threads, gint64 from_ns,
+                               gint64 to_ns, int n_columns, GError **error);
 void weft_closeup_free (WeftCloseup *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftCloseup, weft_closeup_free)
 

@@ -4,6 +4,7 @@
 
 #include "analyze/findings/diagnosis.h"
 #include "analyze/stacks/role.h"
+#include "render/picture/model/binner.h"
 #include "render/picture/model/row-layout.h"
 
 #define MAX_ROLES 3
@@ -12,8 +13,10 @@
 typedef struct
 {
   WeftRows *rows;
-  const WeftDiagnosis *diagnosis;
-} Binner;
+  const WeftWaits *waits;
+  WeftBinner *binner;
+  GHashTable *named; /* the WeftSites of the first finding */
+} Pass;
 
 typedef struct
 {
@@ -24,15 +27,12 @@ typedef struct
 static void
 bin_span (gpointer data, const WeftSpan *span)
 {
-  const Binner *binner = data;
-  WeftRow *row = binner->rows->by_thread[span->thread->index];
-  const double length_ns = (double) (span->end_ns - span->start_ns);
-  const WeftStateColor color = weft_state_color_of (binner->diagnosis, span);
+  const Pass *pass = data;
+  WeftRow *row = pass->rows->by_thread[span->index];
 
-  weft_bins_add (row->bins, color, span->start_ns, span->end_ns);
-  row->color_ns[color] += length_ns;
-  if (color == WEFT_STATE_SYNC && weft_locks_find (binner->diagnosis->locks, span->cause) != NULL)
-    row->lock_ns += length_ns;
+  if (weft_binner_add (pass->binner, span, row->bins, row->color_ns) == WEFT_STATE_COLOR_LOCK
+      && g_hash_table_contains (pass->named, weft_waits_site (pass->waits, span->cause)))
+    row->named_lock_ns += (double) (span->end_ns - span->start_ns);
 }
 
 WeftRows *
@@ -48,14 +48,19 @@ weft_rows_new_until (const WeftDiagnosis *diagnosis, WeftRowsDetail detail, int 
   WeftTimeline *timeline = diagnosis->timeline;
   const gint64 from_ns = weft_timeline_from_ns (timeline);
   g_autoptr (WeftRows) self = g_new0 (WeftRows, 1);
-  Binner binner = { self, diagnosis };
+  const WeftFinding *top = weft_top_finding (diagnosis);
+  g_autoptr (WeftBinner) binner = weft_binner_new (diagnosis, to_ns - from_ns);
+  g_autoptr (GHashTable) named = g_hash_table_new (NULL, NULL);
+  Pass pass = { self, diagnosis->waits, binner, named };
 
+  for (guint i = 0; top != NULL && weft_finding_is_contention (top) && i < top->sites->len; i++)
+    g_hash_table_add (named, top->sites->pdata[i]);
   self->to_ns = to_ns;
   weft_rows_lay_out (self, diagnosis, detail);
   self->bins = weft_bins_new (from_ns, to_ns, n_columns);
   for (guint i = 0; i < self->n_rows; i++)
     self->row[i].bins = weft_bins_new (from_ns, to_ns, n_columns);
-  if (!weft_timeline_run (timeline, &(WeftConsumer){ .span = bin_span, .data = &binner }, 1, error))
+  if (!weft_timeline_run (timeline, &(WeftConsumer){ .span = bin_span, .data = &pass }, 1, error))
     return NULL;
   for (guint i = 0; i < self->n_rows; i++)
     {

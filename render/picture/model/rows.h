@@ -15,6 +15,7 @@ typedef enum
 typedef enum
 {
   WEFT_ROW_THREAD, /* one thread */
+  WEFT_ROW_POOL,   /* threads of one role that behave alike, on top of each other */
   WEFT_ROW_PACKED, /* short-lived threads, one after another */
   WEFT_ROW_MERGED, /* threads that found no other row, on top of each other */
   WEFT_ROW_IDLE,   /* threads that did next to nothing, on top of each other */
@@ -26,15 +27,16 @@ typedef struct
   WeftRowKind kind;
   const WeftThread *thread; /* its first */
   GPtrArray *threads;
-  gboolean in_verdict;                  /* its one thread is among those of the first finding */
+  int pid;                              /* of a thread or a pool; 0 if they are in several processes */
+  gboolean is_culprit;                  /* by the first finding. No other thread shares a row with one. */
   double color_ns[WEFT_N_STATE_COLORS]; /* a sum over threads can pass 64 bits */
-  double lock_ns;                       /* the part of WEFT_STATE_SYNC's that went to locks */
+  double named_lock_ns;                 /* the part of the lock waits that the first finding is about */
   WeftBins *bins;
 } WeftRow;
 
 typedef struct
 {
-  WeftRow row[WEFT_MAX_ROWS]; /* by kind; single threads by process, then role, then in order of start */
+  WeftRow row[WEFT_MAX_ROWS]; /* threads and pools by process, role and start; then the rest by kind */
   guint n_rows;
   WeftRow **by_thread; /* by WeftThread.index; NULL for one that is filtered out */
   guint n_threads[WEFT_N_ROW_KINDS];

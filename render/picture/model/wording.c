@@ -19,6 +19,16 @@ typedef enum
   DEPTH_ALONE,   /* "post" */
 } Depth;
 
+/* An offset in a module says nothing in a bar. */
+static gboolean
+has_name (const WeftStack *stack)
+{
+  for (guint i = weft_stack_first_own (stack); i < stack->n_frames; i++)
+    if (stack->frames[i]->function != NULL && !weft_frame_is_runtime (stack->frames[i]))
+      return TRUE;
+  return FALSE;
+}
+
 static char *
 name_sample (const WeftStack *stack, Depth depth)
 {
@@ -26,6 +36,8 @@ name_sample (const WeftStack *stack, Depth depth)
   g_autofree char *called = NULL;
   const guint first = weft_stack_first_own (stack);
 
+  if (first < stack->n_frames && !has_name (stack))
+    return weft_function_label (NULL, stack->frames[first]->module);
   if (depth != DEPTH_LIBRARY || first == 0 || first == stack->n_frames
       || stack->frames[first - 1]->function == NULL)
     return weft_call_functions (stack, depth == DEPTH_ALONE ? 1 : 2);
@@ -39,20 +51,28 @@ name_wait (const WeftBar *self, const WeftDiagnosis *diagnosis, gboolean is_brie
 {
   const WeftCause *cause = self->cause;
   const WeftLock *lock = weft_locks_find (diagnosis->locks, cause);
+  g_autofree char *function = NULL;
   g_autofree char *object = NULL;
-  WeftWaitGroup group = { 0 };
+  g_autofree char *wait = NULL;
 
   if (cause == NULL)
-    return g_strdup (weft_state_color_label (self->color));
+    return g_strdup (weft_state_color_words[self->color].label);
   if (lock != NULL)
-    return g_strdup (lock->has_symbol || !is_brief ? lock->name : weft_kind_name (lock->kind));
-  if (self->color == WEFT_STATE_READY)
+    return g_strdup (lock->has_symbol || !is_brief ? lock->name : "lock");
+  if (self->color == WEFT_STATE_COLOR_READY)
     return g_strdup (cause->kind == WEFT_KIND_THROTTLED ? "throttled" : "no CPU");
-  group.kind = cause->kind;
-  if (!is_brief && (cause->has_symbol || cause->address == 0))
-    object = weft_phrase_object (cause);
-  group.object = object != NULL && *object == '/' ? weft_base_name (object) : object;
-  return weft_phrase_wait (&group);
+  if (self->color == WEFT_STATE_COLOR_IDLE)
+    return g_strdup ("idle");
+  object =
+      !is_brief && cause->has_symbol && cause->kind != WEFT_KIND_POLL ? weft_phrase_object (cause) : NULL;
+  /* A poll or a futex can be any wait at all. */
+  wait = cause->kind == WEFT_KIND_POLL || (cause->kind == WEFT_KIND_FUTEX && object == NULL)
+             ? g_strdup ("waits")
+             : weft_phrase_wait (&(WeftWaitGroup){
+                 cause->kind, object != NULL && *object == '/' ? weft_base_name (object) : object });
+  function = weft_call_functions (cause->stack, 1);
+  return is_brief || !has_name (cause->stack) ? g_steal_pointer (&wait)
+                                              : g_strconcat (wait, " in ", function, NULL);
 }
 
 void
@@ -169,6 +189,6 @@ weft_bar_word_event (WeftBar *self, const char *verb, const WeftStack *stack)
 {
   g_autofree char *function = weft_call_functions (stack, 1);
 
-  if (*function != '\0')
+  if (has_name (stack))
     self->wordings[0] = g_strdup_printf ("%s in %s", verb, function);
 }

@@ -1,7 +1,6 @@
 #include "render/picture/model/zoomed-threads.h"
 
-#include "analyze/findings/diagnosis.h"
-#include "analyze/graph/critical-path.h"
+#include "render/picture/model/state-color.h"
 
 #define LANES_OF_A_CROWD 8
 #define MAX_LEADING_WAKERS 2
@@ -11,9 +10,10 @@ typedef struct
 {
   const WeftThread *thread; /* NULL if it does not live then */
   gboolean is_named;        /* by the finding */
+  gboolean is_culprit;
   gboolean is_involved;
-  guint rank; /* the higher is shown first */
-  guint n_turns;
+  guint rank;    /* the higher is shown first */
+  guint n_turns; /* that the finding may be about */
   gint64 running_ns;
   gint64 longest_ns; /* of its waits, unless it was idle */
   gint64 ended_ns;   /* the waits of named threads that it ended */
@@ -53,17 +53,25 @@ measure_part (const WeftZoomedThreads *zoomed, const WeftDiagnosis *diagnosis, c
   for (gboolean more = weft_turn_cursor_seek (&cursor, zoomed->to_ns); more && turn->end_ns > zoomed->from_ns;
        more = weft_turn_cursor_previous (&cursor))
     {
+      const gboolean is_idle =
+          turn->shape->wait != NULL
+          && weft_state_color_of_wait (diagnosis, thread, turn->shape->wait, turn->shape->waker)
+                 == WEFT_STATE_COLOR_IDLE;
+      const gboolean matters = !is_idle || finding->kind == WEFT_FINDING_THUNDERING_HERD;
+
       part->thread = thread;
-      part->n_turns++;
+      part->n_turns += matters;
       part->running_ns += overlap_ns (zoomed, turn->start_ns, turn->wait_ns);
       if (lacks_cpu)
         part->longest_ns = MAX (part->longest_ns, overlap_ns (zoomed, turn->ready_ns, turn->end_ns));
-      else if (!weft_waits_is_harmless (diagnosis->waits, thread, turn->shape->wait))
+      else if (!is_idle)
         part->longest_ns = MAX (part->longest_ns, overlap_ns (zoomed, turn->wait_ns, turn->ready_ns));
-      if (turn->shape->waker != NULL && turn->ready_ns > zoomed->from_ns && turn->ready_ns <= zoomed->to_ns)
+      if (matters && turn->shape->waker != NULL && turn->ready_ns > zoomed->from_ns
+          && turn->ready_ns <= zoomed->to_ns)
         take_wake (finding, turn, part, &parts[turn->shape->waker->index]);
     }
-  if (part->is_named || (lacks_cpu && part->running_ns > (zoomed->to_ns - zoomed->from_ns) / 20))
+  if (part->is_named || part->is_culprit
+      || (lacks_cpu && part->running_ns > (zoomed->to_ns - zoomed->from_ns) / 20))
     part->is_involved = TRUE;
 }
 
@@ -77,6 +85,8 @@ list_parts (const WeftZoomedThreads *zoomed, const WeftDiagnosis *diagnosis, con
 
   for (guint i = 0; i < finding->threads->len; i++)
     parts[((const WeftThread *) finding->threads->pdata[i])->index].is_named = TRUE;
+  for (guint i = 0; i < finding->culprits->len; i++)
+    parts[((const WeftThread *) finding->culprits->pdata[i])->index].is_culprit = TRUE;
   for (guint i = 0; i < threads->len; i++)
     measure_part (zoomed, diagnosis, finding, threads->pdata[i], parts);
   for (guint i = 0; i < threads->len; i++)
@@ -138,7 +148,7 @@ thin_out (GArray *parts)
   for (guint i = 0; i < parts->len; i++)
     if (i < MAX_LEADING_WAKERS && part[i].ended_ns > 0)
       part[i].rank = 2;
-    else if (part[i].is_named)
+    else if (part[i].is_named || part[i].is_culprit)
       part[i].rank = MAX (part[i].rank, 1);
   g_array_sort (parts, compare_rank);
   g_array_set_size (parts, LANES_OF_A_CROWD);

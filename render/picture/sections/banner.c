@@ -24,8 +24,13 @@ severity_color (const WeftVerdict *verdict, const WeftTheme *theme)
   if (verdict->finding != NULL && verdict->finding->kind == WEFT_FINDING_DEADLOCK)
     return theme->alarm;
   if (verdict->kind == WEFT_VERDICT_FINDING)
-    return theme->state[WEFT_STATE_SYNC];
-  return verdict->kind == WEFT_VERDICT_HEALTHY ? theme->state[WEFT_STATE_RUNNING] : theme->muted;
+    return theme->state[WEFT_STATE_COLOR_LOCK];
+  if (verdict->limit == WEFT_LIMIT_STANDSTILL || verdict->limit == WEFT_LIMIT_UNEXPLAINED)
+    return theme->state[WEFT_STATE_COLOR_READY];
+  /* One busy thread is fine for some programs, and the whole trouble with others. */
+  return verdict->kind == WEFT_VERDICT_HEALTHY && verdict->limit != WEFT_LIMIT_ONE_THREAD
+             ? theme->state[WEFT_STATE_COLOR_RUNNING]
+             : theme->muted;
 }
 
 /* Returns the bottom. It only measures when @cr is NULL. */

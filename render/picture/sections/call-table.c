@@ -27,7 +27,9 @@ weft_called_functions_new (const WeftDiagnosis *diagnosis)
       const WeftCalledFunction *function = functions->pdata[i];
 
       weft_listing_take_row (
-          table, function->self_cpu_ns >= function->self_ns / 2 ? WEFT_STATE_RUNNING : WEFT_STATE_BLOCKED,
+          table,
+          function->self_cpu_ns >= function->self_ns / 2 ? WEFT_STATE_COLOR_RUNNING
+                                                         : WEFT_STATE_COLOR_UNEXPLAINED,
           (char *[]){ weft_phrase_function (&function->sampled), weft_text_duration (function->self_ns),
                       weft_text_duration (function->self_cpu_ns), weft_text_duration (function->total_ns),
                       weft_text_count ((guint64) function->n_calls) });

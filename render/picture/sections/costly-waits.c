@@ -9,8 +9,9 @@
 #include "trace/util/text.h"
 
 #define MAX_ROWS 5
-#define MIN_SHARE 0.005 /* of the working time, and of the elapsed time */
+#define MIN_SHARE 0.05 /* of the first finding's cost; without one, of the working and the elapsed time */
 #define SITE_FUNCTIONS 2
+#define FOOTNOTE "Times add up over threads."
 
 static const WeftListingColumn columns[] = {
   { "Costliest waits", WEFT_LISTING_CODE }, { "Total", WEFT_LISTING_COST },
@@ -43,11 +44,21 @@ name_site (const WeftStack *stack, guint n_functions)
   return weft_site_is_nameless (site) ? g_strdup ("unnamed code") : g_steal_pointer (&site);
 }
 
+/* A poll or a futex can be any wait at all, so those go by their purpose. */
+static char *
+name_wait (const WeftWaitGroup *group, WeftStateColor color)
+{
+  return group->kind == WEFT_KIND_POLL || (group->kind == WEFT_KIND_FUTEX && group->object == NULL)
+             ? g_strdup (weft_state_color_words[color].word)
+             : weft_phrase_wait (group);
+}
+
 static char *
 name_locks (const WeftLock *lock, const WeftContention *locks)
 {
-  g_autofree char *name = weft_phrase_wait (
-      &(WeftWaitGroup){ lock->kind, lock->has_symbol || lock->kind == WEFT_KIND_GIL ? lock->name : NULL });
+  g_autofree char *name = name_wait (
+      &(WeftWaitGroup){ lock->kind, lock->has_symbol || lock->kind == WEFT_KIND_GIL ? lock->name : NULL },
+      WEFT_STATE_COLOR_LOCK);
 
   return locks->n_locks > 1 ? g_strdup_printf ("%s and %u more", name, locks->n_locks - 1)
                             : g_steal_pointer (&name);
@@ -61,7 +72,7 @@ add_locks (WeftSection *table, const WeftLock *lock, const WeftContention *locks
   g_autofree char *holder = locks->holder != NULL ? name_site (locks->holder, locks->holder_depth) : NULL;
 
   weft_listing_take_row (
-      table, WEFT_STATE_SYNC,
+      table, WEFT_STATE_COLOR_LOCK,
       (char *[]){ name_locks (lock, locks), weft_text_duration (locks->wait_ns),
                   weft_text_count (locks->count),
                   *site != '\0' && lock->sites->len > 1 && locks->n_locks == 1
@@ -96,7 +107,7 @@ name_releaser (const WeftDiagnosis *diagnosis, const WeftWaitGroup *group, const
       who = weft_phrase_task (last->owner->label, last->owner->tid);
       return g_strconcat (group->kind == WEFT_KIND_JOIN ? "never; waits for " : "never; held by ", who, NULL);
     }
-  if (unblockers->len == 0)
+  if (unblockers->len == 0 || weft_cause_is_own_delay (wait->cause))
     return g_strdup ("");
   who = weft_phrase_unblocker (unblockers->pdata[0]);
   return with_share (who, ((const WeftUnblocker *) unblockers->pdata[0])->total_ns, group->total_ns);
@@ -106,9 +117,10 @@ static void
 add_group (WeftSection *table, const WeftDiagnosis *diagnosis, const WeftWaitGroup *group)
 {
   const WeftWaitTotal *wait = find_main_wait (group);
+  const WeftStateColor color = weft_state_color_of_total (diagnosis, wait);
 
-  weft_listing_take_row (table, weft_kind_state (group->kind),
-                         (char *[]){ weft_phrase_wait (group), weft_text_duration (group->total_ns),
+  weft_listing_take_row (table, color,
+                         (char *[]){ name_wait (group, color), weft_text_duration (group->total_ns),
                                      weft_text_count (group->count),
                                      name_site (wait->cause->stack, SITE_FUNCTIONS),
                                      name_releaser (diagnosis, group, wait) });
@@ -133,7 +145,7 @@ add_ready_time (WeftSection *table, const WeftDiagnosis *diagnosis, gint64 total
     if (ready_ns[reason] > ready_ns[main_reason])
       main_reason = reason;
   where = g_strconcat ("run queue, ", weft_ready_reason_label (main_reason), NULL);
-  weft_listing_take_row (table, WEFT_STATE_READY,
+  weft_listing_take_row (table, WEFT_STATE_COLOR_READY,
                          (char *[]){ g_strdup ("ready, no CPU"), weft_text_duration (total_ns),
                                      weft_text_count (count),
                                      with_share (where, ready_ns[main_reason], total_ns), g_strdup ("") });
@@ -144,7 +156,7 @@ add_ready_time (WeftSection *table, const WeftDiagnosis *diagnosis, gint64 total
 static GPtrArray *
 group_other_waits (const WeftDiagnosis *diagnosis, GPtrArray *contended)
 {
-  const GPtrArray *harmful = diagnosis->workload->harmful_waits;
+  const GPtrArray *all = weft_summary_waits (diagnosis->summary);
   g_autoptr (GHashTable) sites = g_hash_table_new (NULL, NULL);
   g_autoptr (GPtrArray) waits = g_ptr_array_new ();
 
@@ -158,10 +170,15 @@ group_other_waits (const WeftDiagnosis *diagnosis, GPtrArray *contended)
       for (guint k = 0; k < finding->sites->len; k++)
         g_hash_table_add (sites, finding->sites->pdata[k]);
     }
-  for (guint i = 0; i < harmful->len; i++)
-    if (!g_hash_table_contains (
-            sites, weft_waits_site (diagnosis->waits, ((WeftWaitTotal *) harmful->pdata[i])->cause)))
-      g_ptr_array_add (waits, harmful->pdata[i]);
+  for (guint i = 0; i < all->len; i++)
+    {
+      WeftWaitTotal *wait = all->pdata[i];
+      const WeftStateColor color = weft_state_color_of_total (diagnosis, wait);
+
+      if (color != WEFT_STATE_COLOR_READY && color != WEFT_STATE_COLOR_IDLE
+          && !g_hash_table_contains (sites, weft_waits_site (diagnosis->waits, wait->cause)))
+        g_ptr_array_add (waits, wait);
+    }
   return weft_wait_groups_new (waits);
 }
 
@@ -216,36 +233,34 @@ weft_costly_waits_new (const WeftDiagnosis *diagnosis)
   g_autoptr (GPtrArray) locks = g_ptr_array_new ();
   g_autoptr (GPtrArray) groups = group_other_waits (diagnosis, locks);
   g_autoptr (GArray) entries = rank_entries (locks, groups, workload->state_ns[WEFT_STATE_READY]);
+  const WeftFinding *top = weft_top_finding (diagnosis);
   const double min_ns =
-      MIN_SHARE * (double) MAX (workload->working_ns, weft_summary_elapsed_ns (diagnosis->summary));
-  gint64 rest_ns = workload->working_ns - workload->state_ns[WEFT_STATE_RUNNING];
+      MIN_SHARE
+      * (double) (top != NULL ? top->cost_ns
+                              : MAX (workload->working_ns, weft_summary_elapsed_ns (diagnosis->summary)));
+  gint64 rest_ns = 0;
+  g_autofree char *rest = NULL;
   WeftSection *table;
 
   if (!is_worth_showing (diagnosis, entries, min_ns))
     return NULL;
   table = weft_listing_new (columns, G_N_ELEMENTS (columns));
-  for (guint i = 0; i < MIN (entries->len, MAX_ROWS); i++)
+  for (guint i = 0; i < entries->len; i++)
     {
       const Entry *entry = &g_array_index (entries, Entry, i);
 
-      if ((double) entry->total_ns <= min_ns)
-        break;
-      if (entry->locks != NULL)
+      if (i >= MAX_ROWS || (double) entry->total_ns <= min_ns)
+        rest_ns = weft_add_ns (rest_ns, entry->total_ns);
+      else if (entry->locks != NULL)
         add_locks (table, entry->locks->lock, &entry->locks->contention);
       else if (entry->group != NULL)
         add_group (table, diagnosis, entry->group);
       else
         add_ready_time (table, diagnosis, entry->total_ns);
-      rest_ns -= MIN (rest_ns, entry->total_ns);
     }
-  if (rest_ns > 0)
-    {
-      g_autofree char *rest = weft_text_duration (rest_ns);
-
-      weft_listing_take_rest (
-          table,
-          g_strdup_printf ("Other waits come to %s. Times add up over threads, and idle waits are left out.",
-                           rest));
-    }
+  rest = weft_text_duration (rest_ns);
+  weft_listing_take_rest (table, (double) rest_ns > min_ns
+                                     ? g_strdup_printf (FOOTNOTE " Other waits come to %s.", rest)
+                                     : g_strdup (FOOTNOTE));
   return table;
 }

@@ -163,11 +163,11 @@ draw_node (const Node *node, cairo_rectangle_int_t box, const WeftCanvas *canvas
 
   if (node->is_lock)
     {
-      weft_color_use (theme->state[WEFT_STATE_SYNC], cr);
+      weft_color_use (theme->state[WEFT_STATE_COLOR_LOCK], cr);
       cairo_arc (cr, box.x + radius, y, radius, G_PI / 2, -G_PI / 2);
       cairo_arc (cr, box.x + box.width - radius, y, radius, -G_PI / 2, G_PI / 2);
       cairo_fill (cr);
-      label.color = weft_color_on (theme->state[WEFT_STATE_SYNC]);
+      label.color = weft_color_on (theme->state[WEFT_STATE_COLOR_LOCK]);
       draw_centred (&label, canvas, cr, x, y);
       return;
     }

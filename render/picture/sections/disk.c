@@ -84,7 +84,7 @@ draw_bars (const Disks *self, const Lane *lane, const WeftCanvas *canvas, cairo_
       for (int column = (int) left; column < right; column++)
         shares[column] += MIN (right, column + 1) - MAX (left, column);
     }
-  weft_color_use (canvas->theme.state[WEFT_STATE_IO], cr);
+  weft_color_use (canvas->theme.state[WEFT_STATE_COLOR_DEVICE], cr);
   for (int column = 0; column < canvas->plot_width; column++)
     if (shares[column] > 0)
       cairo_rectangle (cr, canvas->plot_left + column, bottom, 1,

@@ -6,6 +6,7 @@
 #include "render/picture/draw/strip.h"
 #include "render/picture/model/zoomed-threads.h"
 #include "render/picture/sections/cycle.h"
+#include "render/picture/sections/lanes.h"
 #include "render/picture/sections/zoom-notes.h"
 #include "render/words/phrases.h"
 #include "trace/util/text.h"
@@ -17,27 +18,30 @@
 #define CAPTION_LINES 8
 #define MAX_BOXES 200 /* of one lane */
 
+#define MAX_WINDOW 0.8 /* of the range; more would only repeat the lanes */
+
+/* A kind that is not here has no zoom. Spinning is known from samples, and a zoom would show only their
+ * chance. */
 static const struct
 {
   const char *heading;
   const char *hint;
   guint columns_per_turn; /* at least; set where a part of the window shows as much as the whole */
 } kinds[WEFT_N_FINDING_KINDS] = {
-  [WEFT_FINDING_LOCK_CONTENTION] = { "Taking turns", "While one thread holds the lock, the others queue." },
+  [WEFT_FINDING_LOCK_CONTENTION] = { "Taking turns", NULL },
   [WEFT_FINDING_LOCK_CONVOY] = { "The convoy", "Each turn with the lock costs a sleep and a wake-up.", 40 },
-  [WEFT_FINDING_SPINNING] = { "Spinning",
-                              "Time spent inside lock calls counts as running, but gets no work done.", 40 },
   [WEFT_FINDING_OVERSUBSCRIPTION] = { "Waiting for a CPU",
                                       "Threads marked “no CPU” could run if one were free." },
   [WEFT_FINDING_CPU_THROTTLING] = { "Throttled",
                                     "Once the CPU quota is spent, threads stop until it is refilled." },
-  [WEFT_FINDING_UNEVEN_WORK] = { "The slowest thread", "The others finish early, and one works on." },
-  [WEFT_FINDING_BOTTLENECK_THREAD] = { "The bottleneck", "One thread keeps running while others wait for it.",
+  [WEFT_FINDING_UNEVEN_WORK] = { "The slowest thread", "One works on when the others have finished." },
+  [WEFT_FINDING_BOTTLENECK_THREAD] = { "The slow stage", "One keeps running, and the others wait for it.",
                                        40 },
   [WEFT_FINDING_SLOW_IO] = { "Waiting for I/O", "A thread does nothing else until its I/O is done." },
-  [WEFT_FINDING_SLEEP_POLLING] = { "Polling", "Each sleep is followed by a brief run and the next sleep.",
-                                   80 },
+  [WEFT_FINDING_SLEEP_POLLING] = { "Trying again",
+                                   "Each sleep is followed by a brief try and the next sleep.", 80 },
   [WEFT_FINDING_THUNDERING_HERD] = { "One stampede", "Many threads are woken, and most go back to waiting." },
+  [WEFT_FINDING_LOOP_STALL] = { "One stall", "The loop serves nobody else meanwhile." },
 };
 
 typedef struct
@@ -46,6 +50,7 @@ typedef struct
   WeftZoomedThreads zoomed;
   WeftCloseup *closeup;
   WeftAxis axis;
+  const WeftFinding *finding;
   const char *heading;
   GString *caption;
 } Zoom;
@@ -68,14 +73,16 @@ write_caption (const Zoom *self, const WeftFinding *finding)
   const WeftAxis whole = { zoomed->from_ns, zoomed->to_ns, MAX (self->axis.step_ns / 10, 1) };
   g_autofree char *start = weft_axis_label (&whole, zoomed->from_ns - zoomed->from_ns % whole.step_ns);
   g_autofree char *length = weft_text_duration (zoomed->to_ns - zoomed->from_ns);
-  g_autofree char *others = weft_phrase_count (zoomed->n_left_out, "more thread takes", "more threads take");
+  g_autofree char *others = weft_phrase_count (zoomed->n_left_out, "more thread is", "more threads are");
   GString *caption = g_string_new (NULL);
 
-  g_string_printf (caption, "The %s from %s, boxed above. %s", length,
-                   zoomed->from_ns > 0 ? start : "the start", kinds[finding->kind].hint);
+  g_string_printf (caption, "The %s from %s, boxed above.", length,
+                   zoomed->from_ns > 0 ? start : "the start");
+  if (kinds[finding->kind].hint != NULL)
+    g_string_append_printf (caption, " %s", kinds[finding->kind].hint);
   weft_closeup_explain (self->closeup, caption);
   if (zoomed->n_left_out > 0)
-    g_string_append_printf (caption, " %s part, not shown.", others);
+    g_string_append_printf (caption, " %s not shown.", others);
   return caption;
 }
 
@@ -103,19 +110,14 @@ measure (const WeftSection *section, const WeftCanvas *canvas)
 }
 
 static void
-draw_name (const WeftThread *thread, const WeftCanvas *canvas, cairo_t *cr, int middle)
+draw_name (const Zoom *self, const WeftThread *thread, const WeftCanvas *canvas, cairo_t *cr, int middle)
 {
-  g_autofree char *number = g_strdup_printf ("%d", thread->tid);
-  const WeftLabel tid = { number, WEFT_FONT_SMALL, canvas->theme.muted, .align_right = TRUE };
-  const int right = canvas->plot_left - GAP - 2;
-  const int width = right - weft_label_draw (&tid, canvas, cr, right, middle) - GAP / 2 - canvas->left;
-  WeftLabel name = { *thread->label != '\0' ? thread->label : "(no name)", WEFT_FONT_BODY, canvas->theme.text,
-                     .keep_end = TRUE };
+  const WeftLaneName name = { { thread->label, WEFT_FONT_BODY, canvas->theme.text, .keep_end = TRUE },
+                              1,
+                              thread->tid,
+                              g_ptr_array_find (self->finding->culprits, thread, NULL) };
 
-  if (weft_label_width (&name, canvas) > width)
-    name.font = WEFT_FONT_SMALL;
-  name.max_width = width;
-  weft_label_draw (&name, canvas, cr, canvas->left, middle);
+  weft_lane_name_draw (&name, canvas, cr, canvas->left, middle);
 }
 
 static void
@@ -136,7 +138,7 @@ draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
   for (guint i = 0; i < self->zoomed.n_threads; i++)
     {
       tops[i] = top + (int) i * LANE_PITCH;
-      draw_name (self->zoomed.threads[i], canvas, cr, tops[i] + LANE_HEIGHT / 2);
+      draw_name (self, self->zoomed.threads[i], canvas, cr, tops[i] + LANE_HEIGHT / 2);
       weft_strip_draw (&(WeftStrip){ canvas->plot_left, tops[i], LANE_HEIGHT, MAX_BOXES },
                        self->closeup->bins->pdata[i], &canvas->theme, cr);
     }
@@ -190,20 +192,23 @@ zoom_new (const WeftDiagnosis *diagnosis, const WeftFinding *finding, const Weft
   const guint columns = kinds[finding->kind].columns_per_turn;
   const guint max_turns = columns > 0 ? (guint) canvas->plot_width / columns : 0;
   const WeftZoomedThreads zoomed = weft_zoomed_threads_choose (diagnosis, finding, max_turns);
-  WeftCloseup *closeup;
+  const gint64 range_ns =
+      weft_timeline_to_ns (diagnosis->timeline) - weft_timeline_from_ns (diagnosis->timeline);
+  g_autoptr (WeftCloseup) closeup = NULL;
   Zoom *self;
 
-  if (zoomed.n_threads == 0)
+  if (zoomed.n_threads == 0 || (double) (zoomed.to_ns - zoomed.from_ns) > MAX_WINDOW * (double) range_ns)
     return NULL;
-  closeup = weft_closeup_new (diagnosis, zoomed.threads, zoomed.n_threads, zoomed.from_ns, zoomed.to_ns,
-                              canvas->plot_width, error);
-  if (closeup == NULL)
+  closeup = weft_closeup_new (diagnosis, finding, zoomed.threads, zoomed.n_threads, zoomed.from_ns,
+                              zoomed.to_ns, canvas->plot_width, error);
+  if (closeup == NULL || closeup->bars->len + closeup->arrows->len + closeup->holds->len == 0)
     return NULL;
   self = g_new (Zoom, 1);
   *self = (Zoom){ { &zoom_ops },
                   zoomed,
-                  closeup,
+                  g_steal_pointer (&closeup),
                   weft_axis_fit_relative (canvas, zoomed.to_ns - zoomed.from_ns),
+                  finding,
                   choose_heading (finding, &zoomed) };
   self->caption = write_caption (self, finding);
   return &self->section;
@@ -212,20 +217,17 @@ zoom_new (const WeftDiagnosis *diagnosis, const WeftFinding *finding, const Weft
 WeftSection *
 weft_evidence_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **error)
 {
-  const WeftFinding *finding = diagnosis->findings->len > 0 ? diagnosis->findings->pdata[0] : NULL;
+  const WeftFinding *finding = weft_top_finding (diagnosis);
 
-  if (finding == NULL)
-    return NULL;
-  return finding->cycle != NULL ? weft_cycle_new (diagnosis, finding->cycle, canvas)
-                                : zoom_new (diagnosis, finding, canvas, error);
+  if (finding != NULL && finding->cycle != NULL)
+    return weft_cycle_new (diagnosis, finding->cycle, canvas);
+  return finding != NULL && kinds[finding->kind].heading != NULL
+             ? zoom_new (diagnosis, finding, canvas, error)
+             : NULL;
 }
 
-gboolean
-weft_evidence_window (const WeftSection *section, gint64 *from_ns, gint64 *to_ns)
+const WeftCloseup *
+weft_evidence_closeup (const WeftSection *section)
 {
-  if (section == NULL || section->ops != &zoom_ops)
-    return FALSE;
-  *from_ns = ((const Zoom *) section)->zoomed.from_ns;
-  *to_ns = ((const Zoom *) section)->zoomed.to_ns;
-  return TRUE;
+  return section != NULL && section->ops == &zoom_ops ? ((const Zoom *) section)->closeup : NULL;
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "render/picture/draw/section.h"
+#include "render/picture/model/closeup.h"
 
 /* Runs the timeline. @diagnosis must outlive the result.
  * Returns: (transfer full): NULL on failure, and without setting @error when there is nothing to show. */
 WeftSection *weft_evidence_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **error);
 
-/* Tells the time that @section, from weft_evidence_new(), shows. FALSE if it is NULL or shows a cycle. */
-gboolean weft_evidence_window (const WeftSection *section, gint64 *from_ns, gint64 *to_ns);
+/* What @section, from weft_evidence_new(), shows. NULL if it is NULL or shows a cycle. */
+const WeftCloseup *weft_evidence_closeup (const WeftSection *section);

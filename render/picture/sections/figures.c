@@ -7,78 +7,61 @@
 #define MIN_SHARE 0.01   /* some row must spend this much on a figure for it to get a column */
 #define LOUD_SHARE 0.245 /* a harmful wait that shows as 25% or more stands out */
 
-typedef enum
-{
-  SOURCE_COLOR,
-  SOURCE_LOCKS,
-  SOURCE_OTHER_SYNC,
-  SOURCE_IDLE,
-} Source;
+/* A figure is a state colour or this. Where the verdict names a lock, the colour's figure is of that alone,
+ * so that the two agree. */
+#define OTHER_LOCKS WEFT_STATE_COLOR_PAUSED
+#define N_FIGURES (OTHER_LOCKS + 1)
 
-struct WeftFigure
+static WeftStateColor
+figure_color (guint figure)
 {
-  const char *title;
-  WeftStateColor color;
-  gboolean hurts;
-  Source source;
-};
+  return figure == OTHER_LOCKS ? WEFT_STATE_COLOR_LOCK : figure;
+}
 
-static const WeftFigure figures[] = {
-  { "run", WEFT_STATE_RUNNING },
-  { "lock", WEFT_STATE_SYNC, TRUE, SOURCE_LOCKS },
-  { "sync", WEFT_STATE_SYNC, TRUE, SOURCE_OTHER_SYNC },
-  { "ready", WEFT_STATE_READY, TRUE },
-  { "I/O", WEFT_STATE_IO, TRUE },
-  { "mem", WEFT_STATE_MEMORY, TRUE },
-  { "block", WEFT_STATE_BLOCKED, TRUE },
-  { "sleep", WEFT_STATE_SLEEP },
-  { "idle", WEFT_STATE_COLOR_IDLE_SYNC, FALSE, SOURCE_IDLE },
-};
+static const char *
+figure_title (guint figure)
+{
+  return figure == OTHER_LOCKS ? "others" : weft_state_color_words[figure].word;
+}
+
+static gboolean
+hurts (guint figure)
+{
+  return figure != WEFT_STATE_COLOR_RUNNING && figure != WEFT_STATE_COLOR_IDLE;
+}
 
 static double
-figure_ns (const WeftFigure *figure, const WeftRow *row)
+figure_ns (const WeftFigures *self, guint figure, const WeftRow *row)
 {
-  const double *color_ns = row->color_ns;
-
-  switch (figure->source)
-    {
-    case SOURCE_LOCKS:
-      return row->lock_ns;
-    case SOURCE_OTHER_SYNC:
-      return color_ns[WEFT_STATE_SYNC] - row->lock_ns;
-    case SOURCE_IDLE:
-      return color_ns[WEFT_STATE_COLOR_IDLE_SYNC] + color_ns[WEFT_STATE_COLOR_IDLE_IO]
-             + color_ns[WEFT_STATE_POLL];
-    case SOURCE_COLOR:
-    default:
-      return color_ns[figure->color];
-    }
+  if (figure == OTHER_LOCKS)
+    return self->names_lock ? row->color_ns[WEFT_STATE_COLOR_LOCK] - row->named_lock_ns : 0;
+  return figure == WEFT_STATE_COLOR_LOCK && self->names_lock ? row->named_lock_ns : row->color_ns[figure];
 }
 
 /* Shares are of this, as the verdict's are. */
 static double
 watched_ns (const WeftRow *row)
 {
-  return weft_row_total_ns (row) - row->color_ns[WEFT_STATE_PAUSED];
+  return weft_row_total_ns (row) - row->color_ns[WEFT_STATE_COLOR_PAUSED];
 }
 
 static char *
-phrase_share (const WeftFigure *figure, const WeftRow *row)
+phrase_share (const WeftFigures *self, guint figure, const WeftRow *row)
 {
-  if (row->color_ns[WEFT_STATE_PAUSED] > 0 && watched_ns (row) <= 0)
+  if (row->color_ns[WEFT_STATE_COLOR_PAUSED] > 0 && watched_ns (row) <= 0)
     return g_strdup ("–");
-  return weft_phrase_percent (figure_ns (figure, row), watched_ns (row));
+  return weft_phrase_percent (figure_ns (self, figure, row), watched_ns (row));
 }
 
 /* Its time in the rows where it would show. */
 static double
-weigh (const WeftFigure *figure, const WeftRows *rows)
+weigh (const WeftFigures *self, guint figure, const WeftRows *rows)
 {
   double total_ns = 0;
 
   for (guint i = 0; i < rows->n_rows; i++)
-    if (figure_ns (figure, &rows->row[i]) >= MIN_SHARE * watched_ns (&rows->row[i]))
-      total_ns += figure_ns (figure, &rows->row[i]);
+    if (figure_ns (self, figure, &rows->row[i]) >= MIN_SHARE * watched_ns (&rows->row[i]))
+      total_ns += figure_ns (self, figure, &rows->row[i]);
   return total_ns;
 }
 
@@ -86,26 +69,32 @@ WeftFigures
 weft_figures_choose (const WeftRows *rows, const WeftCanvas *canvas)
 {
   WeftFigures self = { 0 };
-  gboolean chosen[G_N_ELEMENTS (figures)] = { TRUE };
-  double weights[G_N_ELEMENTS (figures)] = { 0 };
+  gboolean chosen[N_FIGURES] = { TRUE };
+  double weights[N_FIGURES] = { 0 };
 
-  for (gsize i = 1; i < G_N_ELEMENTS (figures); i++)
-    weights[i] = weigh (&figures[i], rows);
+  for (guint i = 0; i < rows->n_rows; i++)
+    self.names_lock |= rows->row[i].named_lock_ns > 0;
+  for (guint i = 1; i < N_FIGURES; i++)
+    weights[i] = weigh (&self, i, rows);
   for (int n_chosen = 1; n_chosen < MIN (canvas->n_figures, WEFT_MAX_FIGURES); n_chosen++)
     {
-      gsize best = 0;
+      guint best = 0;
 
-      for (gsize i = 1; i < G_N_ELEMENTS (figures); i++)
-        if (weights[i] > weights[best] && (figures[i].hurts || !figures[best].hurts))
+      for (guint i = 1; i < N_FIGURES; i++)
+        if (weights[i] > 0 && (hurts (i) != hurts (best) ? hurts (i) : weights[i] > weights[best]))
           best = i;
       if (best == 0)
         break;
       chosen[best] = TRUE;
       weights[best] = 0;
     }
-  for (gsize i = 0; i < G_N_ELEMENTS (figures); i++)
-    if (chosen[i])
-      self.column[self.n_columns++] = &figures[i];
+  for (guint i = 0; i < OTHER_LOCKS; i++)
+    {
+      if (chosen[i])
+        self.column[self.n_columns++] = i;
+      if (i == WEFT_STATE_COLOR_LOCK && chosen[OTHER_LOCKS])
+        self.column[self.n_columns++] = OTHER_LOCKS;
+    }
   return self;
 }
 
@@ -120,13 +109,13 @@ weft_figures_draw_titles (const WeftFigures *self, const WeftCanvas *canvas, cai
 {
   for (int i = 0; i < self->n_columns; i++)
     {
-      const WeftLabel label = { self->column[i]->title, WEFT_FONT_SMALL, canvas->theme.muted,
+      const WeftLabel label = { figure_title (self->column[i]), WEFT_FONT_SMALL, canvas->theme.muted,
                                 .align_right = TRUE };
       const int width =
           weft_label_draw (&label, canvas, cr, column_right (canvas, i), WEFT_AXIS_HEIGHT / 2 - 2);
 
-      weft_color_fill_box (canvas->theme.state[self->column[i]->color], cr, column_right (canvas, i) - width,
-                           WEFT_AXIS_HEIGHT - 4, width, 3);
+      weft_color_fill_box (canvas->theme.state[figure_color (self->column[i])], cr,
+                           column_right (canvas, i) - width, WEFT_AXIS_HEIGHT - 4, width, 3);
     }
 }
 
@@ -138,13 +127,13 @@ weft_figures_draw (const WeftFigures *self, const WeftRow *row, const WeftCanvas
 
   for (int i = 0; i < self->n_columns; i++)
     {
-      const double part_ns = figure_ns (self->column[i], row);
-      g_autofree char *text = phrase_share (self->column[i], row);
+      const double part_ns = figure_ns (self, self->column[i], row);
+      g_autofree char *text = phrase_share (self, self->column[i], row);
       WeftLabel label = { text, WEFT_FONT_SMALL, canvas->theme.text, .align_right = TRUE };
 
       if (part_ns <= MIN_SHARE * total_ns)
         label.color = canvas->theme.muted;
-      else if (self->column[i]->hurts && part_ns >= LOUD_SHARE * total_ns)
+      else if (hurts (self->column[i]) && part_ns >= LOUD_SHARE * total_ns)
         label = (WeftLabel){ text, WEFT_FONT_SMALL_BOLD, canvas->theme.warning, .align_right = TRUE };
       weft_label_draw (&label, canvas, cr, column_right (canvas, i), middle_y);
     }
@@ -155,8 +144,17 @@ weft_figures_describe (const WeftFigures *self, const WeftRow *row, GString *des
 {
   for (int i = 0; i < self->n_columns; i++)
     {
-      g_autofree char *share = phrase_share (self->column[i], row);
+      g_autofree char *share = phrase_share (self, self->column[i], row);
 
-      g_string_append_printf (description, "%s%s %s", i > 0 ? ", " : "", self->column[i]->title, share);
+      g_string_append_printf (description, "%s%s %s", i > 0 ? ", " : "", figure_title (self->column[i]),
+                              share);
     }
+}
+
+void
+weft_figures_explain (const WeftFigures *self, GString *note)
+{
+  for (int i = 0; i < self->n_columns; i++)
+    if (self->column[i] == OTHER_LOCKS)
+      g_string_append (note, " “lock” is the headline's, “others” the other locks.");
 }

@@ -6,12 +6,11 @@
 
 #define WEFT_MAX_FIGURES 3
 
-typedef struct WeftFigure WeftFigure;
-
 typedef struct
 {
-  const WeftFigure *column[WEFT_MAX_FIGURES];
+  guint column[WEFT_MAX_FIGURES]; /* private */
   int n_columns;
+  gboolean names_lock; /* the verdict does */
 } WeftFigures;
 
 /* Running, then the waits that hurt most, then the harmless ones: as many as @canvas has room for.
@@ -24,3 +23,5 @@ void weft_figures_draw (const WeftFigures *self, const WeftRow *row, const WeftC
                         int middle_y);
 /* Adds, say, "run 46%, lock 52%". */
 void weft_figures_describe (const WeftFigures *self, const WeftRow *row, GString *description);
+/* Adds a sentence after a space if a title needs one. */
+void weft_figures_explain (const WeftFigures *self, GString *note);

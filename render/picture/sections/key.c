@@ -77,8 +77,8 @@ measure (const WeftSection *section, const WeftCanvas *canvas)
 static void
 draw_swatch (const WeftBand *band, const WeftTheme *theme, cairo_t *cr, int x, int y)
 {
-  if (band->is_unknown)
-    weft_strip_draw_swatch (WEFT_STATE_UNKNOWN, theme, cr, x, y, SWATCH_SIZE);
+  if (weft_state_color_is_hatched (band->state))
+    weft_strip_draw_swatch (band->state, theme, cr, x, y, SWATCH_SIZE);
   else
     weft_color_fill_box (band->color, cr, x, y, SWATCH_SIZE, SWATCH_SIZE);
 }

@@ -17,7 +17,7 @@
 #define HEADING_HEIGHT 26
 #define INDENT 12
 #define GAP 10
-#define MARK "▸"
+#define MARK "▶"
 #define MAX_BOXES 5000 /* for all rows together; one takes about 55 bytes of SVG */
 
 typedef struct
@@ -32,6 +32,7 @@ typedef struct
 {
   WeftSection section;
   WeftRows *rows;
+  const WeftFinding *top;
   Lane lane[WEFT_MAX_ROWS];
   WeftAxis axis;
   WeftFigures figures;
@@ -47,10 +48,17 @@ typedef struct
 } Lanes;
 
 static gboolean
+is_own (const WeftRow *row)
+{
+  return row->kind == WEFT_ROW_THREAD || row->kind == WEFT_ROW_POOL;
+}
+
+static gboolean
 same_group (const WeftRows *rows, guint a, guint b)
 {
-  return b < rows->n_rows && rows->row[a].kind == rows->row[b].kind
-         && (rows->row[a].kind != WEFT_ROW_THREAD || rows->row[a].thread->pid == rows->row[b].thread->pid);
+  if (b >= rows->n_rows || !is_own (&rows->row[a]) || !is_own (&rows->row[b]))
+    return b < rows->n_rows && rows->row[a].kind == rows->row[b].kind;
+  return rows->row[a].pid != 0 && rows->row[a].pid == rows->row[b].pid;
 }
 
 /* A process with one lane needs no heading: its name goes into the lane's. */
@@ -61,14 +69,15 @@ name_thread_lane (Lane *lane, const WeftRows *rows, guint index)
   const gboolean is_first = index == 0 || !same_group (rows, index - 1, index);
   const gboolean is_alone = is_first && !same_group (rows, index, index + 1);
   const gboolean has_groups = rows->n_processes > 1;
+  g_autofree char *name = weft_row_roles (&rows->row[index]);
 
   lane->indented = has_groups && !is_alone;
   if (lane->indented && is_first)
     lane->heading = g_strdup_printf ("%.64s, pid %d", thread->process_label, thread->pid);
   if (has_groups && is_alone && strcmp (thread->label, thread->process_label) != 0)
-    lane->name = g_strdup_printf ("%s: %s", thread->process_label, thread->label);
+    lane->name = g_strdup_printf ("%s: %s", thread->process_label, name);
   else
-    lane->name = g_strdup (*thread->label != '\0' ? thread->label : "(no name)");
+    lane->name = g_strdup (name);
 }
 
 static void
@@ -102,7 +111,7 @@ lay_out (Lanes *self)
 
       g_clear_pointer (&lane->heading, g_free);
       g_clear_pointer (&lane->name, g_free);
-      if (self->rows->row[i].kind == WEFT_ROW_THREAD)
+      if (is_own (&self->rows->row[i]))
         name_thread_lane (lane, self->rows, i);
       else
         name_shared_lane (lane, self->rows, i);
@@ -117,13 +126,14 @@ lay_out (Lanes *self)
   self->bottom = y + 3;
 }
 
-static gboolean
-has_marks (const Lanes *self)
+static const char *
+explain_mark (const WeftFinding *top)
 {
-  for (guint i = 0; i < self->rows->n_rows; i++)
-    if (self->rows->row[i].in_verdict)
-      return TRUE;
-  return FALSE;
+  if (top == NULL || top->culprits->len == 0)
+    return "";
+  if (weft_finding_is_contention (top) && top->contention.starves_writer)
+    return MARK "\u00a0marks the readers, which may hold the lock while they sleep. ";
+  return top->culprits->len > 1 ? MARK "\u00a0marks the culprits. " : MARK "\u00a0marks the culprit. ";
 }
 
 static gboolean
@@ -152,30 +162,46 @@ measure (const WeftSection *section, const WeftCanvas *canvas)
   return self->bottom + (repeats_axis (self) ? WEFT_AXIS_HEIGHT : 0) + GAP;
 }
 
+void
+weft_lane_name_draw (const WeftLaneName *self, const WeftCanvas *canvas, cairo_t *cr, int left, int middle)
+{
+  const WeftTheme *theme = &canvas->theme;
+  const gboolean is_pool = self->n_threads > 1;
+  g_autofree char *count = weft_text_count (self->n_threads);
+  g_autofree char *text = is_pool ? g_strconcat ("×", count, NULL) : g_strdup_printf ("%d", self->tid);
+  const WeftLabel number = { text, is_pool ? WEFT_FONT_SMALL_BOLD : WEFT_FONT_SMALL,
+                             is_pool ? theme->text : theme->muted, .align_right = TRUE };
+  int right = canvas->plot_left - GAP - 2;
+  WeftLabel label = self->label;
+
+  if (self->n_threads > 0)
+    right -= weft_label_draw (&number, canvas, cr, right, middle) + GAP / 2;
+  label.text = *label.text != '\0' ? label.text : "(no name)";
+  if (weft_label_width (&label, canvas) > right - left)
+    label.font = WEFT_FONT_SMALL;
+  label.max_width = right - left;
+  if (self->is_culprit)
+    {
+      label.font = WEFT_FONT_SMALL_BOLD;
+      label.color = theme->warning;
+      weft_label_draw (&(WeftLabel){ MARK, WEFT_FONT_BODY, theme->warning, .align_right = TRUE }, canvas, cr,
+                       left - 4, middle);
+    }
+  weft_label_draw (&label, canvas, cr, left, middle);
+}
+
 static void
 draw_name (const Lanes *self, guint index, const WeftCanvas *canvas, cairo_t *cr, int middle)
 {
   const WeftRow *row = &self->rows->row[index];
-  const int left = canvas->left + (self->lane[index].indented ? INDENT : 0);
-  int right = canvas->plot_left - GAP - 2;
-  WeftLabel label = { self->lane[index].name, self->is_roomy ? WEFT_FONT_BODY : WEFT_FONT_SMALL,
-                      row->kind == WEFT_ROW_IDLE ? canvas->theme.muted : canvas->theme.text,
-                      .keep_end = row->kind == WEFT_ROW_THREAD };
+  const WeftLaneName name = { { self->lane[index].name, self->is_roomy ? WEFT_FONT_BODY : WEFT_FONT_SMALL,
+                                row->kind == WEFT_ROW_IDLE ? canvas->theme.muted : canvas->theme.text,
+                                .keep_end = is_own (row) },
+                              is_own (row) ? row->threads->len : 0,
+                              row->thread->tid,
+                              row->is_culprit };
 
-  if (row->kind == WEFT_ROW_THREAD)
-    {
-      g_autofree char *text = g_strdup_printf ("%d", row->thread->tid);
-      const WeftLabel tid = { text, WEFT_FONT_SMALL, canvas->theme.muted, .align_right = TRUE };
-
-      right -= weft_label_draw (&tid, canvas, cr, right, middle) + GAP / 2;
-    }
-  label.max_width = right - left;
-  if (weft_label_width (&(WeftLabel){ label.text, label.font }, canvas) > label.max_width)
-    label.font = WEFT_FONT_SMALL;
-  if (row->in_verdict)
-    weft_label_draw (&(WeftLabel){ MARK, WEFT_FONT_SMALL, canvas->theme.warning, .align_right = TRUE },
-                     canvas, cr, left - 4, middle);
-  weft_label_draw (&label, canvas, cr, left, middle);
+  weft_lane_name_draw (&name, canvas, cr, canvas->left + (self->lane[index].indented ? INDENT : 0), middle);
 }
 
 static void
@@ -261,6 +287,10 @@ describe (const WeftSection *section, GString *description)
       g_string_append_printf (description, "%.200s", self->lane[i].name);
       if (row->kind == WEFT_ROW_THREAD)
         g_string_append_printf (description, " (%d)", row->thread->tid);
+      if (row->kind == WEFT_ROW_POOL)
+        g_string_append_printf (description, " ×%u", row->threads->len);
+      if (row->is_culprit)
+        g_string_append (description, ", culprit");
       g_string_append (description, ": ");
       weft_figures_describe (&self->figures, row, description);
       g_string_append (description, ". ");
@@ -315,6 +345,7 @@ weft_lanes_new (const WeftDiagnosis *diagnosis, WeftRows *rows, const WeftCanvas
 
   self->section.ops = &ops;
   self->rows = rows;
+  self->top = weft_top_finding (diagnosis);
   self->overlays = g_ptr_array_new_with_free_func (free_overlay);
   self->axis = weft_axis_fit (canvas, weft_timeline_from_ns (timeline), rows->to_ns);
   self->is_roomy = rows->n_rows <= MAX_ROOMY_ROWS;
@@ -327,23 +358,20 @@ weft_lanes_new (const WeftDiagnosis *diagnosis, WeftRows *rows, const WeftCanvas
 }
 
 WeftSection *
-weft_lanes_note_new (const WeftSection *lanes, const WeftCanvas *canvas)
+weft_lanes_note_new (const WeftSection *lanes)
 {
   const Lanes *self = (const Lanes *) lanes;
-  const gint64 column_ns = (self->axis.to_ns - self->axis.from_ns) / canvas->plot_width;
-  g_autofree char *column = weft_text_duration (column_ns);
-  g_autoptr (GString) text = g_string_new (NULL);
+  g_autoptr (GString) text = g_string_new (explain_mark (self->top));
 
-  if (column_ns > 0)
-    g_string_printf (text, "A pixel column stacks the states of %s. ", column);
-  g_string_append_printf (text, "Percentages include idle time%s.",
-                          self->rows->color_ns[WEFT_STATE_PAUSED] > 0 ? " but not paused time" : "");
-  if (has_marks (self))
-    g_string_append (text, " " MARK "\u00a0marks the verdict's threads.");
+  g_string_append_printf (text, "Percentages are of the lane's whole time%s.",
+                          self->rows->color_ns[WEFT_STATE_COLOR_PAUSED] > 0 ? ", less pauses" : "");
+  weft_figures_explain (&self->figures, text);
+  if (self->rows->n_threads[WEFT_ROW_POOL] > 0)
+    g_string_append (text, " × merges like threads.");
   if (has_blanks (self))
     g_string_append (text, " Blank: not started, or ended.");
   if (self->rows->n_threads[WEFT_ROW_PACKED] + self->rows->n_threads[WEFT_ROW_MERGED] > 0)
-    g_string_append (text, " Filter with --threads to give any thread a lane of its own.");
+    g_string_append (text, " --threads gives any thread its own lane.");
   weft_tiers_explain (self->tiers, text);
   weft_call_bars_explain (self->calls, text);
   return weft_note_new (text->str);

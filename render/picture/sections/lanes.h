@@ -2,13 +2,26 @@
 #pragma once
 
 #include "render/picture/draw/axis.h"
+#include "render/picture/draw/label.h"
 #include "render/picture/draw/section.h"
 #include "render/picture/model/rows.h"
+
+/* What stands before a lane. */
+typedef struct
+{
+  WeftLabel label;
+  guint n_threads; /* 1 shows the tid, more show their number, and 0 shows neither */
+  int tid;
+  gboolean is_culprit;
+} WeftLaneName;
+
+void weft_lane_name_draw (const WeftLaneName *self, const WeftCanvas *canvas, cairo_t *cr, int left,
+                          int middle);
 
 /* @rows is (transfer full). Returns: (transfer full): a section for weft_page_add. */
 WeftSection *weft_lanes_new (const WeftDiagnosis *diagnosis, WeftRows *rows, const WeftCanvas *canvas);
 /* Returns: (transfer full): a section that says how to read @lanes. It goes below the legend. */
-WeftSection *weft_lanes_note_new (const WeftSection *lanes, const WeftCanvas *canvas);
+WeftSection *weft_lanes_note_new (const WeftSection *lanes);
 
 /* Puts the traced calls, if there are any, beneath the lanes. That moves them, so it comes before the rest.
  */

@@ -8,13 +8,6 @@
 #define ITEM_GAP 22
 #define SPACE_BELOW 4
 
-/* Those that hurt come before the harmless and the unobserved. */
-static const WeftStateColor order[WEFT_N_STATE_COLORS] = {
-  WEFT_STATE_RUNNING,         WEFT_STATE_READY,         WEFT_STATE_SYNC,   WEFT_STATE_IO,
-  WEFT_STATE_MEMORY,          WEFT_STATE_BLOCKED,       WEFT_STATE_SLEEP,  WEFT_STATE_POLL,
-  WEFT_STATE_COLOR_IDLE_SYNC, WEFT_STATE_COLOR_IDLE_IO, WEFT_STATE_PAUSED, WEFT_STATE_UNKNOWN,
-};
-
 typedef struct
 {
   WeftSection section;
@@ -28,12 +21,12 @@ flow (const Legend *self, const WeftCanvas *canvas, cairo_t *cr)
   int x = canvas->plot_left;
   int y = 0;
 
-  for (guint i = 0; i < WEFT_N_STATE_COLORS; i++)
+  for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
     {
-      const WeftLabel label = { weft_state_color_label (order[i]), WEFT_FONT_SMALL, canvas->theme.text };
+      const WeftLabel label = { weft_state_color_words[color].label, WEFT_FONT_SMALL, canvas->theme.text };
       int width;
 
-      if (!self->appears[order[i]])
+      if (!self->appears[color])
         continue;
       width = SWATCH_SIZE + SWATCH_GAP + weft_label_width (&label, canvas);
       if (x + width > canvas->right)
@@ -43,7 +36,7 @@ flow (const Legend *self, const WeftCanvas *canvas, cairo_t *cr)
         }
       if (cr != NULL)
         {
-          weft_strip_draw_swatch (order[i], &canvas->theme, cr, x, y + (LINE_HEIGHT - SWATCH_SIZE) / 2,
+          weft_strip_draw_swatch (color, &canvas->theme, cr, x, y + (LINE_HEIGHT - SWATCH_SIZE) / 2,
                                   SWATCH_SIZE);
           weft_label_draw (&label, canvas, cr, x + SWATCH_SIZE + SWATCH_GAP, y + LINE_HEIGHT / 2);
         }
@@ -71,7 +64,7 @@ free_legend (WeftSection *section)
 }
 
 WeftSection *
-weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS])
+weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS], const WeftCloseup *zoom)
 {
   static const WeftSectionOps ops = { measure, draw, NULL, free_legend };
   Legend *self = g_new0 (Legend, 1);
@@ -79,5 +72,7 @@ weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS])
   self->section.ops = &ops;
   for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
     self->appears[color] = color_ns[color] > 0;
+  for (guint i = 0; zoom != NULL && i < zoom->bars->len; i++)
+    self->appears[g_array_index (zoom->bars, WeftBar, i).color] = TRUE;
   return &self->section;
 }

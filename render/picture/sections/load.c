@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "render/picture/draw/label.h"
-#include "render/picture/draw/strip.h"
+#include "render/picture/draw/stacked-area.h"
 #include "render/picture/sections/sections.h"
 #include "render/words/phrases.h"
 
@@ -16,11 +16,13 @@
 #define MAX_SCALE 4
 #define SPIKE_DIVISOR 50    /* this part of the columns may be cut off at the top */
 #define MIN_USE_DIVISOR 4   /* a program that never uses this part of the CPUs gets a scale of its own */
+#define MIN_LOAD 0.25       /* threads; a plot that stays below this but for spikes looks empty */
 #define ROUNDING_SLACK 0.05 /* of a thread */
 
 /* Bottom to top. */
-static const WeftStateColor layers[] = { WEFT_STATE_RUNNING, WEFT_STATE_READY, WEFT_STATE_UNKNOWN,
-                                         WEFT_STATE_PAUSED };
+static const WeftStateColor layers[] = { WEFT_STATE_COLOR_RUNNING, WEFT_STATE_COLOR_SPINNING,
+                                         WEFT_STATE_COLOR_READY, WEFT_STATE_COLOR_UNKNOWN,
+                                         WEFT_STATE_COLOR_PAUSED };
 
 typedef struct
 {
@@ -114,7 +116,7 @@ draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
   weft_color_fill_box (canvas->theme.rule, cr, canvas->plot_left, y_of (self, 0), canvas->plot_width, 1);
   for (gsize n_layers = G_N_ELEMENTS (layers); n_layers > 0; n_layers--)
     if (trace_layers (self, n_layers, canvas, cr))
-      weft_strip_fill (layers[n_layers - 1], &canvas->theme, cr, PLOT_HEIGHT);
+      weft_stacked_area_fill (layers[n_layers - 1], &canvas->theme, cr, PLOT_HEIGHT);
   cairo_new_path (cr);
   draw_scale (self, canvas, cr);
 }
@@ -149,8 +151,9 @@ sort_loads (const WeftBins *bins)
 
   for (int column = 0; column < weft_bins_n_columns (bins); column++)
     {
-      const double threads =
-          weft_bins_get (bins, column, WEFT_STATE_RUNNING) + weft_bins_get (bins, column, WEFT_STATE_READY);
+      const double threads = weft_bins_get (bins, column, WEFT_STATE_COLOR_RUNNING)
+                             + weft_bins_get (bins, column, WEFT_STATE_COLOR_SPINNING)
+                             + weft_bins_get (bins, column, WEFT_STATE_COLOR_READY);
 
       g_array_append_val (loads, threads);
     }
@@ -165,8 +168,12 @@ weft_load_new (const WeftTimeline *timeline, const WeftBins *bins)
   const gint64 n_cpus = weft_recording_number (weft_timeline_recording (timeline), WEFT_PROPERTY_CPUS);
   g_autofree char *cpus = weft_phrase_count ((guint64) n_cpus, "CPU", "CPUs");
   g_autoptr (GArray) loads = sort_loads (bins);
-  Load *self = g_new0 (Load, 1);
+  const double high = g_array_index (loads, double, loads->len / SPIKE_DIVISOR);
+  Load *self;
 
+  if (high < MIN_LOAD)
+    return NULL;
+  self = g_new0 (Load, 1);
   self->section.ops = &ops;
   self->bins = bins;
   self->peak = g_array_index (loads, double, 0);
@@ -180,7 +187,6 @@ weft_load_new (const WeftTimeline *timeline, const WeftBins *bins)
       self->line = (double) n_cpus;
       self->line_text = g_steal_pointer (&cpus);
     }
-  self->scale = CLAMP (g_array_index (loads, double, loads->len / SPIKE_DIVISOR), self->line * MIN_SCALE,
-                       self->line * MAX_SCALE);
+  self->scale = CLAMP (high, self->line * MIN_SCALE, self->line * MAX_SCALE);
   return &self->section;
 }

@@ -77,7 +77,7 @@ take_span (gpointer data, const WeftSpan *span)
   const double length_ns = (double) (span->end_ns - span->start_ns);
   guint lane;
 
-  if (weft_state_color_is_hatched (span->state))
+  if (span->state == WEFT_STATE_PAUSED || span->state == WEFT_STATE_UNKNOWN)
     {
       occupant->left_cpu = -1;
       weft_bins_add (pass->unseen, WEFT_BAND_LOST, span->start_ns, span->end_ns);

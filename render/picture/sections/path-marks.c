@@ -30,7 +30,8 @@ draw_mark (const Mark *mark, const WeftCanvas *canvas, cairo_t *cr)
 
   for (int x = 0; x < canvas->plot_width; x++)
     {
-      weft_color_use_thinly (canvas->theme.text, weft_bins_get (mark->bins, x, WEFT_STATE_RUNNING), image_cr);
+      weft_color_use_thinly (canvas->theme.text, weft_bins_get (mark->bins, x, WEFT_STATE_COLOR_RUNNING),
+                             image_cr);
       cairo_rectangle (image_cr, x, 0, 1, WEFT_PATH_MARK_HEIGHT);
       cairo_fill (image_cr);
     }
@@ -81,7 +82,7 @@ take_segment (gpointer data, const WeftPathSegment *segment)
   WeftBins *bins = walk->by_thread[segment->thread->index];
 
   if (bins != NULL)
-    weft_bins_add (bins, WEFT_STATE_RUNNING, segment->from_ns, segment->to_ns);
+    weft_bins_add (bins, WEFT_STATE_COLOR_RUNNING, segment->from_ns, segment->to_ns);
   else
     walk->unmarked_ns += segment->to_ns - segment->from_ns;
 }

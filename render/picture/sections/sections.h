@@ -1,6 +1,7 @@
 /* The sections that there are. Each function returns (transfer full) one for weft_page_add. */
 #pragma once
 
+#include "render/picture/model/closeup.h"
 #include "render/picture/sections/lanes.h"
 #include "render/words/verdict.h"
 
@@ -9,20 +10,20 @@ WeftSection *weft_header_new (const WeftDiagnosis *diagnosis);
 /* @verdict is (transfer full), and tells the first of @findings. */
 WeftSection *weft_banner_new (WeftVerdict *verdict, const GPtrArray *findings);
 /* Threads running and ready against the CPU count. @bins holds all threads and must last while it is drawn.
- */
+ * NULL when next to nothing runs. */
 WeftSection *weft_load_new (const WeftTimeline *timeline, const WeftBins *bins);
 /* Small print under a plot. */
 WeftSection *weft_note_new (const char *text);
 /* Tables. Each is NULL when it has nothing to say. */
 WeftSection *weft_costly_waits_new (const WeftDiagnosis *diagnosis);
-WeftSection *weft_hot_functions_new (const WeftSummary *summary);
+WeftSection *weft_hot_functions_new (const WeftDiagnosis *diagnosis);
 /* For sample mode: the same with totals, and never NULL. */
 WeftSection *weft_leading_functions_new (const WeftSummary *summary);
 /* NULL without samples. */
 WeftSection *weft_flame_graph_new (const WeftSummary *summary, const WeftCanvas *canvas);
 /* For a diagnosis that has calls. */
 WeftSection *weft_called_functions_new (const WeftDiagnosis *diagnosis);
-/* The state colours that have any time. */
-WeftSection *weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS]);
+/* The state colours that have any time, or a bar in @zoom, which may be NULL. */
+WeftSection *weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS], const WeftCloseup *zoom);
 /* Where and how the recording was made, and what it cannot show. */
 WeftSection *weft_footer_new (const WeftDiagnosis *diagnosis);

@@ -77,7 +77,7 @@ ink_at (const Pen *self, int column)
 
   if (self->tier->instants != NULL)
     return self->tier->instants[column] != NULL && is_crowded (self, column) ? 1 : 0;
-  share = weft_bins_get (self->tier->bins, column, WEFT_STATE_RUNNING);
+  share = weft_bins_get (self->tier->bins, column, WEFT_STATE_COLOR_RUNNING);
   return share > 0 ? MIN_INK + (MAX_INK - MIN_INK) * MIN (share, 1) : 0;
 }
 

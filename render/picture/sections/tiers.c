@@ -105,7 +105,8 @@ place_span (const Layout *self, const WeftMark *span)
       tier->has_text |= width >= tiers->min_text_width;
     }
   else
-    weft_bins_add (tier->bins, WEFT_STATE_RUNNING, span->start_ns, MAX (span->end_ns, span->start_ns + 1));
+    weft_bins_add (tier->bins, WEFT_STATE_COLOR_RUNNING, span->start_ns,
+                   MAX (span->end_ns, span->start_ns + 1));
 }
 
 static void

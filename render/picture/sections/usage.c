@@ -9,14 +9,11 @@
 #define EPSILON 1e-9
 
 /* These take the place of state colours in the bins. */
-enum
-{
-  SELECTED,
-  UNSELECTED,
-  UNKNOWN, /* these two may have been running */
-  PAUSED,
-  GAP,
-};
+#define SELECTED ((WeftStateColor) 0)
+#define UNSELECTED ((WeftStateColor) 1)
+#define UNKNOWN ((WeftStateColor) 2) /* these two may have been running */
+#define PAUSED ((WeftStateColor) 3)
+#define GAP ((WeftStateColor) 4)
 
 typedef struct
 {
@@ -32,7 +29,7 @@ take_span (gpointer data, const WeftSpan *span)
 
   if (span->state == WEFT_STATE_RUNNING)
     weft_bins_add (pass->bins, thread->selected ? SELECTED : UNSELECTED, span->start_ns, span->end_ns);
-  else if (weft_state_color_is_hatched (span->state))
+  else if (span->state == WEFT_STATE_PAUSED || span->state == WEFT_STATE_UNKNOWN)
     weft_bins_add (pass->bins, span->state == WEFT_STATE_PAUSED ? PAUSED : UNKNOWN, span->start_ns,
                    span->end_ns);
 }

@@ -10,6 +10,7 @@
 #define DOT_RADIUS 2.75
 #define MIN_CUT_WIDTH 130 /* a name that is cut shorter says nothing */
 #define ROOMY_HEIGHT 24
+#define FRAME_WIDTH 2
 
 typedef struct
 {
@@ -82,10 +83,17 @@ draw_name (const Notes *self, const WeftBar *bar, cairo_t *cr)
   const WeftTheme *theme = &self->canvas->theme;
   const Room room = find_room (self, bar);
   const int top = self->tops[bar->lane];
+  const int left = x_of (self, bar->start_ns);
+  const int right = x_of (self, bar->end_ns);
   WeftLabel label = { NULL, self->height >= ROOMY_HEIGHT ? WEFT_FONT_BODY : WEFT_FONT_SMALL,
                       weft_color_on (theme->state[bar->color]) };
   int x = room.x;
 
+  if (bar->is_recolored)
+    weft_color_fill_box (theme->state[bar->color], cr, left, top, right - left, self->height);
+  /* Waits that follow one another with hardly a run in between would look like one. */
+  if (bar->color != WEFT_STATE_COLOR_RUNNING && bar->end_ns < self->closeup->to_ns)
+    weft_color_fill_box (theme->background, cr, right - 1, top, 1, self->height);
   if (!weft_state_color_is_thin (bar->color) && !weft_state_color_is_hatched (bar->color))
     {
       if (choose_wording (self, bar, room.width, &label))
@@ -111,19 +119,32 @@ draw_arrow (const Notes *self, const WeftArrow *arrow, cairo_t *cr)
   const WeftPoint to = { x_of (self, arrow->to_ns) + 0.5,
                          to_top + self->height * (to_top > from_top ? 1 : 2) / 3.0 };
 
-  /* A light line needs an edge to show on the light states. */
-  if (weft_color_on (self->canvas->theme.text) == 0x000000)
-    {
-      weft_color_use (self->canvas->theme.background, cr);
-      cairo_set_line_width (cr, EDGED_WIDTH);
-      cairo_move_to (cr, from.x, from.y);
-      cairo_line_to (cr, to.x, to.y);
-      cairo_stroke (cr);
-    }
+  /* The line needs an edge to show on colours as light or dark as it is. */
+
+  weft_color_use (self->canvas->theme.background, cr);
+  cairo_set_line_width (cr, EDGED_WIDTH);
+  cairo_move_to (cr, from.x, from.y);
+  cairo_line_to (cr, to.x, to.y);
+  cairo_stroke (cr);
   weft_color_use (self->canvas->theme.text, cr);
   cairo_arc (cr, from.x, from.y, DOT_RADIUS, 0, 2 * G_PI);
   cairo_fill (cr);
   weft_arrow_draw (cr, from, to, HEAD);
+}
+
+static void
+draw_hold (const Notes *self, const WeftHold *hold, cairo_t *cr)
+{
+  const int left = x_of (self, hold->start_ns);
+
+  cairo_rectangle (cr, left, self->tops[hold->lane] - FRAME_WIDTH / 2.0, x_of (self, hold->end_ns) - left,
+                   self->height + FRAME_WIDTH);
+  weft_color_use (self->canvas->theme.background, cr);
+  cairo_set_line_width (cr, 2 * FRAME_WIDTH);
+  cairo_stroke_preserve (cr);
+  weft_color_use (self->canvas->theme.text, cr);
+  cairo_set_line_width (cr, FRAME_WIDTH);
+  cairo_stroke (cr);
 }
 
 void
@@ -134,6 +155,8 @@ weft_notes_draw (const WeftCloseup *closeup, const int *tops, int height, const 
 
   for (guint i = 0; i < closeup->bars->len; i++)
     draw_name (&self, &g_array_index (closeup->bars, WeftBar, i), cr);
+  for (guint i = 0; i < closeup->holds->len; i++)
+    draw_hold (&self, &g_array_index (closeup->holds, WeftHold, i), cr);
   for (guint i = 0; i < closeup->arrows->len; i++)
     draw_arrow (&self, &g_array_index (closeup->arrows, WeftArrow, i), cr);
 }

@@ -129,7 +129,7 @@ cores_new (WeftOccupancy *occupancy, const WeftTimeline *timeline, const WeftCan
   for (guint band = 0; band < WEFT_N_THREAD_COLORS; band++)
     self->bands[band].color = canvas->theme.thread[band];
   self->bands[WEFT_BAND_OTHER_THREADS].color = canvas->theme.other_threads;
-  self->bands[WEFT_BAND_LOST].is_unknown = TRUE;
+  self->bands[WEFT_BAND_LOST].state = WEFT_STATE_COLOR_UNKNOWN;
   return self;
 }
 

@@ -148,16 +148,40 @@ add_run (WeftPage *page, const WeftRun *run, const char *heading, const char *na
   return TRUE;
 }
 
+static gboolean
+has_culprits (const WeftRun *run)
+{
+  return weft_top_finding (run->diagnosis) != NULL && weft_top_finding (run->diagnosis)->culprits->len > 0;
+}
+
 static void
 add_note (WeftPage *page, const WeftDiff *diff)
 {
-  const gboolean has_marks = diff->findings->len > 0;
+  const gboolean has_marks = has_culprits (&diff->run[WEFT_BEFORE]) || has_culprits (&diff->run[WEFT_AFTER]);
   g_autofree char *whole = weft_diff_phrase_whole (diff);
   g_autofree char *text = g_strconcat ("Both runs have the same time scale. Blank: not started, or ended. ",
-                                       has_marks ? "▸\u00a0marks the threads of a run's verdict. " : "",
+                                       has_marks ? "▶\u00a0marks a run's culprit. " : "",
                                        "The lanes' percentages include idle time. ", whole, NULL);
 
   weft_page_add (page, weft_note_new (text));
+}
+
+/* A change may be of either run, and each has a model of its own. */
+static WeftStateColor
+choose_color (const WeftDiff *diff, const WeftWaitChange *change)
+{
+  const WeftWaitTotal *wait = change->group != NULL ? change->group->waits->pdata[0] : NULL;
+  const WeftDiagnosis *after = diff->run[WEFT_AFTER].diagnosis;
+
+  if (change->lock != NULL)
+    return WEFT_STATE_COLOR_LOCK;
+  if (wait == NULL)
+    return WEFT_STATE_COLOR_READY;
+  return weft_state_color_of_total (
+      g_ptr_array_find ((GPtrArray *) weft_summary_waits (after->summary), wait, NULL)
+          ? after
+          : diff->run[WEFT_BEFORE].diagnosis,
+      wait);
 }
 
 static void
@@ -180,7 +204,7 @@ add_waits (WeftPage *page, const WeftDiff *diff)
         continue;
       if (n_shown++ == 0)
         table = weft_listing_new (columns, G_N_ELEMENTS (columns));
-      weft_listing_take_row (table, change->state,
+      weft_listing_take_row (table, choose_color (diff, change),
                              (char *const[]){ weft_diff_phrase_wait (change),
                                               weft_wait_change_phrase_side (change, WEFT_BEFORE),
                                               weft_wait_change_phrase_side (change, WEFT_AFTER),
@@ -218,7 +242,7 @@ weft_diff_page_new (const WeftDiff *diff, const char *const *names, const WeftCa
   for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
     if (!add_run (page, &diff->run[side], headings[side], names[side], length_ns, color_ns, canvas, error))
       return NULL;
-  weft_page_add (page, weft_legend_new (color_ns));
+  weft_page_add (page, weft_legend_new (color_ns, NULL));
   add_note (page, diff);
   add_waits (page, diff);
   add_findings (page, diff);

@@ -23,13 +23,11 @@ begin_page (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
 static gboolean
 is_about_cpu_time (const WeftDiagnosis *diagnosis)
 {
-  static const gboolean kinds[WEFT_N_FINDING_KINDS] = {
-    [WEFT_FINDING_SPINNING] = TRUE,          [WEFT_FINDING_OVERSUBSCRIPTION] = TRUE,
-    [WEFT_FINDING_CPU_THROTTLING] = TRUE,    [WEFT_FINDING_UNEVEN_WORK] = TRUE,
-    [WEFT_FINDING_BOTTLENECK_THREAD] = TRUE,
-  };
+  const WeftFinding *top = weft_top_finding (diagnosis);
 
-  return diagnosis->findings->len == 0 || kinds[((const WeftFinding *) diagnosis->findings->pdata[0])->kind];
+  if (top == NULL)
+    return weft_limit_is_healthy (diagnosis->limit.kind);
+  return top->kind == WEFT_FINDING_SPINNING || weft_finding_lacks_cpu (top) || top->hot.stack != NULL;
 }
 
 static void
@@ -47,7 +45,7 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
   WeftSection *evidence = rows != NULL ? weft_evidence_new (diagnosis, canvas, &zoom_error) : NULL;
   WeftSection *lanes;
   WeftPage *page;
-  gint64 from_ns, to_ns;
+  const WeftCloseup *zoom = weft_evidence_closeup (evidence);
 
   if (rows == NULL)
     return NULL;
@@ -59,19 +57,22 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
     }
   page = begin_page (diagnosis, canvas);
   lanes = weft_lanes_new (diagnosis, rows, canvas);
-  if (weft_evidence_window (evidence, &from_ns, &to_ns))
-    weft_lanes_box (lanes, from_ns, to_ns);
-  weft_page_add (page, weft_load_new (diagnosis->timeline, rows->bins));
+  if (zoom != NULL)
+    weft_lanes_box (lanes, zoom->from_ns, zoom->to_ns);
+  /* The load of one thread would only repeat its lane. */
+  if (weft_summary_threads (diagnosis->summary)->len > 1)
+    add_if_any (page, weft_load_new (diagnosis->timeline, rows->bins));
   weft_page_add (page, lanes);
-  weft_page_add (page, weft_legend_new (rows->color_ns));
-  weft_page_add (page, weft_lanes_note_new (lanes, canvas));
+  weft_page_add (page, weft_legend_new (rows->color_ns, zoom));
+  weft_page_add (page, weft_lanes_note_new (lanes));
   if (weft_summary_is_of_samples (diagnosis->summary))
     add_if_any (page, weft_flame_graph_new (diagnosis->summary, canvas));
   add_if_any (page, evidence);
-  add_if_any (page, weft_costly_waits_new (diagnosis));
+
   if (is_about_cpu_time (diagnosis) && !weft_diagnosis_has_calls (diagnosis)
       && !weft_summary_is_of_samples (diagnosis->summary))
-    add_if_any (page, weft_hot_functions_new (diagnosis->summary));
+    add_if_any (page, weft_hot_functions_new (diagnosis));
+  add_if_any (page, weft_costly_waits_new (diagnosis));
   weft_page_add (page, weft_footer_new (diagnosis));
   return page;
 }

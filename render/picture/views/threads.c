@@ -65,8 +65,8 @@ add_notes (WeftSection *lanes, const WeftDiagnosis *diagnosis, const WeftCanvas 
         n_threads++;
     }
   self->section.ops = &ops;
-  self->closeup =
-      weft_closeup_new (diagnosis, threads, n_threads, axis->from_ns, axis->to_ns, canvas->plot_width, error);
+  self->closeup = weft_closeup_new (diagnosis, NULL, threads, n_threads, axis->from_ns, axis->to_ns,
+                                    canvas->plot_width, error);
   if (self->closeup == NULL)
     return FALSE;
   weft_closeup_explain (self->closeup, caption);
@@ -82,7 +82,7 @@ static void
 advise_zoom (const WeftDiagnosis *diagnosis, GString *caption)
 {
   const WeftThreadTotal *total = weft_summary_total (diagnosis->summary);
-  const WeftFinding *top = diagnosis->findings->len > 0 ? diagnosis->findings->pdata[0] : NULL;
+  const WeftFinding *top = weft_top_finding (diagnosis);
   const gint64 from_ns = top != NULL ? top->from_ns : total->start_ns;
   const gint64 length_ns = (top != NULL ? top->to_ns : total->end_ns) - from_ns;
   const gint64 fitting_ns =
@@ -216,11 +216,11 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
       return NULL;
     }
   page = weft_view_begin_page (diagnosis, canvas);
-  weft_page_add (page, weft_legend_new (rows->color_ns));
+  weft_page_add (page, weft_legend_new (rows->color_ns, NULL));
   weft_page_add (page, key);
   weft_page_add (page, lanes);
   weft_page_add (page, disks);
-  weft_page_add (page, weft_lanes_note_new (lanes, canvas));
+  weft_page_add (page, weft_lanes_note_new (lanes));
   weft_page_add (page, weft_footer_new (diagnosis));
   return page;
 }

@@ -84,12 +84,12 @@ plot_new (WeftUsage *usage, const WeftTimeline *timeline, const WeftCanvas *canv
   self->section.ops = &ops;
   self->usage = usage;
   self->axis = weft_axis_fit (canvas, weft_timeline_from_ns (timeline), weft_timeline_to_ns (timeline));
-  self->bands[WEFT_USAGE_SELECTED].color = canvas->theme.state[WEFT_STATE_RUNNING];
+  self->bands[WEFT_USAGE_SELECTED].color = canvas->theme.state[WEFT_STATE_COLOR_RUNNING];
   self->bands[WEFT_USAGE_UNSELECTED].color = canvas->theme.unselected_threads;
   self->bands[WEFT_USAGE_OTHERS].color = canvas->theme.other_processes;
   self->bands[WEFT_USAGE_STOLEN].color = canvas->theme.stolen_cpu;
   self->bands[WEFT_USAGE_IDLE].color = canvas->theme.idle_cpu;
-  self->bands[WEFT_USAGE_UNKNOWN].is_unknown = TRUE;
+  self->bands[WEFT_USAGE_UNKNOWN].state = WEFT_STATE_COLOR_UNKNOWN;
   return self;
 }
 

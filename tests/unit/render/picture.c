@@ -59,10 +59,10 @@ image_pixel (cairo_surface_t *image, int x, int y)
 
 void
 image_shares (cairo_surface_t *image, const WeftTheme *theme, cairo_rectangle_int_t box,
-              double shares[WEFT_N_STATES])
+              double shares[WEFT_N_STATE_COLORS])
 {
   cairo_surface_flush (image);
-  memset (shares, 0, WEFT_N_STATES * sizeof *shares);
+  memset (shares, 0, WEFT_N_STATE_COLORS * sizeof *shares);
   for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
     {
       int n_pixels = 0;
@@ -72,9 +72,8 @@ image_shares (cairo_surface_t *image, const WeftTheme *theme, cairo_rectangle_in
           n_pixels +=
               image_pixel (image, x, y) == theme->state[color]
               || (weft_state_color_is_hatched (color) && image_pixel (image, x, y) == theme->hatching[color]);
-      shares[weft_state_color_state (color)] += (double) n_pixels
-                                                * (weft_state_color_is_thin (color) ? WEFT_THIN_DIVISOR : 1)
-                                                / box.width / box.height;
+      shares[color] = (double) n_pixels * (weft_state_color_is_thin (color) ? WEFT_THIN_DIVISOR : 1)
+                      / box.width / box.height;
     }
 }
 

@@ -27,7 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Picture, picture_free)
 WeftColor image_pixel (cairo_surface_t *image, int x, int y);
 /* The part of @box that each state fills, a thin state's pixels counting for as much as they stand for. */
 void image_shares (cairo_surface_t *image, const WeftTheme *theme, cairo_rectangle_int_t box,
-                   double shares[WEFT_N_STATES]);
+                   double shares[WEFT_N_STATE_COLORS]);
 /* The stretch of the plot, counted from the top and from 0, in whose every row a thread runs or waits. */
 cairo_rectangle_int_t picture_find_band (const Picture *self, int index);
 

@@ -44,10 +44,11 @@ START_TEST (a_time_lies_on_the_column_that_bins_it)
   g_autoptr (WeftBins) bins = weft_bins_new (S, 3 * S, canvas->plot_width);
   const WeftAxis axis = weft_axis_fit (canvas, S, 3 * S);
 
-  weft_bins_add (bins, WEFT_STATE_IO, 1700 * MS, 1700 * MS + US);
+  weft_bins_add (bins, WEFT_STATE_COLOR_DEVICE, 1700 * MS, 1700 * MS + US);
   weft_bins_finish (bins);
-  ck_assert_double_gt (
-      weft_bins_get (bins, weft_axis_x (&axis, canvas, 1700 * MS) - canvas->plot_left, WEFT_STATE_IO), 0);
+  ck_assert_double_gt (weft_bins_get (bins, weft_axis_x (&axis, canvas, 1700 * MS) - canvas->plot_left,
+                                      WEFT_STATE_COLOR_DEVICE),
+                       0);
 }
 END_TEST
 

@@ -177,8 +177,8 @@ START_TEST (the_cpus_are_divided_among_their_users)
   g_autoptr (Picture) picture =
       picture_of_view (&weft_utilization_view, recording, &(WeftFilter){ 0, 100 * MS }, 1200, "light");
   const WeftTheme *theme = &picture->canvas->theme;
-  const WeftColor colors[] = { theme->state[WEFT_STATE_RUNNING], theme->other_processes, theme->stolen_cpu,
-                               theme->idle_cpu };
+  const WeftColor colors[] = { theme->state[WEFT_STATE_COLOR_RUNNING], theme->other_processes,
+                               theme->stolen_cpu, theme->idle_cpu };
 
   assert_contains (picture->svg, "This program: mean CPUs 1.50");
   assert_contains (picture->svg, "Other processes and interrupts: mean CPUs 0.60");

@@ -62,7 +62,8 @@ START_TEST (runs_share_one_time_scale)
     {
       int width = 0;
 
-      while (image_pixel (image, canvas->plot_left + width, y) == canvas->theme.state[WEFT_STATE_RUNNING])
+      while (image_pixel (image, canvas->plot_left + width, y)
+             == canvas->theme.state[WEFT_STATE_COLOR_RUNNING])
         width++;
       if (width > canvas->plot_width / 10)
         widths[widths[WEFT_BEFORE] == 0 ? WEFT_BEFORE : WEFT_AFTER] = width;

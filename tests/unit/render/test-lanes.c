@@ -53,11 +53,10 @@ read_json_shares (WeftRecording *recording, const WeftFilter *filter, double sha
                                 - json_object_get_int_member (thread, "start_ns"));
 }
 
-/* The only lane is the second band of the states' colours in the plot; the first is the load. */
 static cairo_rectangle_int_t
 find_lane (const Picture *picture)
 {
-  const cairo_rectangle_int_t lane = picture_find_band (picture, 1);
+  const cairo_rectangle_int_t lane = picture_find_band (picture, 0);
 
   ck_assert_int_eq (lane.height, ROOMY_LANE_HEIGHT);
   return lane;
@@ -70,12 +69,16 @@ START_TEST (a_lane_shows_the_shares_of_the_json_report)
                                  g_strsplit ("101", ",", -1) };
   g_autoptr (Picture) picture = picture_new (recording, &filter, 640, _i == 0 ? "light" : "dark");
   double expected[WEFT_N_STATES];
-  double shares[WEFT_N_STATES];
+  double shares[WEFT_N_STATE_COLORS];
+  double waiting = 0;
 
   read_json_shares (recording, &filter, expected);
   image_shares (picture->image, &picture->canvas->theme, find_lane (picture), shares);
-  for (WeftState state = 0; state < WEFT_N_STATES; state++)
-    ck_assert_double_eq_tol (shares[state], expected[state], 0.005);
+  for (WeftStateColor color = WEFT_STATE_COLOR_LOCK; color <= WEFT_STATE_COLOR_IDLE; color++)
+    waiting += shares[color];
+  ck_assert_double_eq_tol (shares[WEFT_STATE_COLOR_RUNNING], expected[WEFT_STATE_RUNNING], 0.005);
+  ck_assert_double_eq_tol (shares[WEFT_STATE_COLOR_READY], expected[WEFT_STATE_READY], 0.005);
+  ck_assert_double_eq_tol (waiting, 1 - expected[WEFT_STATE_RUNNING] - expected[WEFT_STATE_READY], 0.01);
   assert_contains (picture->svg, _i == 0 ? "3.00 s · 1 of 2 threads · 4 CPUs" : "20.0 ms of 3.00 s");
 }
 END_TEST
@@ -103,7 +106,8 @@ assert_in_bounds (const Picture *picture)
 START_TEST (the_most_lanes_full_of_noise_stay_in_bounds)
 {
   g_autoptr (WeftRecording) recording = record_noise (WEFT_MAX_ROWS, 2000, MS);
-  g_autoptr (Picture) picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
+  g_autoptr (Picture) picture =
+      picture_of_view (&weft_threads_view, recording, NULL, WEFT_DEFAULT_WIDTH, "light");
 
   assert_in_bounds (picture);
   assert_contains (picture->svg, "160,000 switches");
@@ -142,7 +146,7 @@ START_TEST (a_crowd_keeps_the_busiest_and_counts_the_rest)
   assert_contains (picture->svg, "5,200 threads");
   assert_contains (picture->svg, "busy (299): run 100%");
   assert_contains (picture->svg, "5,000 short-lived threads, sharing lanes. 2,500 × job");
-  assert_contains (picture->svg, "180 other threads, merged. 180 × idle");
+  assert_contains (picture->svg, "idle ×198");
 }
 END_TEST
 
@@ -181,7 +185,7 @@ START_TEST (brief_threads_share_lanes_even_when_all_would_fit)
   recording = builder_finish (builder, 1000 * MS);
   picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
   assert_contains (picture->svg,
-                   "worker (109): run 0%, ready 100%. 20 short-lived threads, sharing lanes. 20 × job");
+                   "worker ×9: run 0%, ready 100%. 20 short-lived threads, sharing lanes. 20 × job");
 }
 END_TEST
 
@@ -197,7 +201,7 @@ START_TEST (threads_are_grouped_by_process)
       builder_born (builder, i, 100 + i, i < WEFT_MAX_ROWS / 2 ? "server" : "helper");
     }
   recording = builder_finish (builder, MS);
-  picture = picture_new (recording, NULL, WEFT_MIN_WIDTH, "light");
+  picture = picture_of_view (&weft_threads_view, recording, NULL, WEFT_MIN_WIDTH, "light");
   assert_in_bounds (picture);
   assert_contains (picture->svg, "80 threads in 40 processes");
   assert_contains (picture->svg, "server, pid 100. server (100): run 0%, ready 100%. helper (140)");
@@ -218,7 +222,7 @@ START_TEST (sleepers_of_an_imported_trace_are_drawn_quietly)
   recording = builder_finish (builder, 1000 * MS);
   picture = picture_new (recording, NULL, 800, "light");
   assert_contains (picture->svg, "idle 100%");
-  ck_assert_ptr_null (strstr (picture->svg, "block 100%"));
+  ck_assert_ptr_null (strstr (picture->svg, "wait 100%"));
   assert_contains (picture->svg, "10 threads · 4 CPUs");
 }
 END_TEST
@@ -260,7 +264,7 @@ START_TEST (figures_keep_their_order_whichever_is_greater)
   builder_wake (builder, (_i == 0 ? 30 : 80) * MS, 100, 0, NULL);
   recording = builder_finish (builder, 100 * MS);
   picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
-  assert_contains (picture->svg, _i == 0 ? "run 10%, ready 70%, I/O 20%" : "run 10%, ready 20%, I/O 70%");
+  assert_contains (picture->svg, _i == 0 ? "run 10%, ready 70%, disk 20%" : "run 10%, ready 20%, disk 70%");
 }
 END_TEST
 

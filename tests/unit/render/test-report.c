@@ -75,8 +75,8 @@ record_load (int n_cpus, int n_running, int n_threads, int n_idle)
   park_pool (builder, n_idle);
   if (n_threads == 0)
     builder_wait (builder, MS, 500, &(BuilderWait){ "epoll_wait", "serve" });
-  for (int i = 0; i < 20 && n_running > 0; i++)
-    builder_sample (builder, (1 + i) * MS, 100, i < 15 ? "deflate < main" : "crc32 < main");
+  for (int i = 0; i < 200 && n_running > 0; i++)
+    builder_sample (builder, (1 + i) * MS, 100, i < 150 ? "deflate < main" : "crc32 < main");
   return builder_finish (builder, 1000 * MS);
 }
 
@@ -103,7 +103,7 @@ START_TEST (a_contended_lock_leads_the_page)
                                  "Waiting in: post ← serve ledger.c:41; Released by: rebuild index.c:88 (");
   ck_assert (strstr (picture->svg, "take_job") == NULL);
   ck_assert_uint_eq (image_pixel (picture->image, picture->canvas->left, 70),
-                     picture->canvas->theme.state[WEFT_STATE_SYNC]);
+                     picture->canvas->theme.state[WEFT_STATE_COLOR_LOCK]);
 }
 END_TEST
 
@@ -131,10 +131,31 @@ START_TEST (a_healthy_program_shows_its_hottest_functions_and_no_waits)
 
   assert_contains (picture->svg, "<title>Bound by");
   assert_contains (picture->svg,
-                   "Hottest functions: deflate; CPU time: 75%; Samples: 15; Module: app. crc32");
+                   "Hottest functions: deflate; With callees: 75%; Self: 75%; Module: app. crc32");
+  assert_contains (picture->svg, "CPU time of worker (100), from 200 samples");
   ck_assert (strstr (picture->svg, "Costliest waits") == NULL);
+}
+END_TEST
+
+START_TEST (only_full_cpus_and_time_to_spare_are_green)
+{
+  static const int n_running[] = { 4, 0, 1 };
+  g_autoptr (WeftRecording) recording = record_load (4, n_running[_i], n_running[_i], _i == 1 ? 3 : 0);
+  g_autoptr (Picture) picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
+  const WeftTheme *theme = &picture->canvas->theme;
+
   ck_assert_uint_eq (image_pixel (picture->image, picture->canvas->left, 70),
-                     picture->canvas->theme.state[WEFT_STATE_RUNNING]);
+                     _i < 2 ? theme->state[WEFT_STATE_COLOR_RUNNING] : theme->muted);
+}
+END_TEST
+
+START_TEST (a_few_samples_are_not_ranked)
+{
+  g_autoptr (WeftRecording) recording = record_load (4, 2, 2, 0);
+  g_auto (WeftFilter) filter = { 0, 50 * MS };
+  g_autoptr (Picture) picture = picture_new (recording, &filter, WEFT_DEFAULT_WIDTH, "light");
+
+  ck_assert (strstr (picture->svg, "Hottest functions") == NULL);
 }
 END_TEST
 
@@ -148,10 +169,10 @@ START_TEST (the_load_stacks_ready_threads_on_running_ones)
   const int x = above.x + 2;
 
   ck_assert_int_eq (
-      count_pixels (picture, x, below.y, below.y + below.height, theme->state[WEFT_STATE_RUNNING]),
+      count_pixels (picture, x, below.y, below.y + below.height, theme->state[WEFT_STATE_COLOR_RUNNING]),
       below.height);
   ck_assert_uint_eq (image_pixel (picture->image, x, below.y - 1), theme->text);
-  ck_assert_int_eq (count_pixels (picture, x, above.y, below.y, theme->state[WEFT_STATE_READY]),
+  ck_assert_int_eq (count_pixels (picture, x, above.y, below.y, theme->state[WEFT_STATE_COLOR_READY]),
                     2 * below.height - 1);
   assert_contains (picture->svg, "peak 6, against a line at 2 CPUs");
 }
@@ -167,12 +188,13 @@ START_TEST (a_small_program_on_a_large_machine_gets_its_own_scale)
 }
 END_TEST
 
-START_TEST (a_program_that_only_idles_keeps_some_lanes)
+START_TEST (an_idle_program_has_one_lane_and_no_load_chart)
 {
   g_autoptr (WeftRecording) recording = record_load (4, 0, 0, 50);
   g_autoptr (Picture) picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
 
-  assert_contains (picture->svg, "pool-49 (549): run &lt;1%, idle &gt;99%. 44 idle: pool-*");
+  assert_contains (picture->svg, "50 idle: pool-*: run &lt;1%, idle &gt;99%");
+  ck_assert (strstr (picture->svg, "Threads on CPU") == NULL);
 }
 END_TEST
 
@@ -185,8 +207,8 @@ START_TEST (a_rare_role_keeps_a_lane_in_a_crowd)
   start_pool (builder, 100);
   builder_born (builder, 900 * MS, 900, "flusher");
   recording = builder_finish (builder, 1000 * MS);
-  picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
-  assert_contains (picture->svg, "flusher (900): run 0%, ready 100%. 81 other threads, merged. 81 × pool-*");
+  picture = picture_of_view (&weft_threads_view, recording, NULL, WEFT_DEFAULT_WIDTH, "light");
+  assert_contains (picture->svg, "flusher (900): run 0%, ready 100%. 45 other threads, merged. 45 × pool-*");
 }
 END_TEST
 
@@ -208,9 +230,11 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_contended_lock_leads_the_page);
   tcase_add_loop_test (tests, a_long_lock_name_stays_inside_the_margins, 0, 2);
   tcase_add_test (tests, a_healthy_program_shows_its_hottest_functions_and_no_waits);
+  tcase_add_loop_test (tests, only_full_cpus_and_time_to_spare_are_green, 0, 3);
+  tcase_add_test (tests, a_few_samples_are_not_ranked);
   tcase_add_test (tests, the_load_stacks_ready_threads_on_running_ones);
   tcase_add_test (tests, a_small_program_on_a_large_machine_gets_its_own_scale);
   tcase_add_test (tests, a_rare_role_keeps_a_lane_in_a_crowd);
   tcase_add_loop_test (tests, a_line_number_and_a_unit_stay_with_their_word, 0, 2);
-  tcase_add_test (tests, a_program_that_only_idles_keeps_some_lanes);
+  tcase_add_test (tests, an_idle_program_has_one_lane_and_no_load_chart);
 }

@@ -49,11 +49,11 @@ START_TEST (states_of_one_shape_differ_without_red_and_green)
           const WeftColor second = theme.state[b];
 
           ck_assert_msg (lightness_gap (first, second, eyes[0]) >= 8, "%s and %s are alike in greyscale",
-                         weft_state_color_name (a), weft_state_color_name (b));
+                         weft_state_color_words[a].name, weft_state_color_words[b].name);
           for (gsize eye = 1; eye < G_N_ELEMENTS (eyes); eye++)
             ck_assert_msg (hypot (lightness_gap (first, second, eyes[eye]), blue_gap (first, second)) >= 12,
-                           "%s and %s are alike to eye %zu", weft_state_color_name (a),
-                           weft_state_color_name (b), eye);
+                           "%s and %s are alike to eye %zu", weft_state_color_words[a].name,
+                           weft_state_color_words[b].name, eye);
         }
 }
 END_TEST

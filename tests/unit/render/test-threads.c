@@ -8,8 +8,8 @@ START_TEST (arrows_come_with_zooming_in)
   g_autoptr (Picture) part = picture_of_view (&weft_threads_view, recording, &filter, 1200, "light");
 
   assert_contains (whole->svg, "zoom in, as with --from ");
-  ck_assert_ptr_null (strstr (whole->svg, "An arrow runs"));
-  assert_contains (part->svg, "An arrow runs");
+  ck_assert_ptr_null (strstr (whole->svg, "Arrows are wake-ups"));
+  assert_contains (part->svg, "Arrows are wake-ups");
   ck_assert_ptr_null (strstr (part->svg, "zoom in"));
 }
 END_TEST

@@ -34,8 +34,9 @@ look_at (const Scene *scene, gint64 from_ns, gint64 to_ns)
 {
   const GPtrArray *threads = weft_timeline_threads (scene->timeline);
 
-  return weft_closeup_new (scene->diagnosis, (const WeftThread *const *) threads->pdata, threads->len,
-                           from_ns, to_ns, N_COLUMNS, NULL);
+  return weft_closeup_new (scene->diagnosis, weft_top_finding (scene->diagnosis),
+                           (const WeftThread *const *) threads->pdata, threads->len, from_ns, to_ns,
+                           N_COLUMNS, NULL);
 }
 
 /* The fullest wording of the bar at that place. */
@@ -67,6 +68,101 @@ START_TEST (bars_tell_what_is_known_and_how)
   ck_assert_uint_eq (arrow->from_lane, 2);
   ck_assert_uint_eq (arrow->to_lane, 0);
   ck_assert_int_eq (arrow->to_ns, 30 * MS);
+}
+END_TEST
+
+static void
+assert_hold (const WeftCloseup *closeup, guint index, WeftHold expected)
+{
+  const WeftHold *hold = &g_array_index (closeup->holds, WeftHold, index);
+
+  ck_assert_uint_eq (hold->lane, expected.lane);
+  ck_assert_int_eq (hold->start_ns, expected.start_ns);
+  ck_assert_int_eq (hold->end_ns, expected.end_ns);
+}
+
+START_TEST (each_turn_at_a_lock_is_framed)
+{
+  g_auto (Scene) scene = scene_of (relay_record (3, 30, 10 * MS, "bank_lock", NULL));
+  g_autoptr (WeftCloseup) closeup = look_at (&scene, 25 * MS, 45 * MS);
+
+  ck_assert_uint_eq (closeup->holds->len, 3);
+  assert_hold (closeup, 0, (WeftHold){ 2, 25 * MS, 30 * MS });
+  assert_hold (closeup, 1, (WeftHold){ 0, 30 * MS, 40 * MS });
+  assert_hold (closeup, 2, (WeftHold){ 1, 40 * MS, 50 * MS });
+}
+END_TEST
+
+/* Each holder waits for its client, as a database session does in mid-transaction. */
+START_TEST (a_holder_that_waits_for_input_is_not_idle)
+{
+  const BuilderWait row = { "epoll_wait", "lock_row < update < query < serve" };
+  g_autoptr (Builder) builder = relay_begin (3);
+  g_auto (Scene) scene = { 0 };
+  g_autoptr (WeftCloseup) closeup = NULL;
+
+  builder_block (builder, US, 101, &row);
+  builder_block (builder, US, 102, &row);
+  for (int turn = 0; turn < 30; turn++)
+    {
+      const gint64 start_ns = turn * (10 * MS);
+      const int holder = 100 + turn % 3;
+
+      builder_sample (builder, start_ns + MS / 2, holder, "write_row < update < query < serve");
+      builder_block (builder, start_ns + MS, holder, &(BuilderWait){ "epoll_wait", "read_client < serve" });
+      builder_resume (builder, start_ns + 9 * MS, holder, 0, NULL);
+      builder_resume (builder, start_ns + 10 * MS, 100 + (turn + 1) % 3, holder,
+                      "unlock_row < commit < query < serve");
+      builder_block (builder, start_ns + 10 * MS + US, holder, &row);
+    }
+  scene = scene_of (builder_finish (builder, 301 * MS));
+  closeup = look_at (&scene, 25 * MS, 65 * MS);
+  ck_assert_str_eq (read_bar (closeup, 0, 35 * MS), "waits in read_client · 8.00 ms");
+  for (guint i = 0; i < closeup->bars->len; i++)
+    ck_assert_int_ne (g_array_index (closeup->bars, WeftBar, i).color, WEFT_STATE_COLOR_IDLE);
+}
+END_TEST
+
+/* The second job is the longest, and loses its CPU for a while. */
+START_TEST (the_longest_stall_of_a_loop_is_framed_and_named)
+{
+  static const int rests_ms[] = { 1, 700, 1800, 2700 };
+  g_autoptr (Builder) builder = relay_begin (1);
+  g_auto (Scene) scene = { 0 };
+  g_autoptr (WeftCloseup) closeup = NULL;
+  const WeftFinding *finding;
+
+  for (int job = 0; job < 4; job++)
+    {
+      const gint64 start_ns = job * (1000 * MS) + 500 * MS;
+
+      builder_block (builder, rests_ms[job] * MS, 100,
+                     &(BuilderWait){ "epoll_wait", "serve < main", WEFT_OPERATION_SERVES_MANY });
+      builder_resume (builder, start_ns, 100, 0, NULL);
+      for (int i = 1; job < 3 && i < 100; i++)
+        builder_sample (builder, start_ns + i * MS, 100, "list_keys < serve < main");
+      if (job != 1)
+        continue;
+      builder_out (builder, start_ns + 120 * MS, 100, WEFT_SCHED_PREEMPTED);
+      builder_in (builder, start_ns + 125 * MS, 100);
+    }
+  scene = scene_of (builder_finish (builder, 3501 * MS));
+  finding = weft_top_finding (scene.diagnosis);
+  ck_assert (finding != NULL && finding->kind == WEFT_FINDING_LOOP_STALL);
+  closeup = look_at (&scene, finding->from_ns, finding->to_ns);
+  ck_assert_uint_eq (closeup->holds->len, 1);
+  assert_hold (closeup, 0, (WeftHold){ 0, 1500 * MS, 1800 * MS });
+  ck_assert_str_eq (read_bar (closeup, 0, 1550 * MS), "list_keys ← serve");
+}
+END_TEST
+
+START_TEST (a_zoom_on_nearly_everything_is_left_out)
+{
+  g_autoptr (WeftRecording) recording = relay_record (3, _i == 0 ? 2 : 30, 1000 * MS, "bank_lock", NULL);
+  g_autoptr (Picture) picture = picture_new (recording, NULL, 800, "light");
+
+  assert_contains (picture->svg, "<title>Lock contention");
+  ck_assert_int_eq (strstr (picture->svg, "boxed above") != NULL, _i);
 }
 END_TEST
 
@@ -137,7 +233,7 @@ START_TEST (a_crowd_is_counted_and_any_name_is_safe)
   const cairo_rectangle_int_t margin = { canvas->right + 1, 0, canvas->left - 1,
                                          cairo_image_surface_get_height (picture->image) };
 
-  assert_contains (picture->svg, "32 more threads take part");
+  assert_contains (picture->svg, "32 more threads are not shown");
   ck_assert (g_utf8_validate (picture->svg, -1, NULL) && strstr (picture->svg, "<b>") == NULL);
   ck_assert_int_eq (image_count (picture->image, margin, canvas->theme.background),
                     margin.width * margin.height);
@@ -192,6 +288,7 @@ START_TEST (names_stay_in_their_bars_and_arrows_at_their_time)
   const int middle = canvas->plot_left + canvas->plot_width / 2;
   const int end = canvas->plot_left + canvas->plot_width;
 
+  g_array_set_size (closeup->holds, 0);
   weft_color_fill_box (0xffffff, cr, 0, 0, 1200, 100);
   weft_notes_draw (closeup, (int[]){ 0, 60 }, 24, canvas, cr);
   ck_assert_int_lt (image_count (image, (cairo_rectangle_int_t){ middle - 60, 0, 40, 24 }, 0xffffff),
@@ -219,6 +316,10 @@ void
 add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, bars_tell_what_is_known_and_how, 0, 2);
+  tcase_add_test (tests, each_turn_at_a_lock_is_framed);
+  tcase_add_test (tests, a_holder_that_waits_for_input_is_not_idle);
+  tcase_add_test (tests, the_longest_stall_of_a_loop_is_framed_and_named);
+  tcase_add_loop_test (tests, a_zoom_on_nearly_everything_is_left_out, 0, 2);
   tcase_add_test (tests, a_wait_that_outlasts_the_recording_is_a_lower_bound);
   tcase_add_loop_test (tests, a_mixed_run_is_not_given_to_one_function, 0, 3);
   tcase_add_test (tests, dense_wakes_are_counted_instead_of_drawn);
