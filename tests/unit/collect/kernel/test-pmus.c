@@ -13,12 +13,13 @@ add_file (const char *unit, const char *name, const char *text)
 }
 
 static void
-assert_types (const guint32 *expected, gsize size)
+assert_types (const guint32 *expected, gsize n_cpus)
 {
   g_autofree char *folder = scratch_path ("");
   g_autoptr (GArray) types = weft_pmus_read_raw_types (folder);
 
-  ck_assert_mem_eq (types->data, expected, size);
+  for (gsize cpu = 0; cpu < n_cpus; cpu++)
+    ck_assert_uint_eq (g_array_index (types, guint32, cpu), expected[cpu]);
 }
 
 START_TEST (each_kind_of_core_has_its_own_raw_type)
@@ -31,7 +32,7 @@ START_TEST (each_kind_of_core_has_its_own_raw_type)
   add_file ("cpu_atom", "cpus", "2-3,5\n");
   add_file ("cpu_lowpower", "type", "11\n");
   add_file ("cpu_lowpower", "cpus", "6,100-99999999999\n");
-  assert_types (expected, sizeof expected);
+  assert_types (expected, G_N_ELEMENTS (expected));
 }
 END_TEST
 
@@ -44,7 +45,7 @@ START_TEST (units_of_no_core_are_passed_over)
   add_file ("uncore_imc", "cpumask", "0\n");
   add_file ("cpu_atom", "type", "10\n");
   add_file ("cpu_atom", "cpus", "\n");
-  assert_types (expected, sizeof expected);
+  assert_types (expected, G_N_ELEMENTS (expected));
 }
 END_TEST
 
