@@ -1,5 +1,5 @@
 #include "analyze/markers/marks.h"
-#include "render/picture/draw/label.h"
+#include "render/picture/draw/block.h"
 #include "render/picture/sections/sections.h"
 #include "render/words/phrases.h"
 #include "trace/util/text.h"
@@ -10,72 +10,18 @@
 #define MAX_LINES 4
 #define MIN_DURATION_FOR_SHARE_NS (10 * WEFT_NS_PER_S)
 
-typedef struct
-{
-  WeftSection section;
-  GString *warning; /* empty when all is well */
-  GString *facts;
-  GPtrArray *limits;
-} Footer;
-
-/* Returns the bottom. It only measures when @cr is NULL. */
-static int
-flow_text (const char *text, WeftFont font, WeftColor color, const WeftCanvas *canvas, cairo_t *cr, int y)
-{
-  const WeftLabel label = { text, font, color, canvas->right - canvas->left, MAX_LINES };
-
-  if (*text == '\0')
-    return y;
-  return cr != NULL ? weft_label_draw_below (&label, canvas, cr, canvas->left, y)
-                    : y + weft_label_height (&label, canvas);
-}
-
-static int
-flow (const Footer *self, const WeftCanvas *canvas, cairo_t *cr)
-{
-  int y =
-      flow_text (self->warning->str, WEFT_FONT_SMALL_BOLD, canvas->theme.warning, canvas, cr, SPACE_ABOVE);
-
-  y = flow_text (self->facts->str, WEFT_FONT_SMALL, canvas->theme.muted, canvas, cr, y);
-  for (guint i = 0; i < self->limits->len; i++)
-    y = flow_text (self->limits->pdata[i], WEFT_FONT_SMALL, canvas->theme.muted, canvas, cr, y);
-  return y + SPACE_BELOW;
-}
-
-static int
-measure (const WeftSection *section, const WeftCanvas *canvas)
-{
-  return flow ((const Footer *) section, canvas, NULL);
-}
-
+/* @text may be NULL. @ending follows it in the description. */
 static void
-draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
+add_line (WeftBlock *block, const char *text, gboolean warns, const char *ending)
 {
-  weft_color_fill_box (canvas->theme.rule, cr, canvas->left, 0, canvas->right - canvas->left, 1);
-  flow ((const Footer *) section, canvas, cr);
-}
+  const WeftTheme *theme = &block->canvas->theme;
 
-static void
-describe (const WeftSection *section, GString *description)
-{
-  const Footer *self = (const Footer *) section;
-
-  if (self->warning->len > 0)
-    g_string_append_printf (description, "%s. ", self->warning->str);
-  g_string_append_printf (description, "%s. ", self->facts->str);
-  for (guint i = 0; i < self->limits->len; i++)
-    g_string_append_printf (description, "%.1000s ", (const char *) self->limits->pdata[i]);
-}
-
-static void
-free_footer (WeftSection *section)
-{
-  Footer *self = (Footer *) section;
-
-  g_string_free (self->warning, TRUE);
-  g_string_free (self->facts, TRUE);
-  g_ptr_array_unref (self->limits);
-  g_free (self);
+  weft_block_add_line (block,
+                       (WeftLabel){ text, warns ? WEFT_FONT_SMALL_BOLD : WEFT_FONT_SMALL,
+                                    warns ? theme->warning : theme->muted, 0, MAX_LINES },
+                       block->canvas->left, 0);
+  if (text != NULL && *text != '\0')
+    g_string_append_printf (block->description, "%.1000s%s ", text, ending);
 }
 
 static void
@@ -119,23 +65,21 @@ append_cost (GString *facts, const WeftRecording *recording)
     g_string_append_printf (facts, " and %.0f MB", (double) bytes / 1e6);
 }
 
-static GPtrArray *
-list_limits (const WeftRecording *recording)
+static void
+add_limits (WeftBlock *block, const GPtrArray *limits)
 {
-  const GPtrArray *all = weft_recording_limits (recording);
-  GPtrArray *limits = g_ptr_array_new_with_free_func (g_free);
+  g_autofree char *rest = limits->len > MAX_LIMITS
+                              ? g_strdup_printf ("`weft report` lists %u more.", limits->len - MAX_LIMITS)
+                              : NULL;
 
-  for (guint i = 0; i < MIN (all->len, MAX_LIMITS); i++)
-    g_ptr_array_add (limits, g_strdup (all->pdata[i]));
-  if (all->len > MAX_LIMITS)
-    g_ptr_array_add (limits, g_strdup_printf ("`weft report` lists %u more.", all->len - MAX_LIMITS));
-  return limits;
+  for (guint i = 0; i < MIN (limits->len, MAX_LIMITS); i++)
+    add_line (block, limits->pdata[i], FALSE, "");
+  add_line (block, rest, FALSE, "");
 }
 
 WeftSection *
-weft_footer_new (const WeftDiagnosis *diagnosis)
+weft_footer_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
 {
-  static const WeftSectionOps ops = { measure, draw, describe, free_footer };
   const WeftTimeline *timeline = diagnosis->timeline;
   const WeftRecording *recording = weft_timeline_recording (timeline);
   const guint64 n_lost = weft_recording_n_lost (recording);
@@ -148,23 +92,24 @@ weft_footer_new (const WeftDiagnosis *diagnosis)
   g_autofree char *lost = weft_phrase_count (n_lost, "event", "events");
   const guint64 n_lost_marks = weft_marks_n_lost (diagnosis->marks);
   g_autofree char *lost_marks = weft_phrase_count (n_lost_marks, "mark", "marks");
-  char *coverage = weft_phrase_coverage (diagnosis->summary);
-  Footer *self = g_new0 (Footer, 1);
-
-  self->section.ops = &ops;
-  self->warning = g_string_new (NULL);
-  self->facts = g_string_new (NULL);
-  self->limits = list_limits (recording);
-  if (coverage != NULL)
-    g_ptr_array_insert (self->limits, 0, coverage);
+  g_autofree char *coverage = weft_phrase_coverage (diagnosis->summary);
+  g_autoptr (GString) warning = g_string_new (NULL);
+  g_autoptr (GString) facts = g_string_new (NULL);
+  WeftBlock *block = weft_block_new (canvas, SPACE_ABOVE);
 
   if (!weft_recording_is_complete (recording))
-    weft_facts_append (self->warning, "This recording is incomplete");
-  append_origin (self->facts, recording);
-  weft_facts_append (self->facts, "%s%s", switches, is_whole ? "" : " in this view");
-  weft_facts_append (n_lost > 0 ? self->warning : self->facts, "%s lost", lost);
+    weft_facts_append (warning, "This recording is incomplete");
+  append_origin (facts, recording);
+  weft_facts_append (facts, "%s%s", switches, is_whole ? "" : " in this view");
+  weft_facts_append (n_lost > 0 ? warning : facts, "%s lost", lost);
   if (n_lost_marks > 0)
-    weft_facts_append (self->warning, "%s lost", lost_marks);
-  append_cost (self->facts, recording);
-  return &self->section;
+    weft_facts_append (warning, "%s lost", lost_marks);
+  append_cost (facts, recording);
+  weft_block_add_box (block, canvas->theme.rule,
+                      (cairo_rectangle_int_t){ canvas->left, 0, canvas->right - canvas->left, 1 });
+  add_line (block, warning->str, TRUE, ".");
+  add_line (block, facts->str, FALSE, ".");
+  add_line (block, coverage, FALSE, "");
+  add_limits (block, weft_recording_limits (recording));
+  return weft_block_finish (block, SPACE_BELOW);
 }

@@ -1,4 +1,4 @@
-#include "render/picture/draw/label.h"
+#include "render/picture/draw/block.h"
 #include "render/picture/sections/sections.h"
 #include "render/words/phrases.h"
 #include "trace/util/text.h"
@@ -7,58 +7,26 @@
 #define SPACE_BELOW 10
 #define GAP 24
 
-typedef struct
+/* The facts stand beside a command that leaves them room, and else below it. */
+static WeftSection *
+lay_out (const char *command_text, const char *facts_text, const WeftCanvas *canvas)
 {
-  WeftSection section;
-  const char *command;
-  GString *facts;
-} Header;
+  const WeftLabel command = { command_text, WEFT_FONT_COMMAND, canvas->theme.text, 0, 2 };
+  WeftLabel facts = { facts_text, WEFT_FONT_BODY, canvas->theme.muted, 0, 2 };
+  WeftBlock *block = weft_block_new (canvas, SPACE_ABOVE);
 
-/* Returns the height. It only measures when @cr is NULL. The facts stand beside a command that leaves them
- * room, and else below it. */
-static int
-flow (const Header *self, const WeftCanvas *canvas, cairo_t *cr)
-{
-  const int width = canvas->right - canvas->left;
-  const WeftLabel command = { self->command, WEFT_FONT_COMMAND, canvas->theme.text, width, 2 };
-  WeftLabel facts = { self->facts->str, WEFT_FONT_BODY, canvas->theme.muted, width, 2 };
-  const int bottom = SPACE_ABOVE + weft_label_height (&command, canvas);
-
-  facts.align_right = weft_label_width (&(WeftLabel){ command.text, command.font }, canvas) + GAP
-                          + weft_label_width (&(WeftLabel){ facts.text, facts.font }, canvas)
-                      <= width;
-  if (cr != NULL)
-    {
-      weft_label_draw_below (&command, canvas, cr, canvas->left, SPACE_ABOVE);
-      weft_label_draw_below (&facts, canvas, cr, facts.align_right ? canvas->right : canvas->left,
-                             facts.align_right ? SPACE_ABOVE + 1 : bottom);
-    }
-  return bottom + (facts.align_right ? 0 : weft_label_height (&facts, canvas)) + SPACE_BELOW;
-}
-
-static int
-measure (const WeftSection *section, const WeftCanvas *canvas)
-{
-  return flow ((const Header *) section, canvas, NULL);
-}
-
-static void
-draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
-{
-  flow ((const Header *) section, canvas, cr);
-}
-
-static void
-describe (const WeftSection *section, GString *description)
-{
-  g_string_append_printf (description, "%s. ", ((const Header *) section)->facts->str);
-}
-
-static void
-free_header (WeftSection *section)
-{
-  g_string_free (((Header *) section)->facts, TRUE);
-  g_free (section);
+  facts.align_right = *command_text != '\0'
+                      && weft_label_width (&(WeftLabel){ command.text, command.font }, canvas) + GAP
+                                 + weft_label_width (&(WeftLabel){ facts.text, facts.font }, canvas)
+                             <= canvas->right - canvas->left;
+  weft_block_add_line (block, command, canvas->left, 0);
+  if (facts.align_right)
+    weft_block_place (block, (WeftLabel){ facts.text, facts.font, facts.color, .align_right = TRUE },
+                      canvas->right, SPACE_ABOVE + 1);
+  else
+    weft_block_add_line (block, facts, canvas->left, 0);
+  g_string_printf (block->description, "%s. ", facts_text);
+  return weft_block_finish (block, SPACE_BELOW);
 }
 
 static void
@@ -120,21 +88,18 @@ append_threads (GString *facts, const WeftDiagnosis *diagnosis)
 }
 
 WeftSection *
-weft_header_new (const WeftDiagnosis *diagnosis)
+weft_header_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
 {
-  static const WeftSectionOps ops = { measure, draw, describe, free_header };
   const WeftTimeline *timeline = diagnosis->timeline;
   const gint64 n_cpus = weft_recording_number (weft_timeline_recording (timeline), WEFT_PROPERTY_CPUS);
   g_autofree char *cpus = weft_phrase_count ((guint64) n_cpus, "CPU", "CPUs");
-  Header *self = g_new0 (Header, 1);
+  g_autoptr (GString) facts = g_string_new (NULL);
 
-  self->section.ops = &ops;
-  self->command = weft_recording_text (weft_timeline_recording (timeline), WEFT_PROPERTY_COMMAND);
-  self->facts = g_string_new (NULL);
-  append_time (self->facts, timeline);
-  append_coverage (self->facts, diagnosis->summary);
-  append_threads (self->facts, diagnosis);
+  append_time (facts, timeline);
+  append_coverage (facts, diagnosis->summary);
+  append_threads (facts, diagnosis);
   if (n_cpus > 0)
-    weft_facts_append (self->facts, "%s", cpus);
-  return &self->section;
+    weft_facts_append (facts, "%s", cpus);
+  return lay_out (weft_recording_text (weft_timeline_recording (timeline), WEFT_PROPERTY_COMMAND), facts->str,
+                  canvas);
 }

@@ -358,7 +358,7 @@ weft_lanes_new (const WeftDiagnosis *diagnosis, WeftRows *rows, const WeftCanvas
 }
 
 WeftSection *
-weft_lanes_note_new (const WeftSection *lanes)
+weft_lanes_note_new (const WeftSection *lanes, const WeftCanvas *canvas)
 {
   const Lanes *self = (const Lanes *) lanes;
   g_autoptr (GString) text = g_string_new (explain_mark (self->top));
@@ -374,7 +374,7 @@ weft_lanes_note_new (const WeftSection *lanes)
     g_string_append (text, " --threads gives any thread its own lane.");
   weft_tiers_explain (self->tiers, text);
   weft_call_bars_explain (self->calls, text);
-  return weft_note_new (text->str);
+  return weft_note_new (text->str, canvas);
 }
 
 gboolean

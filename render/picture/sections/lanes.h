@@ -21,7 +21,7 @@ void weft_lane_name_draw (const WeftLaneName *self, const WeftCanvas *canvas, ca
 /* @rows is (transfer full). Returns: (transfer full): a section for weft_page_add. */
 WeftSection *weft_lanes_new (const WeftDiagnosis *diagnosis, WeftRows *rows, const WeftCanvas *canvas);
 /* Returns: (transfer full): a section that says how to read @lanes. It goes below the legend. */
-WeftSection *weft_lanes_note_new (const WeftSection *lanes);
+WeftSection *weft_lanes_note_new (const WeftSection *lanes, const WeftCanvas *canvas);
 
 /* Puts the traced calls, if there are any, beneath the lanes. That moves them, so it comes before the rest.
  */

@@ -1,5 +1,5 @@
-#include "render/picture/draw/label.h"
-#include "render/picture/draw/strip.h"
+/* What says how to read a plot: its colours, and the small print. */
+#include "render/picture/draw/block.h"
 #include "render/picture/sections/sections.h"
 
 #define LINE_HEIGHT 22
@@ -7,72 +7,45 @@
 #define SWATCH_GAP 6
 #define ITEM_GAP 22
 #define SPACE_BELOW 4
+#define MAX_NOTE_LINES 8
+#define SPACE_BELOW_NOTE 12
 
-typedef struct
+WeftSection *
+weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS], const WeftCloseup *zoom,
+                 const WeftCanvas *canvas)
 {
-  WeftSection section;
-  gboolean appears[WEFT_N_STATE_COLORS];
-} Legend;
-
-/* Returns the height. It only measures when @cr is NULL. */
-static int
-flow (const Legend *self, const WeftCanvas *canvas, cairo_t *cr)
-{
+  WeftBlock *block = weft_block_new (canvas, 0);
+  gboolean is_zoomed[WEFT_N_STATE_COLORS] = { FALSE };
   int x = canvas->plot_left;
-  int y = 0;
 
+  for (guint i = 0; zoom != NULL && i < zoom->bars->len; i++)
+    is_zoomed[g_array_index (zoom->bars, WeftBar, i).color] = TRUE;
   for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
     {
       const WeftLabel label = { weft_state_color_words[color].label, WEFT_FONT_SMALL, canvas->theme.text };
-      int width;
+      const int width = SWATCH_SIZE + SWATCH_GAP + weft_label_width (&label, canvas);
 
-      if (!self->appears[color])
+      if (color_ns[color] <= 0 && !is_zoomed[color])
         continue;
-      width = SWATCH_SIZE + SWATCH_GAP + weft_label_width (&label, canvas);
       if (x + width > canvas->right)
         {
           x = canvas->plot_left;
-          y += LINE_HEIGHT;
+          block->y += LINE_HEIGHT;
         }
-      if (cr != NULL)
-        {
-          weft_strip_draw_swatch (color, &canvas->theme, cr, x, y + (LINE_HEIGHT - SWATCH_SIZE) / 2,
-                                  SWATCH_SIZE);
-          weft_label_draw (&label, canvas, cr, x + SWATCH_SIZE + SWATCH_GAP, y + LINE_HEIGHT / 2);
-        }
+      weft_block_add_swatch (block, color, x, block->y + (LINE_HEIGHT - SWATCH_SIZE) / 2, SWATCH_SIZE);
+      weft_block_place (block, label, x + SWATCH_SIZE + SWATCH_GAP,
+                        block->y + (LINE_HEIGHT - weft_font_line_height (label.font)) / 2);
       x += width + ITEM_GAP;
     }
-  return y + LINE_HEIGHT + SPACE_BELOW;
-}
-
-static int
-measure (const WeftSection *section, const WeftCanvas *canvas)
-{
-  return flow ((const Legend *) section, canvas, NULL);
-}
-
-static void
-draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
-{
-  flow ((const Legend *) section, canvas, cr);
-}
-
-static void
-free_legend (WeftSection *section)
-{
-  g_free (section);
+  return weft_block_finish (block, LINE_HEIGHT + SPACE_BELOW);
 }
 
 WeftSection *
-weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS], const WeftCloseup *zoom)
+weft_note_new (const char *text, const WeftCanvas *canvas)
 {
-  static const WeftSectionOps ops = { measure, draw, NULL, free_legend };
-  Legend *self = g_new0 (Legend, 1);
+  WeftBlock *block = weft_block_new (canvas, 0);
 
-  self->section.ops = &ops;
-  for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
-    self->appears[color] = color_ns[color] > 0;
-  for (guint i = 0; zoom != NULL && i < zoom->bars->len; i++)
-    self->appears[g_array_index (zoom->bars, WeftBar, i).color] = TRUE;
-  return &self->section;
+  weft_block_add_line (block, (WeftLabel){ text, WEFT_FONT_SMALL, canvas->theme.muted, 0, MAX_NOTE_LINES },
+                       canvas->plot_left, 0);
+  return weft_block_finish (block, SPACE_BELOW_NOTE);
 }

@@ -14,7 +14,8 @@
 
 typedef struct
 {
-  WeftStateColor color;
+  WeftBand band;
+  gboolean is_state; /* the swatch shows the band's state, and not its colour */
   char *cells[WEFT_LISTING_MAX_COLUMNS];
 } Row;
 
@@ -129,11 +130,13 @@ flow_cell (WeftLabel label, const Grid *grid, int column, const WeftCanvas *canv
 static int
 flow_row (const Table *self, const Row *row, const Grid *grid, const WeftCanvas *canvas, cairo_t *cr, int y)
 {
+  const int top = y + (weft_font_line_height (WEFT_FONT_BODY) - SWATCH_SIZE) / 2;
   int bottom = y;
 
-  if (cr != NULL)
-    weft_strip_draw_swatch (row->color, &canvas->theme, cr, canvas->left,
-                            y + (weft_font_line_height (WEFT_FONT_BODY) - SWATCH_SIZE) / 2, SWATCH_SIZE);
+  if (cr != NULL && row->is_state)
+    weft_strip_draw_swatch (row->band.state, &canvas->theme, cr, canvas->left, top, SWATCH_SIZE);
+  else if (cr != NULL)
+    weft_color_fill_box (row->band.color, cr, canvas->left, top, SWATCH_SIZE, SWATCH_SIZE);
   for (int i = 0; i < self->n_columns; i++)
     {
       WeftLabel label = cell_label (self, i, row->cells[i], canvas);
@@ -152,7 +155,7 @@ flow (const Table *self, const WeftCanvas *canvas, cairo_t *cr)
   const Grid grid = fit_grid (self, canvas);
   const WeftLabel heading = title_label (self, 0, canvas);
   const WeftLabel rest = { self->rest, WEFT_FONT_SMALL, canvas->theme.muted, canvas->right - grid.left[0],
-                           MAX_LINES };
+                           2 * MAX_LINES };
   int y = SPACE_ABOVE + weft_font_line_height (heading.font) + ROW_GAP;
 
   if (cr != NULL)
@@ -233,15 +236,24 @@ weft_listing_new (const WeftListingColumn *columns, int n_columns)
   return &self->section;
 }
 
-void
-weft_listing_take_row (WeftSection *table, WeftStateColor color, char *const *cells)
+static void
+take_row (Table *self, Row row, char *const *cells)
 {
-  Table *self = (Table *) table;
-  Row row = { color };
-
   for (int i = 0; i < self->n_columns; i++)
     row.cells[i] = cells[i];
   g_array_append_val (self->rows, row);
+}
+
+void
+weft_listing_take_row (WeftSection *table, WeftStateColor color, char *const *cells)
+{
+  take_row ((Table *) table, (Row){ { .state = color }, TRUE }, cells);
+}
+
+void
+weft_listing_take_band_row (WeftSection *table, WeftBand band, char *const *cells)
+{
+  take_row ((Table *) table, (Row){ band, weft_state_color_is_hatched (band.state) }, cells);
 }
 
 void

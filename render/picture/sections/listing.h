@@ -2,6 +2,7 @@
 #pragma once
 
 #include "render/picture/draw/section.h"
+#include "render/picture/draw/stacked-area.h"
 
 #define WEFT_LISTING_MAX_COLUMNS 5
 
@@ -23,5 +24,7 @@ typedef struct
 WeftSection *weft_listing_new (const WeftListingColumn *columns, int n_columns);
 /* Adds a row that begins with a swatch of @color. Takes the strings in @cells, one for each column. */
 void weft_listing_take_row (WeftSection *table, WeftStateColor color, char *const *cells);
+/* The same for the key to a plot. */
+void weft_listing_take_band_row (WeftSection *table, WeftBand band, char *const *cells);
 /* Takes a line that counts what the rows leave out. */
 void weft_listing_take_rest (WeftSection *table, char *text);

@@ -6,14 +6,15 @@
 #include "render/words/verdict.h"
 
 /* The command, and how much time and how many threads the page shows. */
-WeftSection *weft_header_new (const WeftDiagnosis *diagnosis);
-/* @verdict is (transfer full), and tells the first of @findings. */
-WeftSection *weft_banner_new (WeftVerdict *verdict, const GPtrArray *findings);
+WeftSection *weft_header_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas);
+/* @verdict tells the first of @findings. */
+WeftSection *weft_banner_new (const WeftVerdict *verdict, const GPtrArray *findings,
+                              const WeftCanvas *canvas);
 /* Threads running and ready against the CPU count. @bins holds all threads and must last while it is drawn.
  * NULL when next to nothing runs. */
 WeftSection *weft_load_new (const WeftTimeline *timeline, const WeftBins *bins);
 /* Small print under a plot. */
-WeftSection *weft_note_new (const char *text);
+WeftSection *weft_note_new (const char *text, const WeftCanvas *canvas);
 /* Tables. Each is NULL when it has nothing to say. */
 WeftSection *weft_costly_waits_new (const WeftDiagnosis *diagnosis);
 WeftSection *weft_hot_functions_new (const WeftDiagnosis *diagnosis);
@@ -24,6 +25,7 @@ WeftSection *weft_flame_graph_new (const WeftSummary *summary, const WeftCanvas 
 /* For a diagnosis that has calls. */
 WeftSection *weft_called_functions_new (const WeftDiagnosis *diagnosis);
 /* The state colours that have any time, or a bar in @zoom, which may be NULL. */
-WeftSection *weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS], const WeftCloseup *zoom);
+WeftSection *weft_legend_new (const double color_ns[WEFT_N_STATE_COLORS], const WeftCloseup *zoom,
+                              const WeftCanvas *canvas);
 /* Where and how the recording was made, and what it cannot show. */
-WeftSection *weft_footer_new (const WeftDiagnosis *diagnosis);
+WeftSection *weft_footer_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas);

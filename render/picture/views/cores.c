@@ -1,7 +1,7 @@
 /* A lane for each CPU, coloured by thread, and how often each thread moved. */
 #include "render/picture/draw/axis.h"
 #include "render/picture/draw/label.h"
-#include "render/picture/sections/key.h"
+#include "render/picture/sections/listing.h"
 #include "render/picture/sections/occupancy.h"
 #include "render/picture/sections/sections.h"
 #include "render/picture/views/views.h"
@@ -135,7 +135,7 @@ cores_new (WeftOccupancy *occupancy, const WeftTimeline *timeline, const WeftCan
 
 /* One row for the sum of @n_occupants. */
 static void
-add_row (WeftTable *table, const WeftOccupant *occupants, guint n_occupants)
+add_row (WeftSection *table, WeftBand band, const WeftOccupant *occupants, guint n_occupants)
 {
   const WeftThread *thread = occupants->total->thread;
   gint64 running_ns = 0;
@@ -148,14 +148,14 @@ add_row (WeftTable *table, const WeftOccupant *occupants, guint n_occupants)
       n_switches += occupants[i].total->n_switches;
       n_crossings += occupants[i].n_crossings;
     }
-  weft_table_take (table, n_occupants == 1
-                              ? weft_phrase_task (thread->label, thread->tid)
-                              : weft_phrase_count (n_occupants, "other thread", "other threads"));
-  weft_table_take (table, weft_text_duration (running_ns));
-  weft_table_take (table, weft_text_count (n_switches));
-  weft_table_take (table, weft_text_count (n_crossings));
-  weft_table_take (table, n_switches > 0 ? weft_phrase_percent ((double) n_crossings, (double) n_switches)
-                                         : g_strdup ("–"));
+  weft_listing_take_band_row (
+      table, band,
+      (char *[]){ n_occupants == 1 ? weft_phrase_task (thread->label, thread->tid)
+                                   : weft_phrase_count (n_occupants, "other thread", "other threads"),
+                  weft_text_duration (running_ns), weft_text_count (n_switches),
+                  weft_text_count (n_crossings),
+                  n_switches > 0 ? weft_phrase_percent ((double) n_crossings, (double) n_switches)
+                                 : g_strdup ("–") });
 }
 
 /* Threads that did not run, and those beyond the table's length, share its last row. */
@@ -202,19 +202,22 @@ key_new (const Cores *cores, const WeftTimeline *timeline, const WeftCanvas *can
 {
   const GArray *occupants = cores->occupancy->occupants;
   const guint n_own_rows = count_own_rows (occupants);
-  WeftTable *table = weft_table_new ("lrrrr");
-  GArray *bands = g_array_new (FALSE, FALSE, sizeof (WeftBand));
+  static const WeftListingColumn columns[] = {
+    { "Threads", WEFT_LISTING_CODE },      { "Running", WEFT_LISTING_COST },
+    { "Switches", WEFT_LISTING_COUNT },    { "Crossed cores", WEFT_LISTING_COUNT },
+    { "Of switches", WEFT_LISTING_COUNT },
+  };
+  WeftSection *table = weft_listing_new (columns, G_N_ELEMENTS (columns));
 
-  weft_table_add_headings (
-      table, (const char *const[]){ "thread", "running", "switches", "crossed cores", "of switches", NULL });
   for (guint i = 0; i < MIN (occupants->len, n_own_rows + 1); i++)
     {
       const WeftOccupant *occupant = &g_array_index (occupants, WeftOccupant, i);
 
-      add_row (table, occupant, i < n_own_rows ? 1 : occupants->len - i);
-      g_array_append_val (bands, cores->bands[i < n_own_rows ? occupant->band : WEFT_BAND_OTHER_THREADS]);
+      add_row (table, cores->bands[i < n_own_rows ? occupant->band : WEFT_BAND_OTHER_THREADS], occupant,
+               i < n_own_rows ? 1 : occupants->len - i);
     }
-  return weft_key_new (table, bands, write_caption (cores, timeline, canvas));
+  weft_listing_take_rest (table, g_string_free (write_caption (cores, timeline, canvas), FALSE));
+  return table;
 }
 
 static WeftPage *
@@ -231,7 +234,7 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
   page = weft_view_begin_page (diagnosis, canvas);
   weft_page_add (page, &cores->section);
   weft_page_add (page, key_new (cores, diagnosis->timeline, canvas));
-  weft_page_add (page, weft_footer_new (diagnosis));
+  weft_page_add (page, weft_footer_new (diagnosis, canvas));
   return page;
 }
 

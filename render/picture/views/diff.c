@@ -1,6 +1,6 @@
 #include "render/picture/views/diff.h"
 
-#include "render/picture/draw/label.h"
+#include "render/picture/draw/block.h"
 #include "render/picture/sections/listing.h"
 #include "render/picture/sections/sections.h"
 #include "render/text/diff.h"
@@ -14,95 +14,37 @@
 #define SPACE_BELOW 8
 #define LINE_GAP 2
 
-/* A heading in the margin, beside a line of code and some prose. */
-typedef struct
-{
-  WeftSection section;
-  const char *heading;
-  char *code; /* may be NULL */
-  GPtrArray *lines;
-} Caption;
-
-/* Returns the height. It only measures when @cr is NULL. */
-static int
-flow (const Caption *self, const WeftCanvas *canvas, cairo_t *cr)
+/* A heading in the margin, beside a line of @code, which may be NULL, and the prose that add_line() adds. */
+static WeftBlock *
+begin_caption (const char *heading, const char *code, const WeftCanvas *canvas)
 {
   const WeftTheme *theme = &canvas->theme;
-  const int width = canvas->right - canvas->plot_left;
-  const WeftLabel heading = { self->heading, self->code != NULL ? WEFT_FONT_TITLE : WEFT_FONT_HEADING,
-                              theme->text };
-  const WeftLabel code = { self->code, WEFT_FONT_COMMAND, theme->text, width };
-  int y = SPACE_ABOVE;
+  WeftBlock *block = weft_block_new (canvas, SPACE_ABOVE);
 
-  if (cr != NULL)
-    {
-      weft_color_fill_box (theme->rule, cr, canvas->left, SPACE_ABOVE / 4, canvas->right - canvas->left, 1);
-      weft_label_draw_below (&heading, canvas, cr, canvas->left, y);
-    }
-  for (guint i = self->code != NULL ? 0 : 1; i <= self->lines->len; i++)
-    {
-      const WeftLabel label =
-          i == 0 ? code : (WeftLabel){ self->lines->pdata[i - 1], WEFT_FONT_BODY, theme->text, width, 3 };
-
-      if (cr != NULL)
-        weft_label_draw_below (&label, canvas, cr, canvas->plot_left, y);
-      y += weft_label_height (&label, canvas) + LINE_GAP;
-    }
-  return y + SPACE_BELOW;
+  weft_block_add_box (
+      block, theme->rule,
+      (cairo_rectangle_int_t){ canvas->left, SPACE_ABOVE / 4, canvas->right - canvas->left, 1 });
+  weft_block_place (block,
+                    (WeftLabel){ heading, code != NULL ? WEFT_FONT_TITLE : WEFT_FONT_HEADING, theme->text },
+                    canvas->left, SPACE_ABOVE);
+  weft_block_add_line (block, (WeftLabel){ code, WEFT_FONT_COMMAND, theme->text }, canvas->plot_left,
+                       LINE_GAP);
+  g_string_printf (block->description, "%s: ", heading);
+  return block;
 }
 
-static int
-measure (const WeftSection *section, const WeftCanvas *canvas)
+/* Takes @text. */
+static void
+add_line (WeftBlock *block, char *text)
 {
-  return flow ((const Caption *) section, canvas, NULL);
+  weft_block_add_line (block, (WeftLabel){ text, WEFT_FONT_BODY, block->canvas->theme.text, 0, 3 },
+                       block->canvas->plot_left, LINE_GAP);
+  g_string_append_printf (block->description, "%.2000s; ", text);
+  g_free (text);
 }
 
 static void
-draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
-{
-  flow ((const Caption *) section, canvas, cr);
-}
-
-static void
-describe (const WeftSection *section, GString *description)
-{
-  const Caption *self = (const Caption *) section;
-
-  g_string_append_printf (description, "%s: ", self->heading);
-  for (guint i = 0; i < self->lines->len; i++)
-    g_string_append_printf (description, "%.2000s; ", (const char *) self->lines->pdata[i]);
-}
-
-static void
-free_caption (WeftSection *section)
-{
-  g_free (((Caption *) section)->code);
-  g_ptr_array_unref (((Caption *) section)->lines);
-  g_free (section);
-}
-
-/* Takes @code. Returns: (transfer full): a caption without lines. */
-static Caption *
-caption_new (const char *heading, char *code)
-{
-  static const WeftSectionOps ops = { measure, draw, describe, free_caption };
-  Caption *self = g_new (Caption, 1);
-
-  *self = (Caption){ { &ops }, heading, code, g_ptr_array_new_with_free_func (g_free) };
-  return self;
-}
-
-static void
-add_caption (WeftPage *page, Caption *caption)
-{
-  if (caption->lines->len > 0)
-    weft_page_add (page, &caption->section);
-  else
-    free_caption (&caption->section);
-}
-
-static void
-add_verdict (WeftPage *page, const WeftDiff *diff)
+add_verdict (WeftPage *page, const WeftDiff *diff, const WeftCanvas *canvas)
 {
   static const WeftVerdictKind kinds[] = {
     [WEFT_OUTCOME_SAME] = WEFT_VERDICT_INCONCLUSIVE,
@@ -112,16 +54,19 @@ add_verdict (WeftPage *page, const WeftDiff *diff)
   };
   g_autoptr (GPtrArray) no_findings = g_ptr_array_new ();
   g_autoptr (WeftWords) words = weft_diff_words (diff);
-  WeftVerdict *verdict = g_new (WeftVerdict, 1);
-  Caption *caveats = caption_new ("Compare with care", NULL);
+  const WeftVerdict verdict = { kinds[diff->outcome], .title = (char *) words->headline,
+                                .details = words->details->str };
+  const guint first_caveat = diff->is_blind ? 1 : 0;
+  WeftBlock *caveats;
 
-  *verdict = (WeftVerdict){ kinds[diff->outcome], .title = g_strdup (words->headline),
-                            .details = g_strdup (words->details->str) };
-  weft_page_add (page, weft_note_new (""));
-  weft_page_add (page, weft_banner_new (verdict, no_findings));
-  for (guint i = diff->is_blind ? 1 : 0; i < diff->caveats->len; i++)
-    g_ptr_array_add (caveats->lines, weft_diff_phrase_caveat (diff, i));
-  add_caption (page, caveats);
+  weft_page_add (page, weft_block_finish (weft_block_new (canvas, SPACE_ABOVE), SPACE_ABOVE));
+  weft_page_add (page, weft_banner_new (&verdict, no_findings, canvas));
+  if (first_caveat >= diff->caveats->len)
+    return;
+  caveats = begin_caption ("Compare with care", NULL, canvas);
+  for (guint i = first_caveat; i < diff->caveats->len; i++)
+    add_line (caveats, weft_diff_phrase_caveat (diff, i));
+  weft_page_add (page, weft_block_finish (caveats, SPACE_BELOW));
 }
 
 /* Adds the time of its state colours to @color_ns. */
@@ -133,17 +78,17 @@ add_run (WeftPage *page, const WeftRun *run, const char *heading, const char *na
       weft_rows_new_until (run->diagnosis, WEFT_ROWS_BRIEF, canvas->plot_width, length_ns, error);
   g_autofree char *overview = weft_phrase_overview (run->diagnosis->summary);
   g_autoptr (WeftVerdict) verdict = weft_verdict_new (run->diagnosis);
-  Caption *caption;
+  WeftBlock *caption;
 
   if (rows == NULL)
     return FALSE;
   for (WeftStateColor color = 0; color < WEFT_N_STATE_COLORS; color++)
     color_ns[color] += rows->color_ns[color];
   caption =
-      caption_new (heading, g_strdup (weft_recording_text (weft_run_recording (run), WEFT_PROPERTY_COMMAND)));
-  g_ptr_array_add (caption->lines, g_strconcat (name, ": ", overview, NULL));
-  g_ptr_array_add (caption->lines, g_strdup (verdict->title));
-  add_caption (page, caption);
+      begin_caption (heading, weft_recording_text (weft_run_recording (run), WEFT_PROPERTY_COMMAND), canvas);
+  add_line (caption, g_strconcat (name, ": ", overview, NULL));
+  add_line (caption, g_strdup (verdict->title));
+  weft_page_add (page, weft_block_finish (caption, SPACE_BELOW));
   weft_page_add (page, weft_lanes_new (run->diagnosis, rows, canvas));
   return TRUE;
 }
@@ -155,7 +100,7 @@ has_culprits (const WeftRun *run)
 }
 
 static void
-add_note (WeftPage *page, const WeftDiff *diff)
+add_note (WeftPage *page, const WeftDiff *diff, const WeftCanvas *canvas)
 {
   const gboolean has_marks = has_culprits (&diff->run[WEFT_BEFORE]) || has_culprits (&diff->run[WEFT_AFTER]);
   g_autofree char *whole = weft_diff_phrase_whole (diff);
@@ -163,7 +108,7 @@ add_note (WeftPage *page, const WeftDiff *diff)
                                        has_marks ? "▶\u00a0marks a run's culprit. " : "",
                                        "The lanes' percentages include idle time. ", whole, NULL);
 
-  weft_page_add (page, weft_note_new (text));
+  weft_page_add (page, weft_note_new (text, canvas));
 }
 
 /* A change may be of either run, and each has a model of its own. */
@@ -215,17 +160,16 @@ add_waits (WeftPage *page, const WeftDiff *diff)
 }
 
 static void
-add_findings (WeftPage *page, const WeftDiff *diff)
+add_findings (WeftPage *page, const WeftDiff *diff, const WeftCanvas *canvas)
 {
   const guint n_shown = MIN (diff->findings->len, MAX_FINDINGS);
-  Caption *caption = caption_new ("Findings", NULL);
+  WeftBlock *caption = begin_caption ("Findings", NULL, canvas);
 
   for (guint i = 0; i < n_shown; i++)
-    g_ptr_array_add (caption->lines,
-                     weft_finding_change_phrase (&g_array_index (diff->findings, WeftFindingChange, i)));
+    add_line (caption, weft_finding_change_phrase (&g_array_index (diff->findings, WeftFindingChange, i)));
   if (n_shown < diff->findings->len)
-    g_ptr_array_add (caption->lines, g_strdup_printf ("And %u more.", diff->findings->len - n_shown));
-  add_caption (page, caption);
+    add_line (caption, g_strdup_printf ("And %u more.", diff->findings->len - n_shown));
+  weft_page_add (page, weft_block_finish (caption, SPACE_BELOW));
 }
 
 WeftPage *
@@ -238,13 +182,14 @@ weft_diff_page_new (const WeftDiff *diff, const char *const *names, const WeftCa
   g_autoptr (WeftPage) page = weft_page_new (canvas, words->headline);
   double color_ns[WEFT_N_STATE_COLORS] = { 0 };
 
-  add_verdict (page, diff);
+  add_verdict (page, diff, canvas);
   for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
     if (!add_run (page, &diff->run[side], headings[side], names[side], length_ns, color_ns, canvas, error))
       return NULL;
-  weft_page_add (page, weft_legend_new (color_ns, NULL));
-  add_note (page, diff);
+  weft_page_add (page, weft_legend_new (color_ns, NULL, canvas));
+  add_note (page, diff, canvas);
   add_waits (page, diff);
-  add_findings (page, diff);
+  if (diff->findings->len > 0)
+    add_findings (page, diff, canvas);
   return g_steal_pointer (&page);
 }

@@ -7,15 +7,15 @@
 static WeftPage *
 begin_page (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
 {
-  WeftVerdict *verdict = weft_verdict_new (diagnosis);
+  g_autoptr (WeftVerdict) verdict = weft_verdict_new (diagnosis);
   WeftPage *page = weft_page_new (canvas, verdict->title);
 
-  weft_page_add (page, weft_header_new (diagnosis));
+  weft_page_add (page, weft_header_new (diagnosis, canvas));
   if (weft_summary_is_of_samples (diagnosis->summary))
     weft_page_add (page, weft_leading_functions_new (diagnosis->summary));
   if (weft_diagnosis_has_calls (diagnosis))
     weft_page_add (page, weft_called_functions_new (diagnosis));
-  weft_page_add (page, weft_banner_new (verdict, diagnosis->findings));
+  weft_page_add (page, weft_banner_new (verdict, diagnosis->findings, canvas));
   return page;
 }
 
@@ -63,8 +63,8 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
   if (weft_summary_threads (diagnosis->summary)->len > 1)
     add_if_any (page, weft_load_new (diagnosis->timeline, rows->bins));
   weft_page_add (page, lanes);
-  weft_page_add (page, weft_legend_new (rows->color_ns, zoom));
-  weft_page_add (page, weft_lanes_note_new (lanes));
+  weft_page_add (page, weft_legend_new (rows->color_ns, zoom, canvas));
+  weft_page_add (page, weft_lanes_note_new (lanes, canvas));
   if (weft_summary_is_of_samples (diagnosis->summary))
     add_if_any (page, weft_flame_graph_new (diagnosis->summary, canvas));
   add_if_any (page, evidence);
@@ -73,7 +73,7 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
       && !weft_summary_is_of_samples (diagnosis->summary))
     add_if_any (page, weft_hot_functions_new (diagnosis));
   add_if_any (page, weft_costly_waits_new (diagnosis));
-  weft_page_add (page, weft_footer_new (diagnosis));
+  weft_page_add (page, weft_footer_new (diagnosis, canvas));
   return page;
 }
 

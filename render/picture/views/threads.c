@@ -1,6 +1,6 @@
 /* Every thread in a lane of its own, with the critical path, and with arrows and names when there is room. */
 #include "analyze/graph/critical-path.h"
-#include "render/picture/draw/label.h"
+#include "render/picture/draw/block.h"
 #include "render/picture/sections/disk.h"
 #include "render/picture/sections/path-marks.h"
 #include "render/picture/sections/sections.h"
@@ -23,14 +23,6 @@ typedef struct
   int tops[MAX_NOTED_THREADS];
   int height;
 } Overlay;
-
-/* What the marks on the lanes mean. */
-typedef struct
-{
-  WeftSection section;
-  char *path; /* NULL when none is marked */
-  GString *caption;
-} Key;
 
 static void
 draw_overlay (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
@@ -94,106 +86,52 @@ advise_zoom (const WeftDiagnosis *diagnosis, GString *caption)
                           window);
 }
 
-static WeftLabel
-path_label (const Key *self, const WeftCanvas *canvas)
-{
-  return (WeftLabel){ self->path, WEFT_FONT_BODY, canvas->theme.text,
-                      canvas->right - canvas->plot_left - SWATCH_SIZE - SWATCH_GAP, MAX_LINES };
-}
-
-static WeftLabel
-caption_label (const Key *self, const WeftCanvas *canvas)
-{
-  return (WeftLabel){ self->caption->str, WEFT_FONT_SMALL, canvas->theme.muted,
-                      canvas->right - canvas->plot_left, MAX_LINES };
-}
-
-static int
-measure_key (const WeftSection *section, const WeftCanvas *canvas)
-{
-  const Key *self = (const Key *) section;
-  const WeftLabel path = path_label (self, canvas);
-  const WeftLabel caption = caption_label (self, canvas);
-
-  return (self->path != NULL ? weft_label_height (&path, canvas) : 0)
-         + (self->caption->len > 0 ? weft_label_height (&caption, canvas) : 0) + SPACE_BELOW;
-}
-
 static void
-draw_key (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
+mark_path (WeftBlock *key, GString *caption, WeftSection *lanes, const WeftDiagnosis *diagnosis)
 {
-  const Key *self = (const Key *) section;
-  const WeftLabel path = path_label (self, canvas);
-  const WeftLabel caption = caption_label (self, canvas);
-  int y = 0;
-
-  if (self->path != NULL)
-    {
-      weft_color_fill_box (canvas->theme.text, cr, canvas->plot_left, weft_font_line_height (path.font) / 2,
-                           SWATCH_SIZE, WEFT_PATH_MARK_HEIGHT);
-      y = weft_label_draw_below (&path, canvas, cr, canvas->plot_left + SWATCH_SIZE + SWATCH_GAP, 0);
-    }
-  weft_label_draw_below (&caption, canvas, cr, canvas->plot_left, y);
-}
-
-static void
-describe_key (const WeftSection *section, GString *description)
-{
-  const Key *self = (const Key *) section;
-
-  if (self->path != NULL)
-    g_string_append_printf (description, "%s. ", self->path);
-  g_string_append_printf (description, "%s ", self->caption->str);
-}
-
-static void
-free_key (WeftSection *section)
-{
-  Key *self = (Key *) section;
-
-  g_free (self->path);
-  g_string_free (self->caption, TRUE);
-  g_free (self);
-}
-
-static void
-mark_path (Key *key, WeftSection *lanes, const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
-{
+  const WeftCanvas *canvas = key->canvas;
+  const WeftLabel title = { "Critical path: the chain of work and waits that set the elapsed time",
+                            WEFT_FONT_BODY, canvas->theme.text, 0, MAX_LINES };
   const WeftCriticalPath *path = diagnosis->path;
   g_autofree char *share = NULL;
   gint64 unmarked_ns;
 
   if (path->lacks_wakes)
     {
-      g_string_append_printf (key->caption, "No critical path is marked. %s", WEFT_PHRASE_NO_PATH);
+      g_string_append_printf (caption, "No critical path is marked. %s", WEFT_PHRASE_NO_PATH);
       return;
     }
   unmarked_ns = weft_path_marks_add (lanes, diagnosis, canvas);
   share = weft_phrase_percent ((double) unmarked_ns, (double) (path->to_ns - path->from_ns));
-  key->path = g_strdup ("Critical path: the chain of work and waits that set the elapsed time");
-  g_string_append (key->caption,
-                   "The path underlines a lane, and is fainter where several share a pixel column.");
+  weft_block_add_box (key, canvas->theme.text,
+                      (cairo_rectangle_int_t){ canvas->plot_left, weft_font_line_height (title.font) / 2,
+                                               SWATCH_SIZE, WEFT_PATH_MARK_HEIGHT });
+  weft_block_add_line (key, title, canvas->plot_left + SWATCH_SIZE + SWATCH_GAP, 0);
+  g_string_printf (key->description, "%s. ", title.text);
+  g_string_append (caption, "The path underlines a lane, and is fainter where several share a pixel column.");
   if (unmarked_ns > 0)
-    g_string_append_printf (key->caption, " %s of it is in threads without a lane of their own.", share);
+    g_string_append_printf (caption, " %s of it is in threads without a lane of their own.", share);
 }
 
 /* Puts the marks on @lanes. Returns: (transfer full): their key, or NULL with @error set. */
 static WeftSection *
 mark_lanes (WeftSection *lanes, const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **error)
 {
-  static const WeftSectionOps ops = { measure_key, draw_key, describe_key, free_key };
-  Key *key = g_new (Key, 1);
+  WeftBlock *key = weft_block_new (canvas, 0);
+  g_autoptr (GString) caption = g_string_new (NULL);
 
-  *key = (Key){ { &ops }, .caption = g_string_new (NULL) };
-  mark_path (key, lanes, diagnosis, canvas);
+  mark_path (key, caption, lanes, diagnosis);
   if (weft_summary_total (diagnosis->summary)->n_switches > (guint) canvas->plot_width / COLUMNS_PER_SWITCH)
-    advise_zoom (diagnosis, key->caption);
-  else if (!add_notes (lanes, diagnosis, canvas, key->caption, error))
+    advise_zoom (diagnosis, caption);
+  else if (!add_notes (lanes, diagnosis, canvas, caption, error))
     {
-      free_key (&key->section);
+      key->section.ops->free (&key->section);
       return NULL;
     }
-  return &key->section;
+  weft_block_add_line (key, (WeftLabel){ caption->str, WEFT_FONT_SMALL, canvas->theme.muted, 0, MAX_LINES },
+                       canvas->plot_left, 0);
+  g_string_append_printf (key->description, "%s ", caption->str);
+  return weft_block_finish (key, SPACE_BELOW);
 }
 
 static WeftPage *
@@ -210,18 +148,18 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
   if (disks == NULL)
     {
       if (key != NULL)
-        free_key (key);
+        key->ops->free (key);
       if (lanes != NULL)
         lanes->ops->free (lanes);
       return NULL;
     }
   page = weft_view_begin_page (diagnosis, canvas);
-  weft_page_add (page, weft_legend_new (rows->color_ns, NULL));
+  weft_page_add (page, weft_legend_new (rows->color_ns, NULL, canvas));
   weft_page_add (page, key);
   weft_page_add (page, lanes);
   weft_page_add (page, disks);
-  weft_page_add (page, weft_lanes_note_new (lanes));
-  weft_page_add (page, weft_footer_new (diagnosis));
+  weft_page_add (page, weft_lanes_note_new (lanes, canvas));
+  weft_page_add (page, weft_footer_new (diagnosis, canvas));
   return page;
 }
 

@@ -1,7 +1,7 @@
 /* How many CPUs the program, other processes and nobody used, over time. */
 #include "render/picture/draw/axis.h"
 #include "render/picture/draw/label.h"
-#include "render/picture/sections/key.h"
+#include "render/picture/sections/listing.h"
 #include "render/picture/sections/sections.h"
 #include "render/picture/sections/usage.h"
 #include "render/picture/views/views.h"
@@ -133,22 +133,27 @@ key_new (const Plot *plot, const WeftSummary *summary)
     [WEFT_USAGE_IDLE] = "Idle",
     [WEFT_USAGE_UNKNOWN] = "Not known",
   };
-  WeftTable *table = weft_table_new ("lrr");
-  GArray *bands = g_array_new (FALSE, FALSE, sizeof (WeftBand));
+  static const WeftListingColumn columns[] = {
+    { "Used by", WEFT_LISTING_CODE },
+    { "Mean CPUs", WEFT_LISTING_COST },
+    { "Share", WEFT_LISTING_COUNT },
+  };
+  WeftSection *table = weft_listing_new (columns, G_N_ELEMENTS (columns));
 
-  weft_table_add_headings (table, (const char *const[]){ "used by", "mean CPUs", "share", NULL });
   for (WeftUsageBand band = 0; band < WEFT_N_USAGES; band++)
     if (usage->share[band] > 0 || band == WEFT_USAGE_SELECTED)
       {
         const double n_cpus = usage->share[band] * usage->n_cpus;
 
-        weft_table_take (table, g_strdup (names[band]));
-        weft_table_take (table, n_cpus > 0 && n_cpus < 0.005 ? g_strdup ("<0.01")
-                                                             : g_strdup_printf ("%.2f", n_cpus));
-        weft_table_take (table, weft_phrase_percent (usage->share[band], 1));
-        g_array_append_val (bands, plot->bands[band]);
+        weft_listing_take_band_row (
+            table, plot->bands[band],
+            (char *[]){ g_strdup (names[band]),
+                        n_cpus > 0 && n_cpus < 0.005 ? g_strdup ("<0.01") : g_strdup_printf ("%.2f", n_cpus),
+                        weft_phrase_percent (usage->share[band], 1) });
       }
-  return weft_key_new (table, bands, write_caption (usage, weft_summary_coverage (summary)));
+  weft_listing_take_rest (table,
+                          g_string_free (write_caption (usage, weft_summary_coverage (summary)), FALSE));
+  return table;
 }
 
 static WeftPage *
@@ -164,7 +169,7 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
   page = weft_view_begin_page (diagnosis, canvas);
   weft_page_add (page, &plot->section);
   weft_page_add (page, key_new (plot, diagnosis->summary));
-  weft_page_add (page, weft_footer_new (diagnosis));
+  weft_page_add (page, weft_footer_new (diagnosis, canvas));
   return page;
 }
 

@@ -37,7 +37,7 @@ weft_view_begin_page (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
   g_autoptr (WeftVerdict) verdict = weft_verdict_new (diagnosis);
   WeftPage *page = weft_page_new (canvas, verdict->title);
 
-  weft_page_add (page, weft_header_new (diagnosis));
+  weft_page_add (page, weft_header_new (diagnosis, canvas));
   return page;
 }
 

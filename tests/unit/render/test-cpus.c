@@ -106,9 +106,9 @@ START_TEST (a_switch_crosses_when_the_next_run_is_elsewhere)
   recording = builder_finish (builder, 15 * MS);
   whole = picture_of_view (&weft_cores_view, recording, NULL, 800, "dark");
   part = picture_of_view (&weft_cores_view, recording, &(WeftFilter){ 4500 * US, 10500 * US }, 800, "dark");
-  assert_contains (whole->svg, "switches 6, crossed cores 2, of switches 33%");
+  assert_contains (whole->svg, "Switches: 6; Crossed cores: 2; Of switches: 33%");
   assert_contains (whole->svg, "In hatched time");
-  assert_contains (part->svg, "running 3.00 ms, switches 3, crossed cores 1, of switches 33%");
+  assert_contains (part->svg, "Running: 3.00 ms; Switches: 3; Crossed cores: 1; Of switches: 33%");
   ck_assert_ptr_null (strstr (part->svg, "In hatched time"));
 }
 END_TEST
@@ -137,7 +137,7 @@ START_TEST (many_cpus_fold_and_many_threads_are_counted)
   recording = builder_finish (builder, 400 * MS);
   picture = picture_of_view (&weft_cores_view, recording, NULL, 1200, "light");
   assert_contains (picture->svg, "The 256 CPUs are folded into 64 lanes");
-  assert_contains (picture->svg, "232 other threads: running");
+  assert_contains (picture->svg, "232 other threads; Running");
   ck_assert_int_le (cairo_image_surface_get_height (picture->image), 4000);
   ck_assert_uint_le (strlen (picture->svg), 1000000);
 }
@@ -180,10 +180,10 @@ START_TEST (the_cpus_are_divided_among_their_users)
   const WeftColor colors[] = { theme->state[WEFT_STATE_COLOR_RUNNING], theme->other_processes,
                                theme->stolen_cpu, theme->idle_cpu };
 
-  assert_contains (picture->svg, "This program: mean CPUs 1.50");
-  assert_contains (picture->svg, "Other processes and interrupts: mean CPUs 0.60");
-  assert_contains (picture->svg, "Stolen by the hypervisor: mean CPUs 0.20");
-  assert_contains (picture->svg, "Idle: mean CPUs 1.70");
+  assert_contains (picture->svg, "This program; Mean CPUs: 1.50");
+  assert_contains (picture->svg, "Other processes and interrupts; Mean CPUs: 0.60");
+  assert_contains (picture->svg, "Stolen by the hypervisor; Mean CPUs: 0.20");
+  assert_contains (picture->svg, "Idle; Mean CPUs: 1.70");
   ck_assert_double_eq_tol (share_of_first (picture, colors, 4), 1.5 / 4, 0.005);
 }
 END_TEST
@@ -194,9 +194,9 @@ START_TEST (unselected_threads_are_not_other_processes)
   const WeftFilter filter = { 0, 100 * MS, (char *[]){ (char[]){ "half" }, NULL } };
   g_autoptr (Picture) picture = picture_of_view (&weft_utilization_view, recording, &filter, 800, "light");
 
-  assert_contains (picture->svg, "The selected threads: mean CPUs 0.50");
-  assert_contains (picture->svg, "s other threads: mean CPUs 1.00");
-  assert_contains (picture->svg, "Other processes and interrupts: mean CPUs 0.60");
+  assert_contains (picture->svg, "The selected threads; Mean CPUs: 0.50");
+  assert_contains (picture->svg, "s other threads; Mean CPUs: 1.00");
+  assert_contains (picture->svg, "Other processes and interrupts; Mean CPUs: 0.60");
 }
 END_TEST
 
@@ -206,7 +206,7 @@ START_TEST (time_without_a_reading_is_not_called_idle)
   g_autoptr (Picture) picture =
       picture_of_view (&weft_utilization_view, recording, &(WeftFilter){ 110 * MS, 200 * MS }, 800, "light");
 
-  assert_contains (picture->svg, "Not known: mean CPUs 4.00");
+  assert_contains (picture->svg, "Not known; Mean CPUs: 4.00");
   assert_contains (picture->svg, "where events were lost");
   ck_assert_ptr_null (strstr (picture->svg, "Idle: mean"));
 }
@@ -226,7 +226,7 @@ START_TEST (a_paused_thread_is_not_another_process)
   recording = builder_finish (builder, 100 * MS);
   usage = picture_of_view (&weft_utilization_view, recording, NULL, 800, "light");
   cores = picture_of_view (&weft_cores_view, recording, NULL, 800, "light");
-  assert_contains (usage->svg, "Not known: mean CPUs 3.50");
+  assert_contains (usage->svg, "Not known; Mean CPUs: 3.50");
   assert_contains (cores->svg, "In hatched time");
 }
 END_TEST
