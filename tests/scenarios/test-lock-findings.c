@@ -21,9 +21,9 @@ static const struct
   const char *name;
   const char *advice;
 } styles[] = {
-  { "mutex", "mutex", "table_lock", "split the data" },
-  { "member", "mutex", "stats+0x40", "split the data" },
-  { "heap", "mutex", "mutex in * locks.c:*", "split the data" },
+  { "mutex", "mutex", "table_lock", "Release the lock before that wait" },
+  { "member", "mutex", "stats+0x40", "Release the lock before that wait" },
+  { "heap", "mutex", "mutex in * locks.c:*", "Release the lock before that wait" },
   { "rwlock", "rwlock", "routes_lock", "A writer" },
   { "flock", "file_lock", "*/accounts", "file lock" },
   { "fcntl", "file_lock", "*/accounts", "file lock" },
