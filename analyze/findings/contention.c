@@ -182,6 +182,9 @@ find_holders (WeftFinding *finding, const GPtrArray *locks)
 
   if (find_holder (self, locks, 1) == 1 && find_holder (self, locks, 2) == 1)
     self->holder_depth = 1;
+  /* As when processes release a lock by exiting, and only a few from code. */
+  if (!WEFT_IS (WEFT_LITTLE, self->blamed_ns, self->wait_ns))
+    self->holder = NULL;
   if (delays->len > 0
       && WEFT_IS (WEFT_MUCH, g_array_index (delays, WeftLockDelay, 0).blamed_ns, finding->lock->wait_ns))
     self->delay = &g_array_index (delays, WeftLockDelay, 0);

@@ -79,7 +79,8 @@ doubt_waits (const WeftDiagnosis *diagnosis)
       const WeftWaitTotal *wait = waits->pdata[i];
       const WeftSite *site = weft_waits_site (diagnosis->waits, wait->cause);
 
-      if (site->purpose != WEFT_PURPOSE_PEER && site->purpose != WEFT_PURPOSE_UNEXPLAINED)
+      if (site->purpose != WEFT_PURPOSE_PEER && site->purpose != WEFT_PURPOSE_UNEXPLAINED
+          && site->purpose != WEFT_PURPOSE_BACKOFF)
         continue;
       self.site = self.site != NULL ? self.site : site;
       self.part_ns = weft_add_ns (self.part_ns, wait->total_ns);
@@ -156,21 +157,29 @@ fills_the_machine (const WeftDiagnosis *diagnosis)
                      all_ns);
 }
 
-/* Where those who do the work wait for it. */
+/* Where the threads that work most wait for more. A housekeeper's clock tells least. */
 static const WeftSite *
 find_rest (const WeftDiagnosis *diagnosis)
 {
   const GPtrArray *sites = weft_waits_sites (diagnosis->waits);
   const WeftSite *rest = NULL;
+  double most_ns = -1;
 
   for (guint i = 0; i < sites->len; i++)
     {
       const WeftSite *site = sites->pdata[i];
+      const WeftThread *thread = ((const WeftWaitTotal *) site->waits->pdata[0])->thread;
+      const double work_ns =
+          site->cause->kind == WEFT_KIND_SLEEP
+              ? 0
+              : (double) weft_waits_working_ns (diagnosis->waits, thread) * site->n_threads;
 
-      if (site->purpose == WEFT_PURPOSE_IDLE
-          && WEFT_IS (WEFT_MUCH, site->total_ns, weft_diagnosis_elapsed_ns (diagnosis))
-          && (rest == NULL || (site->count >= WEFT_MANY && site->count > rest->count)))
-        rest = site;
+      if (site->purpose == WEFT_PURPOSE_IDLE && work_ns > most_ns
+          && WEFT_IS (WEFT_MUCH, site->total_ns, weft_diagnosis_elapsed_ns (diagnosis)))
+        {
+          rest = site;
+          most_ns = work_ns;
+        }
     }
   return rest;
 }

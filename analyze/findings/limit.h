@@ -33,7 +33,7 @@ typedef struct
   guint n_threads;
   gint64 part_ns; /* the time that the kind or the doubt is about, out of `whole_ns` */
   gint64 whole_ns;
-  guint64 count;        /* of the waits with no reason */
+  guint64 count;        /* of the waits with no reason; in a standstill, of the threads that only tick */
   const WeftSite *site; /* where threads stand still, rest, or lose their time; may be NULL */
   WeftHotSpot hot;
 } WeftLimit;

@@ -45,7 +45,9 @@ find_loop (const WeftDiagnosis *diagnosis, const WeftThread *thread)
     {
       const WeftCause *cause = ((const WeftWaitTotal *) waits->pdata[i])->cause;
 
-      if (cause->in_task ? blocks (diagnosis, cause) : cause->loops && is_rest (diagnosis, thread, cause))
+      if (cause->in_task
+              ? blocks (diagnosis, cause)
+              : weft_waits_site (diagnosis->waits, cause)->is_loop && is_rest (diagnosis, thread, cause))
         return cause;
     }
   return NULL;

@@ -90,6 +90,8 @@ weft_standstill_find (const WeftDiagnosis *diagnosis)
       else if (total->longest.cause->kind != WEFT_KIND_SLEEP
                && WEFT_IS (WEFT_MOST, total->longest.end_ns - total->longest.start_ns, self.whole_ns))
         g_ptr_array_add (standing, (gpointer) total);
+      else
+        self.count++;
     }
   self.part_ns = still.end_ns - still.begin_ns;
   if (standing->len == 0 || self.part_ns <= self.whole_ns / 2)

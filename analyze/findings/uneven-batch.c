@@ -42,7 +42,8 @@ add_bursts (const WeftDiagnosis *diagnosis, const WeftThread *thread, GArray *bu
       const WeftCause *wait = turn->shape->wait;
       const gint64 wait_ns = turn->ready_ns - turn->wait_ns;
       const gboolean is_work = wait != NULL && weft_cause_is_own_delay (wait)
-                               && !weft_waits_is_harmless (diagnosis->waits, thread, wait);
+                               && !weft_waits_is_harmless (diagnosis->waits, thread, wait)
+                               && weft_waits_purpose (diagnosis->waits, wait) != WEFT_PURPOSE_BACKOFF;
 
       /* It was at work from its wake-up on. */
       burst.start_ns = burst.end_ns != 0 ? turn->ready_ns : 0;

@@ -146,6 +146,8 @@ add_facts (WeftCause *cause, const WeftWaitFacts *facts)
   cause->timed = !cause->untimed && (cause->timed || (facts->operation & WEFT_OPERATION_TIMED) != 0);
   cause->awaits_reply =
       is_client && !weft_cause_sends (cause) && (facts->operation & WEFT_OPERATION_ONLY_LISTENS) == 0;
+  if (cause->kind == WEFT_KIND_POLL && (facts->operation & WEFT_OPERATION_WATCHES_NOTHING) != 0)
+    cause->kind = cause->untimed ? WEFT_KIND_SIGNAL : WEFT_KIND_SLEEP;
   cause->loops |= (facts->operation & WEFT_OPERATION_SERVES_MANY) != 0;
   cause->hides_tasks |= facts->stack->n_frames > 0 && facts->stack->frames[0]->is_go;
 }

@@ -81,7 +81,7 @@ weft_evidence_is_mid_job (const WeftWaits *self, const WeftSite *site)
           /* An event loop has timers, and needs no sleep to wait for its next job. */
           if (lies_beneath_work (self, wait, rest, n_samples)
               || (wait->cause->kind == WEFT_KIND_SLEEP && rest->cause->kind == WEFT_KIND_POLL
-                  && rest->cause->loops))
+                  && weft_waits_site (self, rest->cause)->is_loop))
             return TRUE;
         }
     }

@@ -201,6 +201,7 @@ add_wait (GPtrArray *sites, Node *set, const WeftWaitTotal *wait)
 static void
 count_threads (WeftSite *site, gint64 *waited_ns)
 {
+  site->n_threads = 0;
   for (guint i = 0; i < site->waits->len; i++)
     {
       const WeftWaitTotal *wait = site->waits->pdata[i];
@@ -211,6 +212,9 @@ count_threads (WeftSite *site, gint64 *waited_ns)
     }
   for (guint i = 0; i < site->waits->len; i++)
     waited_ns[((const WeftWaitTotal *) site->waits->pdata[i])->thread->index] = 0;
+  site->is_loop = site->cause->loops
+                  || (site->cause->kind == WEFT_KIND_POLL && site->n_threads == 1
+                      && weft_cause_socket_role (site->cause) == WEFT_SOCKET_LISTENING);
 }
 
 /* Returns: (transfer container): the waits that have no object. */
@@ -275,4 +279,72 @@ weft_sites_find (const WeftSummary *summary)
   for (guint i = 0; i < sites->len; i++)
     count_threads (sites->pdata[i], waited_ns);
   return sites;
+}
+
+static int
+compare_waits (gconstpointer left, gconstpointer right)
+{
+  return WEFT_DESCENDING ((*(WeftWaitTotal *const *) left)->total_ns,
+                          (*(WeftWaitTotal *const *) right)->total_ns);
+}
+
+static void
+absorb (WeftSite *self, const WeftSite *other)
+{
+  g_ptr_array_extend (self->waits, other->waits, NULL, NULL);
+  self->count += other->count;
+  self->total_ns = weft_add_ns (self->total_ns, other->total_ns);
+  self->by_threads_ns = weft_add_ns (self->by_threads_ns, other->by_threads_ns);
+  self->behind_work_ns = weft_add_ns (self->behind_work_ns, other->behind_work_ns);
+  self->is_mid_job |= other->is_mid_job;
+}
+
+/* The function that waits for a lock which is no one word or file; else NULL. */
+static const char *
+find_taker (const WeftSite *site)
+{
+  const WeftStack *stack = site->cause->stack;
+  guint own;
+
+  if (site->purpose != WEFT_PURPOSE_LOCK || site->cause->kind == WEFT_KIND_FILE_LOCK
+      || (site->cause->address != 0 && site->has_one_word) || weft_cause_names_lock (site->cause))
+    return NULL;
+  own = weft_stack_first_own (stack);
+  return own < stack->n_frames ? stack->frames[own]->function : NULL;
+}
+
+void
+weft_sites_merge_locks (GPtrArray *sites, guint n_threads)
+{
+  g_autoptr (GHashTable) by_call = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) grown = g_hash_table_new (NULL, NULL);
+  g_autofree gint64 *waited_ns = g_new0 (gint64, n_threads);
+  GHashTableIter iter;
+  gpointer value;
+  guint n_kept = 0;
+
+  for (guint i = 0; i < sites->len; i++)
+    {
+      WeftSite *site = sites->pdata[i];
+      const char *taker = find_taker (site);
+      WeftSite *first = taker != NULL ? g_hash_table_lookup (by_call, taker) : NULL;
+
+      if (first != NULL)
+        {
+          absorb (first, site);
+          g_hash_table_add (grown, first);
+          continue;
+        }
+      if (taker != NULL && site->cause->address == 0)
+        g_hash_table_insert (by_call, (gpointer) taker, site);
+      sites->pdata[i] = sites->pdata[n_kept];
+      sites->pdata[n_kept++] = site;
+    }
+  g_ptr_array_set_size (sites, (int) n_kept);
+  g_hash_table_iter_init (&iter, grown);
+  while (g_hash_table_iter_next (&iter, &value, NULL))
+    {
+      g_ptr_array_sort (((WeftSite *) value)->waits, compare_waits);
+      count_threads (value, waited_ns);
+    }
 }

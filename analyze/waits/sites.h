@@ -21,6 +21,8 @@ typedef struct
   GPtrArray *waits;       /* WeftWaitTotals, costliest first; never empty */
   const WeftCause *cause; /* of the first */
   gboolean has_one_word;  /* all its waits are on one futex word or file */
+  gboolean is_loop;       /* the poll of a thread that serves many, or that alone accepts all connections */
+  guint index;            /* its place among all sites */
   guint n_threads;
   guint64 count;
   gint64 total_ns;
@@ -39,3 +41,6 @@ typedef struct
 /* Returns: (transfer full): WeftSites for all of @summary's waits but ready time. A cause is in one of them.
  */
 GPtrArray *weft_sites_find (const WeftSummary *summary);
+
+/* Locks that have no word cannot be told apart, so this makes one of all that a function waits for. */
+void weft_sites_merge_locks (GPtrArray *sites, guint n_threads);

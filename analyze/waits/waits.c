@@ -101,6 +101,7 @@ index_sites (WeftWaits *self)
     {
       const GPtrArray *waits = ((const WeftSite *) self->sites->pdata[i])->waits;
 
+      ((WeftSite *) self->sites->pdata[i])->index = i;
       for (guint k = 0; k < waits->len; k++)
         {
           const guint index = ((const WeftWaitTotal *) waits->pdata[k])->cause->index;
@@ -167,6 +168,8 @@ weft_waits_conclude (WeftWaits *self, const WeftSummary *summary, const WeftTurn
   self->sites = weft_sites_find (summary);
   index_sites (self);
   weft_purposes_decide (self);
+  weft_sites_merge_locks (self->sites, weft_timeline_threads (self->timeline)->len);
+  index_sites (self);
   self->tree = NULL;
   if (!find_locks (self, error))
     return FALSE;

@@ -65,10 +65,11 @@ write_waits (WeftWords *self, const WeftDiagnosis *diagnosis)
   const WeftSite *site = limit->site;
   const gboolean is_peer = site->purpose == WEFT_PURPOSE_PEER;
 
-  self->headline =
-      weft_say (self, "No verdict: %s of the working time goes on %s",
-                weft_say_share (self, (double) limit->part_ns, (double) limit->whole_ns),
-                is_peer ? "waiting for a program that was not recorded" : "waits that Weft cannot explain");
+  self->headline = weft_say (self, "No verdict: %s of the working time goes on %s",
+                             weft_say_share (self, (double) limit->part_ns, (double) limit->whole_ns),
+                             is_peer ? "waiting for a program that was not recorded"
+                             : site->purpose == WEFT_PURPOSE_BACKOFF ? "sleeping in the middle of jobs"
+                                                                     : "waits that Weft cannot explain");
   weft_words_add (self, "Most of all, %s %s%s: %s, %s in all.",
                   weft_say_thread (self, ((const WeftWaitTotal *) site->waits->pdata[0])->thread),
                   weft_say_waiting (self, site->cause), weft_say_in (self, site->cause->stack),

@@ -138,6 +138,9 @@ write_standstill (WeftWords *self, const WeftDiagnosis *diagnosis)
     }
   weft_words_add (self, "%s %s%s.", weft_say_thread (self, limit->thread), weft_say_waiting (self, cause),
                   weft_say_in (self, cause->stack));
+  if (limit->count > 0)
+    weft_words_add (self, "Beside that, %s only wake%s to sleep again.",
+                    weft_say_count (self, limit->count, "thread"), weft_verb_ending ((guint) limit->count));
   weft_words_add (self,
                   "No thread listens for new work, so the program is either idle or waits for something that "
                   "does not come.");
