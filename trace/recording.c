@@ -437,7 +437,7 @@ weft_recording_is_unbegun (const WeftRecording *self)
 }
 
 guint64
-weft_recording_allowance (const WeftRecording *self, WeftDemand demand)
+weft_recording_reader_limit (const WeftRecording *self, WeftDemand demand)
 {
   return weft_reader_limit (demand, self->file_bytes);
 }

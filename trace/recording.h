@@ -48,7 +48,7 @@ gint64 weft_recording_duration_ns (const WeftRecording *self);
 gboolean weft_recording_is_complete (const WeftRecording *self);
 /* Whether its collector has yet to write events, or was killed before it did. It then lasts no time. */
 gboolean weft_recording_is_unbegun (const WeftRecording *self);
-guint64 weft_recording_allowance (const WeftRecording *self, WeftDemand demand);
+guint64 weft_recording_reader_limit (const WeftRecording *self, WeftDemand demand);
 /* For readers that keep something for each record. Sets @error if @amount is too much for files of its size.
  */
 gboolean weft_recording_allows (const WeftRecording *self, WeftDemand demand, guint64 amount, GError **error);

@@ -8,6 +8,7 @@ typedef struct
   const WeftCause *cause; /* the costliest */
   guint64 n_wakes;
   gint64 wait_ns;
+  gint64 max_ns;
 } Dependent;
 
 static gint64
@@ -75,6 +76,7 @@ measure_dependent (const WeftDiagnosis *diagnosis, const WeftThread *thread, con
           if (by->waker.thread != stage || !is_queue (diagnosis, wait->cause))
             continue;
           self.cause = self.cause != NULL ? self.cause : wait->cause;
+          self.max_ns = MAX (self.max_ns, wait->max_ns);
           self.n_wakes += by->count;
           self.wait_ns += by->total_ns;
         }
@@ -113,7 +115,10 @@ is_pipeline (const WeftDiagnosis *diagnosis, const WeftThread *stage, const GArr
     {
       const Dependent *dependent = &g_array_index (dependents, Dependent, i);
 
-      work_ns += (double) running_ns (diagnosis, dependent->thread);
+      /* Waking up is no work. */
+      work_ns += MAX ((double) running_ns (diagnosis, dependent->thread)
+                          - WEFT_MUCH * WEFT_NO_WORK_NS * (double) dependent->n_wakes,
+                      0);
       if (dependent->thread->pid != stage->pid
               ? weft_cause_sends (dependent->cause)
               : stage->tid != stage->pid
@@ -157,6 +162,8 @@ report (WeftDiagnosis *diagnosis, const WeftThread *stage, const GArray *depende
           (double) weft_thread_total_watched_ns (weft_summary_thread (diagnosis->summary, dependent->thread));
     }
   found->cause = top->cause;
+  finding->weight = weft_diagnosis_is_out_of_cpu (diagnosis) ? WEFT_WEIGHT_SLIGHT : WEFT_WEIGHT_MARKED;
+  finding->delay_ns = top->max_ns;
 }
 
 void
@@ -165,7 +172,7 @@ weft_detect_bottleneck (WeftDiagnosis *diagnosis)
   const WeftThread *stage = find_stage (diagnosis);
   g_autoptr (GArray) dependents = NULL;
 
-  if (stage == NULL || weft_diagnosis_is_out_of_cpu (diagnosis))
+  if (stage == NULL)
     return;
   dependents = find_dependents (diagnosis, stage);
   if (dependents->len > 0 && is_pipeline (diagnosis, stage, dependents))

@@ -283,15 +283,17 @@ keep_dominant_lock (GPtrArray *family)
 }
 
 /* Threads that mostly lack a CPU also lose it with a lock in hand, and the lock is then not the trouble. */
-static gboolean
-is_costly (const WeftFinding *finding, Rest rest)
+static WeftWeight
+weigh (const WeftFinding *finding, Rest rest)
 {
   const WeftContention *self = &finding->contention;
 
-  return self->max_ns >= WEFT_STALL_NS
-         || (weft_diagnosis_minds (finding->diagnosis, self->wait_ns, WEFT_NOTABLE)
-             && WEFT_IS (WEFT_NOTABLE, self->threads_wait_ns, rest.working_ns)
-             && WEFT_IS (WEFT_MOST, self->threads_wait_ns, rest.ready_ns - self->ready_ns));
+  if (self->max_ns >= WEFT_STALL_NS)
+    return WEFT_WEIGHT_PLAIN;
+  if (!WEFT_IS (WEFT_NOTABLE, self->threads_wait_ns, rest.working_ns)
+      || !WEFT_IS (WEFT_MOST, self->threads_wait_ns, rest.ready_ns - self->ready_ns))
+    return WEFT_WEIGHT_SLIGHT;
+  return WEFT_IS (WEFT_MUCH, self->threads_wait_ns, rest.working_ns) ? WEFT_WEIGHT_PLAIN : WEFT_WEIGHT_MARKED;
 }
 
 /* In turns as short as a wake-up, waking and going to sleep take much of the rest too. The remedy for the GIL
@@ -329,7 +331,7 @@ examine (WeftDiagnosis *diagnosis, const GPtrArray *locks)
   const WeftContention sums = add_up (locks);
   g_autoptr (WeftFinding) finding = NULL;
 
-  if (sums.wait_ns < WEFT_FLOOR_NS)
+  if (sums.max_ns < WEFT_STALL_NS && !weft_diagnosis_minds (diagnosis, sums.wait_ns, WEFT_NOTABLE))
     return;
   finding = new_finding (
       diagnosis, is_convoy (lock, &sums) ? WEFT_FINDING_LOCK_CONVOY : WEFT_FINDING_LOCK_CONTENTION, lock);
@@ -337,8 +339,7 @@ examine (WeftDiagnosis *diagnosis, const GPtrArray *locks)
   finding->contention = sums;
   /* A waiter would not have had to get a CPU back if the lock had not put it to sleep. */
   finding->cost_ns = weft_add_ns (sums.wait_ns, sums.ready_ns);
-  if (!is_costly (finding, add_threads (finding, locks)))
-    return;
+  finding->weight = weigh (finding, add_threads (finding, locks));
   find_holders (finding, locks);
   for (guint i = 0; i < locks->len; i++)
     g_ptr_array_add (finding->sites, (gpointer) ((const WeftLock *) locks->pdata[i])->site);

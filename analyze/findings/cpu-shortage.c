@@ -1,38 +1,6 @@
 /* The two findings about run-queue delay: no CPU is free, or a quota forbids it. */
 #include "analyze/findings/detectors.h"
 
-/* Three busy threads on two CPUs queue for a third of their time, and fewer are no crowd. */
-#define MIN_QUEUED_SHARE 0.3
-
-/* Threads that take turns at a lock wake each other onto one CPU, and more CPUs would not help them. */
-static gboolean
-explains_crowding (const WeftDiagnosis *diagnosis, const WeftFinding *finding)
-{
-  if (finding->kind == WEFT_FINDING_SPINNING)
-    return TRUE;
-  return (finding->kind == WEFT_FINDING_LOCK_CONTENTION || finding->kind == WEFT_FINDING_LOCK_CONVOY)
-         && finding->lock->contended_ns >= weft_diagnosis_elapsed_ns (diagnosis) / 2
-         && !weft_diagnosis_is_out_of_cpu (diagnosis);
-}
-
-/* Returns: (transfer full): by thread, whether it crowds the CPUs only because of a lock. */
-static gboolean *
-find_contenders (const WeftDiagnosis *diagnosis)
-{
-  gboolean *contends = g_new0 (gboolean, weft_timeline_threads (diagnosis->timeline)->len);
-
-  for (guint i = 0; i < diagnosis->findings->len; i++)
-    {
-      const WeftFinding *finding = diagnosis->findings->pdata[i];
-
-      if (!explains_crowding (diagnosis, finding))
-        continue;
-      for (guint j = 0; j < finding->threads->len; j++)
-        contends[((const WeftThread *) finding->threads->pdata[j])->index] = TRUE;
-    }
-  return contends;
-}
-
 /* A thread that only started, idled and ended has lost nothing. */
 static gint64
 queued_ns (const WeftDiagnosis *diagnosis, const WeftThreadTotal *total, WeftReadyReason reason)
@@ -50,7 +18,6 @@ static gint64 *
 add_up (WeftShortage *self, const WeftDiagnosis *diagnosis, guint reasons)
 {
   const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
-  g_autofree gboolean *contends = find_contenders (diagnosis);
   gint64 *lost_ns = g_new0 (gint64, weft_timeline_threads (diagnosis->timeline)->len);
 
   for (WeftReadyReason reason = 0; reason < WEFT_N_READY_REASONS; reason++)
@@ -60,9 +27,6 @@ add_up (WeftShortage *self, const WeftDiagnosis *diagnosis, guint reasons)
           const WeftThreadTotal *total = totals->pdata[i];
           const gint64 own_ns = queued_ns (diagnosis, total, reason);
 
-          if (contends[total->thread->index]
-              && (reason == WEFT_READY_SIBLINGS || reason == WEFT_READY_AFFINITY))
-            continue;
           lost_ns[total->thread->index] += own_ns;
           self->by_reason_ns[reason] = weft_add_ns (self->by_reason_ns[reason], own_ns);
         }
@@ -131,10 +95,8 @@ count_cpus (const WeftFinding *finding)
   return shared != NULL ? MIN (shared->n_cpus, n_online) : n_online;
 }
 
-/* Returns a finding that @diagnosis owns, or NULL if the threads queue for under @share of the time that they
- * want a CPU. */
-static WeftFinding *
-examine (WeftDiagnosis *diagnosis, WeftFindingKind kind, guint reasons, double share)
+static void
+examine (WeftDiagnosis *diagnosis, WeftFindingKind kind, guint reasons)
 {
   const gint64 *state_ns = weft_summary_total (diagnosis->summary)->state_ns;
   WeftShortage self = { .wanted_ns =
@@ -144,10 +106,10 @@ examine (WeftDiagnosis *diagnosis, WeftFindingKind kind, guint reasons, double s
   const gint64 margin_ns = MAX ((longest->end_ns - longest->start_ns) / 2, WEFT_HALF_WINDOW_NS);
   WeftFinding *finding;
 
-  if (!WEFT_IS (share, self.queued_ns, self.wanted_ns)
+  if (!WEFT_IS (WEFT_NOTABLE, self.queued_ns, self.wanted_ns)
       || !weft_diagnosis_minds (diagnosis, self.queued_ns,
-                                kind == WEFT_FINDING_CPU_THROTTLING ? 0 : 1 - WEFT_NEARLY_ALL))
-    return NULL;
+                                kind == WEFT_FINDING_CPU_THROTTLING ? 0 : WEFT_NOTABLE))
+    return;
   finding = weft_diagnosis_add (
       diagnosis, kind, longest->start_ns - margin_ns,
       weft_add_ns (MAX (longest->end_ns, weft_timeline_from_ns (diagnosis->timeline)), margin_ns));
@@ -157,38 +119,22 @@ examine (WeftDiagnosis *diagnosis, WeftFindingKind kind, guint reasons, double s
   finding->shortage = self;
   finding->cost_ns = self.queued_ns;
   finding->hot = weft_diagnosis_hot_spot (diagnosis, NULL);
-  return finding;
-}
-
-/* These tell what the elapsed time went on. Beside them a crowd that queues for a moment would come first,
- * only because it is a crowd. */
-static gboolean
-is_path_explained (const WeftDiagnosis *diagnosis)
-{
-  for (guint i = 0; i < diagnosis->findings->len; i++)
-    {
-      const WeftFindingKind kind = ((const WeftFinding *) diagnosis->findings->pdata[i])->kind;
-
-      if (kind == WEFT_FINDING_SLOW_IO || kind == WEFT_FINDING_UNEVEN_WORK
-          || kind == WEFT_FINDING_BOTTLENECK_THREAD || kind == WEFT_FINDING_LOOP_STALL)
-        return TRUE;
-    }
-  return FALSE;
+  finding->delay_ns = longest->end_ns - longest->start_ns;
+  finding->weight = kind == WEFT_FINDING_CPU_THROTTLING                   ? WEFT_WEIGHT_PLAIN
+                    : WEFT_IS (WEFT_MUCH, self.queued_ns, self.wanted_ns) ? WEFT_WEIGHT_MARKED
+                                                                          : WEFT_WEIGHT_SLIGHT;
 }
 
 void
 weft_detect_oversubscription (WeftDiagnosis *diagnosis)
 {
-  const guint reasons = 1u << WEFT_READY_SIBLINGS | 1u << WEFT_READY_OTHERS | 1u << WEFT_READY_AFFINITY;
-  WeftFinding *finding = examine (diagnosis, WEFT_FINDING_OVERSUBSCRIPTION, reasons, MIN_QUEUED_SHARE);
-
-  if (finding != NULL && is_path_explained (diagnosis) && !diagnosis->path->lacks_wakes)
-    finding->cost_ns = MIN (finding->cost_ns, diagnosis->path->state_ns[WEFT_STATE_READY]);
+  examine (diagnosis, WEFT_FINDING_OVERSUBSCRIPTION,
+           1u << WEFT_READY_SIBLINGS | 1u << WEFT_READY_OTHERS | 1u << WEFT_READY_AFFINITY);
 }
 
 void
 weft_detect_throttling (WeftDiagnosis *diagnosis)
 {
   if (diagnosis->run_queue->obstacles[WEFT_READY_QUOTA]->len > 0)
-    examine (diagnosis, WEFT_FINDING_CPU_THROTTLING, 1u << WEFT_READY_QUOTA, WEFT_NOTABLE);
+    examine (diagnosis, WEFT_FINDING_CPU_THROTTLING, 1u << WEFT_READY_QUOTA);
 }

@@ -19,10 +19,13 @@ void weft_detect_loop_stalls (WeftDiagnosis *diagnosis);
 void weft_detect_slow_io (WeftDiagnosis *diagnosis);
 void weft_detect_sleep_polling (WeftDiagnosis *diagnosis);
 void weft_detect_herd (WeftDiagnosis *diagnosis);
-/* It reads the findings above. */
 void weft_detect_oversubscription (WeftDiagnosis *diagnosis);
 void weft_detect_throttling (WeftDiagnosis *diagnosis);
 
+/* Gives the costliest findings their gains, and the diagnosis its `replay`. */
+void weft_gains_predict (WeftDiagnosis *diagnosis);
+/* Predicts the gains, drops the findings that are worth nothing, and puts the rest in order. */
+void weft_findings_rank (WeftDiagnosis *diagnosis);
 WeftLimit weft_standstill_find (const WeftDiagnosis *diagnosis);
 
 /* Returns a new finding, which @self owns. */

@@ -76,16 +76,6 @@ measure (WeftDiagnosis *self, GError **error)
   return self->events != NULL;
 }
 
-static int
-compare_findings (gconstpointer left, gconstpointer right)
-{
-  const WeftFinding *a = *(WeftFinding *const *) left;
-  const WeftFinding *b = *(WeftFinding *const *) right;
-  const int by_kind = WEFT_DESCENDING (a->kind == WEFT_FINDING_DEADLOCK, b->kind == WEFT_FINDING_DEADLOCK);
-
-  return by_kind != 0 ? by_kind : WEFT_DESCENDING (a->cost_ns, b->cost_ns);
-}
-
 WeftDiagnosis *
 weft_diagnosis_new (WeftTimeline *timeline, GError **error)
 {
@@ -102,8 +92,8 @@ weft_diagnosis_new (WeftTimeline *timeline, GError **error)
     return NULL;
   for (gsize i = 0; i < G_N_ELEMENTS (detectors); i++)
     detectors[i](self);
-  g_ptr_array_sort (self->findings, compare_findings);
   self->workload = weft_workload_new (self->summary, self->waits);
+  weft_findings_rank (self);
   self->limit = weft_limit_find (self);
   if (self->limit.kind == WEFT_LIMIT_STANDSTILL)
     {

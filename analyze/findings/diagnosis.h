@@ -8,6 +8,13 @@
 #include "analyze/markers/slow-spans.h"
 #include "analyze/waits/workload.h"
 
+/* Both are 0 where there is no replay, or it is too far from the recording. */
+typedef struct
+{
+  double unchanged;   /* its time with nothing changed, over the recorded time */
+  double max_speedup; /* the most that more CPUs could give */
+} WeftReplayFit;
+
 /* It owns all of these but the timeline. */
 struct WeftDiagnosis
 {
@@ -23,7 +30,8 @@ struct WeftDiagnosis
   GPtrArray *span_groups; /* WeftSpanGroups */
   WeftEvents *events;
   WeftCallTimes *calls; /* NULL outside Trace mode */
-  GPtrArray *findings;  /* WeftFindings: deadlocks, then the costliest first */
+  GPtrArray *findings;  /* WeftFindings: deadlocks, then by what their fixes are worth */
+  WeftReplayFit replay;
   WeftLimit limit;
 };
 

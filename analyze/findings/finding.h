@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/stacks/hot-spot.h"
+#include "analyze/stacks/shares.h"
 #include "analyze/timeline/run-queue.h"
 #include "analyze/waits/spins.h"
 #include "analyze/waits/waits.h"
@@ -97,6 +98,7 @@ typedef struct
   const WeftCause *cause; /* only if they sleep there */
   guint64 n_rounds;       /* 0 when they cannot be counted */
   guint64 n_led;          /* the rounds in which the first thread was the slowest */
+  double length_ns;       /* the elapsed time of the rounds */
   double slowest_ns;      /* the sum over the rounds of the most work */
   double others_ns;       /* and of the mean work of the other peers */
   double whole_ns;        /* and of the most work times the number of peers */
@@ -137,19 +139,51 @@ typedef struct
 {
   guint64 count;
   gint64 max_ns;
+  double cpu_share;            /* of the loops' CPU time that goes on them */
   const WeftCause *blocked_in; /* the call that takes most of the stalls; NULL when they are computing */
 } WeftLoopStalls;
+
+/* What would bound the work after a fix. */
+typedef struct
+{
+  gboolean fills_cpus;
+  const WeftThread *thread; /* otherwise the one that takes longest; may be NULL */
+  const WeftSite *site;     /* where it spends most of that; NULL for its CPU time */
+} WeftNextLimit;
+
+/* How many times as fast the work would go after a fix. All is 0 where the recording cannot tell. */
+typedef struct
+{
+  double low;
+  double expected;
+  double high;
+  WeftNextLimit next;
+  gboolean is_bound;   /* only the most that any fix could give */
+  gboolean is_partial; /* of the finding's threads' work: that of other busy threads is left out */
+} WeftGain;
+
+/* How much a detector's own evidence shows. */
+typedef enum
+{
+  WEFT_WEIGHT_PLAIN,  /* a fault, whatever its fix gains */
+  WEFT_WEIGHT_MARKED, /* one unless the replay shows that a fix gains nothing */
+  WEFT_WEIGHT_SLIGHT, /* one only if the replay shows a gain */
+} WeftWeight;
 
 /* It owns its arrays, and points into its diagnosis. */
 typedef struct
 {
   WeftFindingKind kind;
   const WeftDiagnosis *diagnosis;
-  gint64 cost_ns;      /* thread time lost to it */
-  GPtrArray *threads;  /* the WeftThreads that it is about, the most affected first; never empty */
-  GPtrArray *culprits; /* those that hold the others up; empty when all take turns at it */
-  GPtrArray *sites;    /* the WeftSites whose waits it is about; may be empty */
-  gint64 from_ns;      /* the window that shows it best: short enough to see single waits in */
+  gint64 cost_ns;  /* thread time lost to it */
+  gint64 delay_ns; /* the longest that it held up one job */
+  WeftWeight weight;
+  WeftGain gain;
+  gboolean serves_clients; /* so that somebody waits out that delay */
+  GPtrArray *threads;      /* the WeftThreads that it is about, the most affected first; never empty */
+  GPtrArray *culprits;     /* those that hold the others up; empty when all take turns at it */
+  GPtrArray *sites;        /* the WeftSites whose waits it is about; may be empty */
+  gint64 from_ns;          /* the window that shows it best: short enough to see single waits in */
   gint64 to_ns;
   WeftHotSpot hot;      /* what the culprit runs, where that matters */
   const WeftLock *lock; /* the costliest, or NULL */
@@ -185,6 +219,27 @@ static inline gboolean
 weft_finding_is_contention (const WeftFinding *self)
 {
   return self->kind == WEFT_FINDING_LOCK_CONTENTION || self->kind == WEFT_FINDING_LOCK_CONVOY;
+}
+
+/* Whether its threads do not move at all, so that there is no gain to predict. */
+static inline gboolean
+weft_finding_is_stuck (const WeftFinding *self)
+{
+  return self->kind == WEFT_FINDING_DEADLOCK;
+}
+
+static inline gboolean
+weft_finding_stalls_clients (const WeftFinding *self)
+{
+  return self->delay_ns >= (self->serves_clients ? WEFT_FLOOR_NS : WEFT_STALL_NS)
+         && (self->serves_clients || self->gain.is_partial);
+}
+
+/* Whether a @speedup saves at least @share of the time. */
+static inline gboolean
+weft_gain_is (double share, double speedup)
+{
+  return WEFT_IS (share, speedup - 1, speedup);
 }
 
 /* As in the JSON report: "lock_contention". */

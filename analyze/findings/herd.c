@@ -190,6 +190,8 @@ weft_detect_herd (WeftDiagnosis *diagnosis)
   finding->herd =
       (WeftHerd){ herd.site->cause, &herd.waker->waker, tally.n_calls, tally.n_woken, tally.n_futile };
   finding->cost_ns = tally.wasted_ns;
+  finding->delay_ns = tally.to_ns - tally.from_ns;
+  g_ptr_array_add (finding->sites, (gpointer) herd.site);
   g_ptr_array_extend (finding->threads, threads, NULL, NULL);
   if (herd.waker->waker.thread->selected)
     g_ptr_array_add (finding->culprits, (gpointer) herd.waker->waker.thread);

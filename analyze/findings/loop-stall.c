@@ -147,12 +147,29 @@ find_blocking_call (const WeftDiagnosis *diagnosis, const WeftThread *thread)
   return NULL;
 }
 
+static void
+add_sites (WeftFinding *finding, const WeftThread *thread)
+{
+  const GPtrArray *waits = weft_waits_of_thread (finding->diagnosis->waits, thread);
+
+  for (guint i = 0; i < MIN (waits->len, WEFT_MANY); i++)
+    {
+      const WeftCause *cause = ((const WeftWaitTotal *) waits->pdata[i])->cause;
+      gpointer site = (gpointer) weft_waits_site (finding->diagnosis->waits, cause);
+
+      if (blocks (finding->diagnosis, cause) && !g_ptr_array_find (finding->sites, site, NULL))
+        g_ptr_array_add (finding->sites, site);
+    }
+}
+
 void
 weft_detect_loop_stalls (WeftDiagnosis *diagnosis)
 {
   const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
   WeftFinding *finding = NULL;
   gint64 worst_ns = 0;
+  double computing_ns = 0;
+  double running_ns = 1;
 
   for (guint i = 0; i < totals->len; i++)
     {
@@ -170,6 +187,11 @@ weft_detect_loop_stalls (WeftDiagnosis *diagnosis)
       finding->stalls.max_ns = MAX (finding->stalls.max_ns, longest_ns);
       g_ptr_array_insert (finding->threads, stalls.total_ns > worst_ns ? 0 : -1, (gpointer) thread);
       g_ptr_array_add (finding->culprits, (gpointer) thread);
+      add_sites (finding, thread);
+      computing_ns += (double) (stalls.total_ns - stalls.blocked_ns);
+      running_ns += (double) ((const WeftThreadTotal *) totals->pdata[i])->state_ns[WEFT_STATE_RUNNING];
+      finding->stalls.cpu_share = MIN (computing_ns / running_ns, 1);
+      finding->delay_ns = finding->stalls.max_ns;
       if (stalls.total_ns <= worst_ns)
         continue;
       worst_ns = stalls.total_ns;

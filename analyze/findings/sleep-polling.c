@@ -37,7 +37,6 @@ report (WeftDiagnosis *diagnosis, const WeftSite *site)
 {
   WeftFinding *finding = add_finding (diagnosis, site->waits->pdata[0]);
   g_autoptr (GHashTable) listed = g_hash_table_new (NULL, NULL);
-  const gboolean backs_off = site->retries.n_runs > 1 || site->n_threads > 1;
 
   finding->polling = (WeftPolling){ site, measure_on_path_ns (diagnosis, site) };
   for (guint i = 0; i < site->waits->len; i++)
@@ -47,8 +46,11 @@ report (WeftDiagnosis *diagnosis, const WeftSite *site)
       if (g_hash_table_add (listed, (gpointer) thread))
         g_ptr_array_add (finding->threads, (gpointer) thread);
     }
-  finding->cost_ns = weft_add_ns (
-      site->retries.futile_ns, backs_off && site->is_mid_job ? site->total_ns : finding->polling.on_path_ns);
+  finding->cost_ns = weft_add_ns (site->retries.futile_ns,
+                                  weft_site_backs_off (site) ? site->total_ns : finding->polling.on_path_ns);
+  g_ptr_array_add (finding->sites, (gpointer) site);
+  if (!WEFT_IS (WEFT_MOST, site->retries.n_futile, site->count))
+    finding->weight = WEFT_WEIGHT_SLIGHT;
 }
 
 void
@@ -61,8 +63,8 @@ weft_detect_sleep_polling (WeftDiagnosis *diagnosis)
       const WeftSite *site = sites->pdata[i];
 
       /* An async task that sleeps is a stall of its loop. */
-      if (site->purpose == WEFT_PURPOSE_BACKOFF && !site->cause->in_task
-          && WEFT_IS (WEFT_MOST, site->retries.n_futile, site->count)
+      if (site->purpose == WEFT_PURPOSE_BACKOFF && !site->cause->in_task && !site->holds_lock
+          && WEFT_IS (WEFT_NOTABLE, site->retries.n_futile, site->count)
           && weft_diagnosis_minds (diagnosis, site->total_ns, WEFT_MUCH))
         {
           report (diagnosis, site);

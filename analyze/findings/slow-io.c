@@ -24,6 +24,8 @@ add_threads (const WeftDiagnosis *diagnosis, WeftFinding *finding)
 
       if (!g_hash_table_contains (on_path, wait->cause) || !is_slow_io (diagnosis, wait->cause))
         continue;
+      if (g_hash_table_add (listed, (gpointer) weft_waits_site (diagnosis->waits, wait->cause)))
+        g_ptr_array_add (finding->sites, (gpointer) weft_waits_site (diagnosis->waits, wait->cause));
       finding->cost_ns = weft_add_ns (finding->cost_ns, wait->total_ns);
       if ((finding->threads->len == 0
            || WEFT_IS (WEFT_NEGLIGIBLE, wait->total_ns, weft_diagnosis_elapsed_ns (diagnosis)))
@@ -33,7 +35,7 @@ add_threads (const WeftDiagnosis *diagnosis, WeftFinding *finding)
 }
 
 static void
-report (WeftDiagnosis *diagnosis, const WeftPathWait *top, const WeftPathWait *all)
+report (WeftDiagnosis *diagnosis, const WeftPathWait *top, const WeftPathWait *all, WeftWeight weight)
 {
   const gint64 mean_ns = all->total_ns / (gint64) MAX (all->count, 1);
   const gint64 margin_ns = MAX (top->max_ns / 4, all->count >= WEFT_MANY ? mean_ns * WEFT_SEVERAL : 0);
@@ -41,6 +43,7 @@ report (WeftDiagnosis *diagnosis, const WeftPathWait *top, const WeftPathWait *a
                                              weft_add_ns (top->max_start_ns + top->max_ns, margin_ns));
 
   finding->slow_io = (WeftSlowIo){ top->cause, MAX (all->count, 1), all->total_ns, top->total_ns };
+  finding->weight = weight;
   add_threads (diagnosis, finding);
 }
 
@@ -66,7 +69,10 @@ weft_detect_slow_io (WeftDiagnosis *diagnosis)
         idle_ns += wait->total_ns;
     }
   /* A thread that rests between its writes is keeping up with them. */
-  if (top != NULL && weft_diagnosis_minds (diagnosis, all.total_ns, WEFT_MUCH)
-      && !WEFT_IS (WEFT_MOST, idle_ns, all.total_ns))
-    report (diagnosis, top, &all);
+  if (top != NULL && weft_diagnosis_minds (diagnosis, all.total_ns, WEFT_NOTABLE))
+    report (diagnosis, top, &all,
+            weft_diagnosis_minds (diagnosis, all.total_ns, WEFT_MUCH)
+                    && !WEFT_IS (WEFT_MOST, idle_ns, all.total_ns)
+                ? WEFT_WEIGHT_MARKED
+                : WEFT_WEIGHT_SLIGHT);
 }

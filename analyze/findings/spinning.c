@@ -94,6 +94,8 @@ report (WeftDiagnosis *diagnosis, const GPtrArray *threads, gint64 burnt_ns)
   finding->spinning = spinning;
   finding->cost_ns = burnt_ns;
   finding->lock = spinning.class.role == WEFT_SPIN_MUTEX ? weft_spins_lock (spins, typical.stack) : NULL;
+  if (finding->lock != NULL)
+    g_ptr_array_add (finding->sites, (gpointer) finding->lock->site);
   g_ptr_array_extend (finding->threads, (GPtrArray *) threads, NULL, NULL);
 }
 

@@ -184,6 +184,9 @@ add_rounds (const Barrier *self, WeftFinding *finding)
         continue;
       round->slowest->n_led++;
       found->n_rounds++;
+      found->length_ns +=
+          (double) (round->end_ns - MAX (round_start_ns (self, i), round->slowest->thread->start_ns));
+      finding->delay_ns = MAX (finding->delay_ns, round->most_ns - round->total_ns / round->n_peers);
       found->slowest_ns += (double) round->most_ns;
       found->others_ns += (double) (round->total_ns - round->most_ns) / (round->n_peers - 1);
       found->whole_ns += whole_ns;

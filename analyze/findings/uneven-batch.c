@@ -133,6 +133,8 @@ add_round (Tally *self, const Burst *bursts, guint n_bursts)
   if (peers->len < 2 || slowest->end_ns >= weft_timeline_to_ns (self->diagnosis->timeline))
     return;
   finding->imbalance.n_rounds++;
+  finding->imbalance.length_ns += (double) (slowest->end_ns - slowest->start_ns);
+  finding->delay_ns = MAX (finding->delay_ns, lost_ns / peers->len);
   finding->imbalance.slowest_ns += (double) slowest->work_ns;
   finding->imbalance.others_ns += others_ns / (peers->len - 1);
   finding->imbalance.whole_ns += (double) slowest->work_ns * peers->len;

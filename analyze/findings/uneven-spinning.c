@@ -85,6 +85,7 @@ weft_uneven_at_spinning_barrier (const WeftDiagnosis *diagnosis)
     }
   g_ptr_array_sort_with_data (finding->threads, compare_work, (gpointer) diagnosis);
   found->slowest_ns = (double) work_ns (diagnosis, finding->threads->pdata[0]);
+  found->length_ns = found->slowest_ns;
   for (guint i = 0; i < finding->threads->len; i++)
     {
       const WeftThread *peer = finding->threads->pdata[i];

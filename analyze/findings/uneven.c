@@ -7,10 +7,13 @@ keep_if_uneven (WeftDiagnosis *diagnosis, WeftFinding *found)
 {
   g_autoptr (WeftFinding) finding = found;
 
-  if (finding == NULL || finding->cost_ns < WEFT_FLOOR_NS
-      || !WEFT_IS (1 - WEFT_NEARLY_ALL, finding->cost_ns, finding->imbalance.whole_ns)
-      || !WEFT_IS (WEFT_MUCH, finding->imbalance.slowest_ns, weft_diagnosis_elapsed_ns (diagnosis)))
+  if (finding == NULL || !weft_diagnosis_minds (diagnosis, finding->cost_ns, WEFT_NOTABLE))
     return FALSE;
+  finding->weight = WEFT_IS (WEFT_MUCH, finding->cost_ns, finding->imbalance.whole_ns)
+                            && (finding->imbalance.meeting == WEFT_MEETING_SPINNING_BARRIER
+                                || !weft_diagnosis_is_out_of_cpu (diagnosis))
+                        ? WEFT_WEIGHT_MARKED
+                        : WEFT_WEIGHT_SLIGHT;
   finding->hot = weft_diagnosis_hot_spot (diagnosis, finding->threads->pdata[0]);
   /* When they take turns at being late, it is the split and no thread that is at fault. */
   if (finding->imbalance.n_rounds == 0
@@ -23,10 +26,7 @@ keep_if_uneven (WeftDiagnosis *diagnosis, WeftFinding *found)
 void
 weft_detect_uneven_work (WeftDiagnosis *diagnosis)
 {
-  /* With every CPU at work, an even split would end no sooner. */
-  if (keep_if_uneven (diagnosis, weft_uneven_at_spinning_barrier (diagnosis))
-      || weft_diagnosis_is_out_of_cpu (diagnosis)
-      || keep_if_uneven (diagnosis, weft_uneven_at_barrier (diagnosis)))
-    return;
-  keep_if_uneven (diagnosis, weft_uneven_in_batches (diagnosis));
+  if (!keep_if_uneven (diagnosis, weft_uneven_at_spinning_barrier (diagnosis))
+      && !keep_if_uneven (diagnosis, weft_uneven_at_barrier (diagnosis)))
+    keep_if_uneven (diagnosis, weft_uneven_in_batches (diagnosis));
 }

@@ -44,7 +44,7 @@ weft_cores_new (WeftRecording *recording, const GPtrArray *threads, GError **err
   self = g_new0 (WeftCores, 1);
   self->dictionary = weft_recording_dictionary (recording);
   self->limits = limits;
-  self->max_visits = weft_recording_allowance (recording, WEFT_DEMAND_CPU_VISITS);
+  self->max_visits = weft_recording_reader_limit (recording, WEFT_DEMAND_CPU_VISITS);
   self->seen = g_ptr_array_new_with_free_func (g_free);
   self->use = g_array_new (FALSE, FALSE, sizeof (WeftCpuUse));
   return self;

@@ -144,6 +144,8 @@ add_facts (WeftCause *cause, const WeftWaitFacts *facts)
   cause->file = facts->file;
   cause->untimed = (facts->operation & WEFT_OPERATION_UNTIMED) != 0;
   cause->timed = !cause->untimed && (cause->timed || (facts->operation & WEFT_OPERATION_TIMED) != 0);
+  /* Only TCP tells whose turn it is. A client's wait is for a reply unless that or its length shows
+   * otherwise. */
   cause->awaits_reply =
       is_client && !weft_cause_sends (cause) && (facts->operation & WEFT_OPERATION_ONLY_LISTENS) == 0;
   if (cause->kind == WEFT_KIND_POLL && (facts->operation & WEFT_OPERATION_WATCHES_NOTHING) != 0)

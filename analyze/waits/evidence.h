@@ -52,3 +52,6 @@ WeftRetries weft_evidence_retries (const WeftWaits *self, const WeftSite *site);
 void weft_purposes_decide (WeftWaits *self);
 /* Whether nobody is late for @lock, since whoever holds it is only waiting for the next job. */
 gboolean weft_purposes_lock_is_idle (const WeftWaits *self, const WeftSite *site, const WeftLock *lock);
+
+/* A thread is not idle while others queue for what it holds. */
+void weft_purposes_blame_holders (WeftWaits *self, const WeftLock *lock);

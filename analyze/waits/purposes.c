@@ -31,7 +31,7 @@ is_retrying (const WeftWaits *self, const WeftSite *site)
   const WeftRetries *retries = &site->retries;
 
   /* One that hands on work after its sleeps is a paced producer. */
-  if (retries->n_futile < WEFT_MANY || !WEFT_IS (WEFT_MOST, retries->n_futile, site->count)
+  if (retries->n_futile < WEFT_MANY || !WEFT_IS (WEFT_MUCH, retries->n_futile, site->count)
       || WEFT_IS (WEFT_MOST, self->threads[top->thread->index].n_handovers, top->count))
     return FALSE;
   if (mean_ns (site) < FASTEST_TICK_NS)
@@ -193,4 +193,25 @@ weft_purposes_lock_is_idle (const WeftWaits *self, const WeftSite *site, const W
   if (WEFT_IS (WEFT_MOST, blamed_ns + lock->handoff_ns, lock->wait_ns))
     return WEFT_IS (WEFT_MOST, resting_ns, blamed_ns + lock->handoff_ns);
   return has_resting_leader (self, site);
+}
+
+void
+weft_purposes_blame_holders (WeftWaits *self, const WeftLock *lock)
+{
+  for (guint i = 0; i < lock->delays->len; i++)
+    {
+      const WeftLockDelay *delay = &g_array_index (lock->delays, WeftLockDelay, i);
+      WeftSite *site = (WeftSite *) weft_waits_site (self, delay->cause);
+      const double held_ns =
+          (double) lock->contended_ns * (double) delay->blamed_ns / (double) MAX (lock->wait_ns, 1);
+
+      if (site == NULL || !WEFT_IS (WEFT_MOST, held_ns, site->total_ns)
+          || site->cause->purpose != WEFT_PURPOSE_NONE)
+        continue;
+      site->holds_lock = TRUE;
+      if (site->purpose == WEFT_PURPOSE_IDLE)
+        site->purpose = site->cause->kind == WEFT_KIND_SLEEP                       ? WEFT_PURPOSE_BACKOFF
+                        : WEFT_IS (WEFT_MOST, site->by_threads_ns, site->total_ns) ? WEFT_PURPOSE_DEPENDENCY
+                                                                                   : WEFT_PURPOSE_PEER;
+    }
 }

@@ -20,8 +20,7 @@ add_thread (const WeftWaits *self, const WeftSite *site, const WeftThread *threa
 
       if (weft_waits_site (self, wait) == site)
         {
-          const gboolean is_futile =
-              next_sleep_ns >= 0 && (run_ns <= WEFT_NO_WORK_NS || !WEFT_IS (WEFT_LITTLE, run_ns, sleep_ns));
+          const gboolean is_futile = next_sleep_ns >= 0 && weft_is_futile (run_ns, sleep_ns);
 
           retries->n_futile += is_futile;
           retries->n_longer += is_futile && WEFT_IS (WEFT_MUCH, next_sleep_ns - sleep_ns, sleep_ns);

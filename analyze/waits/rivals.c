@@ -116,6 +116,16 @@ has_own_frame (const WeftStackNode *node, const WeftStackNode *above)
   return FALSE;
 }
 
+/* Threads that a common wrapper starts on different functions share no more than that. A release by a tail
+ * call has no frame there. */
+static gboolean
+part_in_one_function (const WeftStackNode *way_in, const WeftStackNode *way_out)
+{
+  return way_in != NULL
+         && (way_out == NULL || weft_frame_is_runtime (way_out->frame)
+             || g_strcmp0 (way_in->frame->function, way_out->frame->function) == 0);
+}
+
 /* What one waker says about one thread's waits. */
 typedef struct
 {
@@ -152,6 +162,7 @@ vote (const Graph *self, const WeftWaitTotal *wait, const WeftWakerTotal *by, Vo
     votes->barrier_ns += by->behind_work_ns;
   else if (in_cycle
            || (shares_code && by == wait->wakers->pdata[0]
+               && part_in_one_function (weft_stack_node_branch (section, take), way_out)
                && is_woken_in_vain (model, wait, weft_stack_node_branch (section, take))))
     votes->lock_ns += by->behind_holder_ns;
 }

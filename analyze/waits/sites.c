@@ -184,6 +184,7 @@ add_wait (GPtrArray *sites, Node *set, const WeftWaitTotal *wait)
     }
   g_ptr_array_add (site->waits, (gpointer) wait);
   site->has_one_word &= wait->cause->address == site->cause->address;
+  site->is_loop |= wait->cause->loops;
   site->count += wait->count;
   site->total_ns = weft_add_ns (site->total_ns, wait->total_ns);
   for (guint i = 0; wait->wakers != NULL && i < wait->wakers->len; i++)
@@ -212,9 +213,8 @@ count_threads (WeftSite *site, gint64 *waited_ns)
     }
   for (guint i = 0; i < site->waits->len; i++)
     waited_ns[((const WeftWaitTotal *) site->waits->pdata[i])->thread->index] = 0;
-  site->is_loop = site->cause->loops
-                  || (site->cause->kind == WEFT_KIND_POLL && site->n_threads == 1
-                      && weft_cause_socket_role (site->cause) == WEFT_SOCKET_LISTENING);
+  site->is_loop |= site->cause->kind == WEFT_KIND_POLL && site->n_threads == 1
+                   && weft_cause_socket_role (site->cause) == WEFT_SOCKET_LISTENING;
 }
 
 /* Returns: (transfer container): the waits that have no object. */

@@ -2,6 +2,7 @@
  * event loop, has no one address, so such waits go by their code and by who ends them. */
 #pragma once
 
+#include "analyze/stacks/shares.h"
 #include "analyze/timeline/summary.h"
 
 typedef struct WeftLock WeftLock;
@@ -34,9 +35,25 @@ typedef struct
   WeftPurpose purpose;
   gboolean is_mid_job;
   gboolean is_barrier;
+  gboolean holds_lock; /* others queue for most of its time */
   WeftRetries retries; /* only for sleeps */
   const WeftLock *lock;
 } WeftSite;
+
+/* Whether @run_ns of CPU time after a sleep is only a look, and no work. */
+static inline gboolean
+weft_is_futile (gint64 run_ns, gint64 sleep_ns)
+{
+  return run_ns <= WEFT_NO_WORK_NS || !WEFT_IS (WEFT_LITTLE, run_ns, sleep_ns);
+}
+
+/* Whether its sleeps are retries of something that others hold, rather than looks for a result. */
+static inline gboolean
+weft_site_backs_off (const WeftSite *self)
+{
+  return self->cause->purpose == WEFT_PURPOSE_BACKOFF
+         || WEFT_IS (WEFT_NOTABLE, self->retries.n_longer, self->count);
+}
 
 /* Returns: (transfer full): WeftSites for all of @summary's waits but ready time. A cause is in one of them.
  */

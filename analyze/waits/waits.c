@@ -129,6 +129,8 @@ find_locks (WeftWaits *self, GError **error)
         }
     }
   weft_locks_finish (self->locks, self->sites);
+  for (guint i = 0; i < weft_locks_list (self->locks)->len; i++)
+    weft_purposes_blame_holders (self, weft_locks_list (self->locks)->pdata[i]);
   return TRUE;
 }
 

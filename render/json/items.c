@@ -181,6 +181,12 @@ weft_json_write_finding (WeftJson *self, gconstpointer item)
     write_cycle (self, finding->cycle);
   weft_json_write_member (self->out, "advice", words->advice);
   weft_json_write_member (self->out, "object", words->object);
+  if (finding->gain.expected > 0)
+    fprintf (self->out, "\"speedup\":{\"low\":%.3f,\"expected\":%.3f,\"high\":%.3f},", finding->gain.low,
+             finding->gain.expected, finding->gain.high);
+  else
+    fputs ("\"speedup\":null,", self->out);
+  fprintf (self->out, "\"delay_ns\":%" PRId64 ",", finding->delay_ns);
   write_tids (self, "tids", finding->threads);
   write_tids (self, "culprit_tids", finding->culprits);
   fprintf (self->out, "\"cost_ns\":%" PRId64 ",\"from_ns\":%" PRId64 ",\"to_ns\":%" PRId64 "}",

@@ -101,6 +101,11 @@ weft_report_json (const WeftDiagnosis *diagnosis, FILE *out)
   fprintf (out, ",\n  \"watched_ns\": %" PRId64, weft_summary_coverage (summary)->watched_ns);
   weft_json_write_list (&json, "limits", weft_recording_limits (recording), write_limit);
   write_verdict (&json, verdict);
+  if (diagnosis->replay.unchanged > 0)
+    fprintf (out, ",\n  \"replay\": {\"unchanged\":%.3f,\"max_speedup\":%.3f}", diagnosis->replay.unchanged,
+             diagnosis->replay.max_speedup);
+  else
+    fputs (",\n  \"replay\": null", out);
   weft_json_write_list (&json, "findings", diagnosis->findings, weft_json_write_finding);
   weft_json_write_list (&json, "threads", weft_summary_threads (summary), weft_json_write_thread);
   weft_json_write_list (&json, "locks", weft_locks_list (diagnosis->locks), weft_json_write_lock);

@@ -31,6 +31,7 @@ weft_finding_words (const WeftFinding *finding)
   WeftWords *words = weft_words_new ();
 
   kinds[finding->kind].write (words, finding);
+  weft_words_add_gain (words, finding);
   return words;
 }
 

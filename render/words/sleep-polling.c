@@ -5,8 +5,7 @@ weft_write_sleep_polling (WeftWords *self, const WeftFinding *finding)
 {
   const WeftSite *site = finding->polling.site;
   const guint n = finding->threads->len;
-  const gboolean backs_off = WEFT_IS (WEFT_NOTABLE, site->retries.n_longer, site->count)
-                             || site->cause->purpose == WEFT_PURPOSE_BACKOFF;
+  const gboolean backs_off = weft_site_backs_off (site);
   const gint64 elapsed_ns = weft_diagnosis_elapsed_ns (finding->diagnosis);
 
   self->headline =

@@ -66,6 +66,18 @@ weft_say_share (WeftWords *self, double part, double whole)
   return weft_say_kept (self, weft_phrase_percent (part, whole));
 }
 
+/* Two digits are more than a prediction has. */
+const char *
+weft_say_factor (WeftWords *self, double factor)
+{
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (factor >= 100)
+    return "over 100";
+  g_ascii_formatd (text, sizeof text, factor < 3.95 ? "%.1f" : "%.0f", factor);
+  return weft_say (self, "%.*s", (int) strlen (text) - (g_str_has_suffix (text, ".0") ? 2 : 0), text);
+}
+
 const char *
 weft_say_count (WeftWords *self, guint64 count, const char *noun)
 {

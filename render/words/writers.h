@@ -23,3 +23,6 @@ const char *weft_say_lock (WeftWords *self, const WeftLock *lock);
 const char *weft_advise_library_lock (const WeftLock *lock);
 /* Says where the CPU time goes, if the samples tell. @whose is as in "the program's". */
 void weft_words_add_hot_spot (WeftWords *self, const WeftHotSpot *spot, const char *whose);
+
+/* Says what the fix would gain, if the recording tells. */
+void weft_words_add_gain (WeftWords *self, const WeftFinding *finding);

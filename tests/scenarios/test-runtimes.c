@@ -73,7 +73,7 @@ START_TEST (java_names_the_waiter_and_the_holder)
   ck_assert (!flag (wait, "stack_cut"));
   finding = expect_finding (report, "lock_contention");
   ck_assert_str_eq (text (finding, "object"), "monitor in Tills.post");
-  assert_contains (text (finding, "message"), "by Tills.audit");
+  assert_contains (text (finding, "message"), "Tills.audit");
   ck_assert (!has_limit (report, "Java") && !has_limit (report, "JIT"));
 }
 END_TEST

@@ -287,8 +287,8 @@ START_TEST (brief_crowd_does_not_outrank_slow_io)
   result = diagnose (builder, 661 * MS, NULL);
   ck_assert_int_eq (((const WeftFinding *) result.diagnosis->findings->pdata[0])->kind,
                     flushes ? WEFT_FINDING_SLOW_IO : WEFT_FINDING_OVERSUBSCRIPTION);
-  ck_assert_double_eq_tol ((double) find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION)->cost_ns / MS,
-                           flushes ? 150 : 1200, 0.001);
+  ck_assert_double_eq_tol ((double) find_finding (&result, WEFT_FINDING_OVERSUBSCRIPTION)->cost_ns / MS, 1200,
+                           0.001);
 }
 END_TEST
 
