@@ -21,4 +21,9 @@ bench_programs += executable('steady', '../../scenarios/programs/steady.c', '../
   include_directories: root_inc,
   override_options: ['optimization=2', 'b_sanitize=none'],
 )
+bench_programs += executable('faults', 'faults.c', '../../scenarios/programs/common.c',
+  dependencies: dependency('threads'),
+  include_directories: root_inc,
+  override_options: ['optimization=2', 'debug=true', 'b_sanitize=none'],
+)
 alias_target('bench-programs', bench_programs)
