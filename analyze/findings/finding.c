@@ -13,6 +13,7 @@ static const char *const names[WEFT_N_FINDING_KINDS] = {
   [WEFT_FINDING_SLEEP_POLLING] = "sleep_polling",
   [WEFT_FINDING_THUNDERING_HERD] = "thundering_herd",
   [WEFT_FINDING_LOOP_STALL] = "loop_stall",
+  [WEFT_FINDING_SLOW_PEER] = "slow_peer",
 };
 
 WeftFinding *
