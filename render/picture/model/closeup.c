@@ -92,7 +92,7 @@ take_stall (Pass *pass, const WeftSpan *span, WeftStateColor color)
   if (span->end_ns <= middle_ns)
     pass->last.start_ns = span->end_ns;
   else
-    pass->last.end_ns = MIN (pass->last.end_ns, span->start_ns);
+    pass->last.end_ns = MIN (pass->last.end_ns, span->start_ns > middle_ns ? span->start_ns : 0);
 }
 
 static int

@@ -46,6 +46,20 @@ name_sample (const WeftStack *stack, Depth depth)
   return g_strconcat (called + strspn (called, "_"), " ← ", own, NULL);
 }
 
+/* The function that the verdict names says more than the tools that it calls. Free the result with g_free().
+ */
+static WeftStack *
+cut_at_hot_spot (const WeftStack *stack, const WeftFinding *top)
+{
+  const char *hot =
+      top != NULL && top->hot.stack != NULL ? top->hot.stack->frames[top->hot.frame]->function : NULL;
+
+  for (guint i = 0; hot != NULL && i < stack->n_frames; i++)
+    if (g_strcmp0 (stack->frames[i]->function, hot) == 0)
+      return weft_stack_outer (stack, i);
+  return weft_stack_outer (stack, 0);
+}
+
 static char *
 name_wait (const WeftBar *self, const WeftDiagnosis *diagnosis, gboolean is_brief)
 {
@@ -111,15 +125,17 @@ count_before (const GArray *samples, gint64 time_ns)
 
 /* Returns: (transfer none). */
 static const char *
-recall_name (GHashTable *names, const WeftStack *stack, Depth depth)
+recall_name (GHashTable *names, const WeftFinding *top, const WeftStack *stack, Depth depth)
 {
   GStrv by_depth = g_hash_table_lookup (names, stack);
 
   if (by_depth == NULL)
     {
+      g_autofree WeftStack *outer = cut_at_hot_spot (stack, top);
+
       by_depth = g_new0 (char *, WEFT_N_WORDINGS + 1);
       for (Depth each = DEPTH_LIBRARY; each <= DEPTH_ALONE; each++)
-        by_depth[each] = name_sample (stack, each);
+        by_depth[each] = name_sample (outer, each);
       g_hash_table_insert (names, (gpointer) stack, by_depth);
     }
   return by_depth[depth];
@@ -127,7 +143,8 @@ recall_name (GHashTable *names, const WeftStack *stack, Depth depth)
 
 /* Returns: (transfer none): the commonest name among @n_samples, or NULL; and its @share of them. */
 static const char *
-vote (GHashTable *names, const WeftTimedSample *samples, guint n_samples, Depth depth, double *share)
+vote (GHashTable *names, const WeftFinding *top, const WeftTimedSample *samples, guint n_samples, Depth depth,
+      double *share)
 {
   g_autoptr (GHashTable) votes = g_hash_table_new (g_str_hash, g_str_equal);
   const char *best = NULL;
@@ -136,7 +153,7 @@ vote (GHashTable *names, const WeftTimedSample *samples, guint n_samples, Depth 
 
   for (guint i = 0; i < n_samples; i += n_samples / MAX_SAMPLES + 1, n_all++)
     {
-      const char *name = recall_name (names, samples[i].stack, depth);
+      const char *name = recall_name (names, top, samples[i].stack, depth);
       const guint count = GPOINTER_TO_UINT (g_hash_table_lookup (votes, name)) + 1;
 
       if (*name != '\0' && count > n_best)
@@ -172,7 +189,8 @@ weft_bar_word_samples (WeftBar *self, const WeftDiagnosis *diagnosis, const Weft
   for (Depth depth = DEPTH_LIBRARY; depth <= DEPTH_ALONE && n_samples > 0; depth++)
     {
       const char *name =
-          vote (names, &g_array_index (samples, WeftTimedSample, first), n_samples, depth, &shares[depth]);
+          vote (names, weft_top_finding (diagnosis), &g_array_index (samples, WeftTimedSample, first),
+                n_samples, depth, &shares[depth]);
 
       if (name != NULL)
         self->wordings[depth] = qualify (name, shares[depth], n_samples);

@@ -29,7 +29,7 @@ static const struct
   guint columns_per_turn; /* at least; set where a part of the window shows as much as the whole */
 } kinds[WEFT_N_FINDING_KINDS] = {
   [WEFT_FINDING_LOCK_CONTENTION] = { "Taking turns", NULL },
-  [WEFT_FINDING_LOCK_CONVOY] = { "The convoy", "Each turn with the lock costs a sleep and a wake-up.", 40 },
+  [WEFT_FINDING_LOCK_CONVOY] = { "The convoy", "Each turn with the lock costs a sleep and a wake-up.", 60 },
   [WEFT_FINDING_OVERSUBSCRIPTION] = { "Waiting for a CPU",
                                       "Threads marked “no CPU” could run if one were free." },
   [WEFT_FINDING_CPU_THROTTLING] = { "Throttled",

@@ -367,7 +367,7 @@ weft_lanes_note_new (const WeftSection *lanes, const WeftCanvas *canvas)
                           self->rows->color_ns[WEFT_STATE_COLOR_PAUSED] > 0 ? ", less pauses" : "");
   weft_figures_explain (&self->figures, text);
   if (self->rows->n_threads[WEFT_ROW_POOL] > 0)
-    g_string_append (text, " × merges like threads.");
+    g_string_append (text, " × counts the like threads in a lane.");
   if (has_blanks (self))
     g_string_append (text, " Blank: not started, or ended.");
   if (self->rows->n_threads[WEFT_ROW_PACKED] + self->rows->n_threads[WEFT_ROW_MERGED] > 0)

@@ -59,8 +59,8 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
   lanes = weft_lanes_new (diagnosis, rows, canvas);
   if (zoom != NULL)
     weft_lanes_box (lanes, zoom->from_ns, zoom->to_ns);
-  /* The load of one thread would only repeat its lane. */
-  if (weft_summary_threads (diagnosis->summary)->len > 1)
+  /* The load of one busy thread would only repeat its lane. */
+  if (diagnosis->workload->busy_threads->len > 1)
     add_if_any (page, weft_load_new (diagnosis->timeline, rows->bins));
   weft_page_add (page, lanes);
   weft_page_add (page, weft_legend_new (rows->color_ns, zoom, canvas));

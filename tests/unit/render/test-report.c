@@ -149,6 +149,16 @@ START_TEST (only_full_cpus_and_time_to_spare_are_green)
 }
 END_TEST
 
+START_TEST (one_busy_thread_has_no_load_chart)
+{
+  g_autoptr (WeftRecording) recording = record_load (4, 1, 1, 5);
+  g_autoptr (Picture) picture = picture_new (recording, NULL, WEFT_DEFAULT_WIDTH, "light");
+
+  assert_contains (picture->svg, "5 idle: pool-*");
+  ck_assert (strstr (picture->svg, "Threads on CPU") == NULL);
+}
+END_TEST
+
 START_TEST (a_few_samples_are_not_ranked)
 {
   g_autoptr (WeftRecording) recording = record_load (4, 2, 2, 0);
@@ -231,6 +241,7 @@ add_tests (TCase *tests)
   tcase_add_loop_test (tests, a_long_lock_name_stays_inside_the_margins, 0, 2);
   tcase_add_test (tests, a_healthy_program_shows_its_hottest_functions_and_no_waits);
   tcase_add_loop_test (tests, only_full_cpus_and_time_to_spare_are_green, 0, 3);
+  tcase_add_test (tests, one_busy_thread_has_no_load_chart);
   tcase_add_test (tests, a_few_samples_are_not_ranked);
   tcase_add_test (tests, the_load_stacks_ready_threads_on_running_ones);
   tcase_add_test (tests, a_small_program_on_a_large_machine_gets_its_own_scale);

@@ -140,7 +140,8 @@ START_TEST (the_longest_stall_of_a_loop_is_framed_and_named)
                      &(BuilderWait){ "epoll_wait", "serve < main", WEFT_OPERATION_SERVES_MANY });
       builder_resume (builder, start_ns, 100, 0, NULL);
       for (int i = 1; job < 3 && i < 100; i++)
-        builder_sample (builder, start_ns + i * MS, 100, "list_keys < serve < main");
+        builder_sample (builder, start_ns + i * MS, 100,
+                        i % 2 ? "match < list_keys < serve < main" : "next < list_keys < serve < main");
       if (job != 1)
         continue;
       builder_out (builder, start_ns + 120 * MS, 100, WEFT_SCHED_PREEMPTED);
@@ -153,6 +154,21 @@ START_TEST (the_longest_stall_of_a_loop_is_framed_and_named)
   ck_assert_uint_eq (closeup->holds->len, 1);
   assert_hold (closeup, 0, (WeftHold){ 0, 1500 * MS, 1800 * MS });
   ck_assert_str_eq (read_bar (closeup, 0, 1550 * MS), "list_keys ← serve");
+}
+END_TEST
+
+START_TEST (spinning_is_not_drawn_finer_than_its_samples)
+{
+  g_autoptr (Builder) builder = relay_begin (2);
+  g_auto (Scene) scene = { 0 };
+  g_autoptr (WeftCloseup) closeup = NULL;
+
+  for (int i = 0; i < 2000; i++)
+    builder_sample (builder, i / 2 * MS, 100 + i % 2, "libc.so.6!pthread_spin_lock < post");
+  scene = scene_of (builder_finish (builder, 1000 * MS));
+  closeup = look_at (&scene, 500 * MS, (_i == 0 ? 502 : 600) * MS);
+  ck_assert_double_eq_tol (weft_bins_get (closeup->bins->pdata[0], N_COLUMNS / 2, WEFT_STATE_COLOR_SPINNING),
+                           _i, 1e-6);
 }
 END_TEST
 
@@ -319,6 +335,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, each_turn_at_a_lock_is_framed);
   tcase_add_test (tests, a_holder_that_waits_for_input_is_not_idle);
   tcase_add_test (tests, the_longest_stall_of_a_loop_is_framed_and_named);
+  tcase_add_loop_test (tests, spinning_is_not_drawn_finer_than_its_samples, 0, 2);
   tcase_add_loop_test (tests, a_zoom_on_nearly_everything_is_left_out, 0, 2);
   tcase_add_test (tests, a_wait_that_outlasts_the_recording_is_a_lower_bound);
   tcase_add_loop_test (tests, a_mixed_run_is_not_given_to_one_function, 0, 3);
