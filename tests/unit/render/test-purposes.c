@@ -155,9 +155,54 @@ START_TEST (both_neighbours_of_a_slow_stage_are_held_up)
 }
 END_TEST
 
+/* The last reader out lets the writer in, but was not the only one to keep it waiting. */
+START_TEST (all_readers_that_starve_a_writer_are_flagged)
+{
+  g_autoptr (Builder) builder = relay_begin (3);
+  g_autoptr (Picture) picture = NULL;
+
+  builder_born (builder, MS, 103, "writer");
+  builder_in (builder, MS, 103);
+  builder_block (
+      builder, 500 * MS, 103,
+      &(BuilderWait){ "futex", "libc.so.6!pthread_rwlock_wrlock < restyle", FUTEX_WAIT, 64, "map_lock" });
+  builder_resume (builder, 2000 * MS, 103, 102, "libc.so.6!pthread_rwlock_unlock < draw_tile");
+  picture = draw (builder, 4000 * MS);
+  assert_contains (picture->svg, "readers keep writer (103) out");
+  assert_contains (picture->svg, "worker-1 (101), culprit");
+  assert_contains (picture->svg, "Zoom on worker-1");
+  ck_assert (strstr (picture->svg, "A frame marks") == NULL);
+}
+END_TEST
+
+/* The second thread gets through in time, and its many short jobs must not narrow the zoom. */
+START_TEST (a_zoom_on_retries_shows_whole_sleeps)
+{
+  const BuilderWait sleep = { "nanosleep", "sqlite3InvokeBusyHandler < begin < serve" };
+  g_autoptr (Builder) builder = relay_begin (2);
+  g_autoptr (Picture) picture = NULL;
+
+  for (gint64 at = 0; at < 4000 * MS; at += MS)
+    for (int tid = 100; tid < 102; tid++)
+      {
+        const gboolean retries = tid == 100 || at < 1800 * MS;
+
+        if (retries && at % (100 * MS) != 0)
+          continue;
+        if (at > 0)
+          builder_resume (builder, at, tid, 0, NULL);
+        builder_block (builder, at + 10 * US, tid, retries ? &sleep : &wait_for_job);
+      }
+  picture = draw (builder, 4000 * MS);
+  assert_contains (picture->svg, "Trying again. The 500 ms from");
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_test (tests, all_readers_that_starve_a_writer_are_flagged);
+  tcase_add_test (tests, a_zoom_on_retries_shows_whole_sleeps);
   tcase_add_test (tests, a_lock_wait_in_epoll_is_a_lock_wait_and_a_pool_has_one_lane);
   tcase_add_test (tests, a_culprit_is_flagged_and_keeps_out_of_the_pool);
   tcase_add_test (tests, the_lock_of_the_headline_has_its_own_figure);
