@@ -65,8 +65,19 @@ weigh (const WeftFigures *self, guint figure, const WeftRows *rows)
   return total_ns;
 }
 
+static const WeftStateColor subjects[WEFT_N_FINDING_KINDS] = {
+  [WEFT_FINDING_LOCK_CONTENTION] = WEFT_STATE_COLOR_LOCK,
+  [WEFT_FINDING_LOCK_CONVOY] = WEFT_STATE_COLOR_LOCK,
+  [WEFT_FINDING_SPINNING] = WEFT_STATE_COLOR_SPINNING,
+  [WEFT_FINDING_SLEEP_POLLING] = WEFT_STATE_COLOR_BACKOFF,
+  [WEFT_FINDING_OVERSUBSCRIPTION] = WEFT_STATE_COLOR_READY,
+  [WEFT_FINDING_CPU_THROTTLING] = WEFT_STATE_COLOR_READY,
+  [WEFT_FINDING_SLOW_IO] = WEFT_STATE_COLOR_DEVICE,
+  [WEFT_FINDING_SLOW_PEER] = WEFT_STATE_COLOR_PEER,
+};
+
 WeftFigures
-weft_figures_choose (const WeftRows *rows, const WeftCanvas *canvas)
+weft_figures_choose (const WeftRows *rows, const WeftFinding *top, const WeftCanvas *canvas)
 {
   WeftFigures self = { 0 };
   gboolean chosen[N_FIGURES] = { TRUE };
@@ -76,6 +87,8 @@ weft_figures_choose (const WeftRows *rows, const WeftCanvas *canvas)
     self.names_lock |= rows->row[i].named_lock_ns > 0;
   for (guint i = 1; i < N_FIGURES; i++)
     weights[i] = weigh (&self, i, rows);
+  if (top != NULL && weights[subjects[top->kind]] > 0)
+    weights[subjects[top->kind]] = G_MAXDOUBLE;
   for (int n_chosen = 1; n_chosen < MIN (canvas->n_figures, WEFT_MAX_FIGURES); n_chosen++)
     {
       guint best = 0;

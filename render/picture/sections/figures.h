@@ -13,9 +13,9 @@ typedef struct
   gboolean names_lock; /* the verdict does */
 } WeftFigures;
 
-/* Running, then the waits that hurt most, then the harmless ones: as many as @canvas has room for.
- * Their order is fixed, so that two runs can be compared. */
-WeftFigures weft_figures_choose (const WeftRows *rows, const WeftCanvas *canvas);
+/* Running, what @top is about if there is one, the waits that hurt most, then the harmless ones: as many as
+ * @canvas has room for. Their order is fixed, so that two runs can be compared. */
+WeftFigures weft_figures_choose (const WeftRows *rows, const WeftFinding *top, const WeftCanvas *canvas);
 
 /* Draws in the WEFT_AXIS_HEIGHT below y = 0. */
 void weft_figures_draw_titles (const WeftFigures *self, const WeftCanvas *canvas, cairo_t *cr);

@@ -350,7 +350,7 @@ weft_lanes_new (const WeftDiagnosis *diagnosis, WeftRows *rows, const WeftCanvas
   self->axis = weft_axis_fit (canvas, weft_timeline_from_ns (timeline), rows->to_ns);
   self->is_roomy = rows->n_rows <= MAX_ROOMY_ROWS;
   self->lane_height = (self->is_roomy ? 7 : 5) * WEFT_THIN_DIVISOR;
-  self->figures = weft_figures_choose (rows, canvas);
+  self->figures = weft_figures_choose (rows, self->top, canvas);
   self->tiers = weft_tiers_new (diagnosis, rows, &self->axis, canvas);
   self->milestones = weft_milestones_new (diagnosis->marks, &self->axis, canvas);
   lay_out (self);

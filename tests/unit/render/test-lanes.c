@@ -1,6 +1,6 @@
 #include <json-glib/json-glib.h>
 
-#include "render/picture/model/rows.h"
+#include "render/picture/sections/figures.h"
 #include "render/text/report.h"
 #include "tests/unit/render/picture.h"
 
@@ -268,9 +268,35 @@ START_TEST (figures_keep_their_order_whichever_is_greater)
 }
 END_TEST
 
+/* A narrow page has room for one kind of wait, and the thread spends more on waking up than on the disk. */
+START_TEST (what_the_headline_is_about_has_a_figure)
+{
+  g_autoptr (Builder) builder = builder_new ("subject");
+  g_autoptr (WeftRecording) recording = NULL;
+  g_autoptr (WeftTimeline) timeline = NULL;
+  g_autoptr (WeftDiagnosis) diagnosis = NULL;
+  g_autoptr (WeftRows) rows = NULL;
+  g_autoptr (WeftCanvas) canvas = weft_canvas_new (WEFT_MIN_WIDTH, "light", NULL);
+  g_autoptr (GString) text = g_string_new (NULL);
+  WeftFigures figures;
+
+  builder_crew (builder, 1, "main");
+  builder_enter (builder, 10 * MS, 100, WEFT_STATE_IO);
+  builder_wake (builder, 30 * MS, 100, 0, NULL);
+  recording = builder_finish (builder, 100 * MS);
+  timeline = weft_timeline_new (recording, &WEFT_FILTER_ALL, NULL);
+  diagnosis = weft_diagnosis_new (timeline, NULL);
+  rows = weft_rows_new (diagnosis, WEFT_ROWS_BRIEF, canvas->plot_width, NULL);
+  figures = weft_figures_choose (rows, _i ? &(WeftFinding){ WEFT_FINDING_SLOW_IO } : NULL, canvas);
+  weft_figures_describe (&figures, &rows->row[0], text);
+  ck_assert_str_eq (text->str, _i ? "run 10%, disk 20%" : "run 10%, ready 70%");
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_loop_test (tests, what_the_headline_is_about_has_a_figure, 0, 2);
   tcase_add_loop_test (tests, figures_keep_their_order_whichever_is_greater, 0, 2);
   tcase_add_loop_test (tests, a_lane_shows_the_shares_of_the_json_report, 0, 2);
   tcase_add_test (tests, the_same_recording_gives_the_same_bytes);
