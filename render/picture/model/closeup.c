@@ -127,20 +127,29 @@ finish_holds (const Pass *pass, guint n_lanes)
   g_array_set_size (holds, n_kept);
 }
 
+/* Whether @bar is the wait that the finding blames holders for, and lies in a hold. No thread takes a lock in
+ * its sleep, so that hold then begins with the wait. */
 static gboolean
-is_in_hold (const WeftCloseup *self, const WeftBar *bar)
+claim_for_holder (const Pass *pass, const WeftBar *bar)
 {
-  gint64 held_ns = 0;
+  const WeftLockDelay *delay = pass->closeup->holds_lock ? pass->finding->contention.delay : NULL;
+  GArray *holds = pass->closeup->holds;
 
-  for (guint i = 0; i < self->holds->len; i++)
+  for (guint i = 0; delay != NULL
+                    && weft_waits_site (pass->diagnosis->waits, bar->cause)
+                           == weft_waits_site (pass->diagnosis->waits, delay->cause)
+                    && i < holds->len;
+       i++)
     {
-      const WeftHold *hold = &g_array_index (self->holds, WeftHold, i);
+      WeftHold *hold = &g_array_index (holds, WeftHold, i);
 
-      if (hold->lane == bar->lane)
-        held_ns +=
-            MAX (shown_ns (self, MAX (bar->start_ns, hold->start_ns), MIN (bar->end_ns, hold->end_ns)), 0);
+      if (hold->lane == bar->lane && hold->start_ns < bar->end_ns && bar->end_ns <= hold->end_ns)
+        {
+          hold->start_ns = MIN (hold->start_ns, bar->start_ns);
+          return TRUE;
+        }
     }
-  return held_ns > shown_ns (self, bar->start_ns, bar->end_ns) / 2;
+  return FALSE;
 }
 
 static void
@@ -295,7 +304,8 @@ name_bars (const Pass *pass, const WeftThread *const *threads)
     {
       WeftBar *bar = &g_array_index (bars, WeftBar, i);
 
-      bar->is_recolored = bar->color == WEFT_STATE_COLOR_IDLE && is_in_hold (pass->closeup, bar);
+      bar->is_recolored = bar->color != WEFT_STATE_COLOR_RUNNING && claim_for_holder (pass, bar)
+                          && bar->color == WEFT_STATE_COLOR_IDLE;
       if (bar->is_recolored)
         bar->color = weft_state_color_of_holder (bar->cause);
       if (bar->color == WEFT_STATE_COLOR_RUNNING)

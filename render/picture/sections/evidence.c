@@ -74,7 +74,7 @@ write_caption (const Zoom *self, const WeftFinding *finding)
   const WeftAxis whole = { zoomed->from_ns, zoomed->to_ns, MAX (self->axis.step_ns / 10, 1) };
   g_autofree char *start = weft_axis_label (&whole, zoomed->from_ns - zoomed->from_ns % whole.step_ns);
   g_autofree char *length = weft_text_duration (zoomed->to_ns - zoomed->from_ns);
-  g_autofree char *others = weft_phrase_count (zoomed->n_left_out, "more thread is", "more threads are");
+  g_autofree char *others = weft_phrase_count (zoomed->n_left_out, "more thread", "more threads");
   GString *caption = g_string_new (NULL);
 
   g_string_printf (caption, "The %s from %s, boxed above.", length,
@@ -83,7 +83,7 @@ write_caption (const Zoom *self, const WeftFinding *finding)
     g_string_append_printf (caption, " %s", kinds[finding->kind].hint);
   weft_closeup_explain (self->closeup, caption);
   if (zoomed->n_left_out > 0)
-    g_string_append_printf (caption, " %s not shown.", others);
+    g_string_append_printf (caption, " Not shown: %s.", others);
   return caption;
 }
 

@@ -249,7 +249,7 @@ START_TEST (a_crowd_is_counted_and_any_name_is_safe)
   const cairo_rectangle_int_t margin = { canvas->right + 1, 0, canvas->left - 1,
                                          cairo_image_surface_get_height (picture->image) };
 
-  assert_contains (picture->svg, "32 more threads are not shown");
+  assert_contains (picture->svg, "Not shown: 32 more threads");
   ck_assert (g_utf8_validate (picture->svg, -1, NULL) && strstr (picture->svg, "<b>") == NULL);
   ck_assert_int_eq (image_count (picture->image, margin, canvas->theme.background),
                     margin.width * margin.height);
