@@ -44,7 +44,7 @@ find_kinds (const char *word)
       g_autofree char *label = fold (weft_finding_kind_label (kind));
 
       if (g_str_equal (wanted, name) || g_str_equal (wanted, label))
-        return 1u << kind;
+        return 1u << kind | (kind == WEFT_FINDING_DEADLOCK ? 1u << WEFT_FINDING_HANG : 0);
     }
   return g_str_equal (wanted, "any") ? ALL_KINDS : 0;
 }

@@ -2,6 +2,7 @@
 
 static const char *const names[WEFT_N_FINDING_KINDS] = {
   [WEFT_FINDING_DEADLOCK] = "deadlock",
+  [WEFT_FINDING_HANG] = "hang",
   [WEFT_FINDING_LOCK_CONTENTION] = "lock_contention",
   [WEFT_FINDING_LOCK_CONVOY] = "lock_convoy",
   [WEFT_FINDING_SPINNING] = "spinning",

@@ -12,6 +12,7 @@ typedef struct WeftDiagnosis WeftDiagnosis;
 typedef enum
 {
   WEFT_FINDING_DEADLOCK,
+  WEFT_FINDING_HANG,
   WEFT_FINDING_LOCK_CONTENTION,
   WEFT_FINDING_LOCK_CONVOY,
   WEFT_FINDING_SPINNING,
@@ -226,7 +227,7 @@ weft_finding_is_contention (const WeftFinding *self)
 static inline gboolean
 weft_finding_is_stuck (const WeftFinding *self)
 {
-  return self->kind == WEFT_FINDING_DEADLOCK;
+  return self->kind == WEFT_FINDING_DEADLOCK || self->kind == WEFT_FINDING_HANG;
 }
 
 static inline gboolean
