@@ -205,6 +205,7 @@ weft_diff_new (const WeftDiagnosis *before, const WeftDiagnosis *after, double l
   by_lock = weft_diff_match_waits (self);
   weigh_waits (self);
   match_findings (self, by_lock);
+  weft_diff_measure_pace (self);
   weft_diff_conclude (self);
   return self;
 }

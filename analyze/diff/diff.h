@@ -80,6 +80,21 @@ typedef enum
   WEFT_OUTCOME_INCONCLUSIVE,
 } WeftOutcome;
 
+/* What the work done is measured by. */
+typedef enum
+{
+  WEFT_PACE_UNKNOWN,
+  WEFT_PACE_ELAPSED,   /* both runs did the same work */
+  WEFT_PACE_JOBS,      /* each from one wait for work to the next */
+  WEFT_PACE_COMPUTING, /* CPU time in the program's own code, which a change to that code falsifies */
+} WeftPaceMeasure;
+
+typedef struct
+{
+  WeftPaceMeasure measure;
+  double speedup;
+} WeftPace;
+
 /* Why two recordings may differ although the program does not. */
 typedef enum
 {
@@ -117,6 +132,8 @@ typedef struct
   GArray *findings;  /* WeftFindingChanges: those of the later run in its order, then those that went */
   gboolean trips;
 
+  WeftPace pace;
+  const WeftFinding *fixed; /* the earlier run's first finding with a gain, if it went; else NULL */
   WeftOutcome outcome;
   /* What decided that: the first of these that is set. */
   const WeftFindingChange *telling_finding;

@@ -54,6 +54,19 @@ find_finding (const WeftDiff *self, gboolean only_deadlocks)
   return NULL;
 }
 
+static const WeftFinding *
+find_fixed (const WeftDiff *self)
+{
+  for (guint i = 0; i < self->findings->len; i++)
+    {
+      const WeftFindingChange *change = &g_array_index (self->findings, WeftFindingChange, i);
+
+      if (change->side[WEFT_AFTER] == NULL && change->side[WEFT_BEFORE]->gain.expected > 0)
+        return change->side[WEFT_BEFORE];
+    }
+  return NULL;
+}
+
 void
 weft_diff_conclude (WeftDiff *self)
 {
@@ -62,6 +75,7 @@ weft_diff_conclude (WeftDiff *self)
   self->clear_waits[0] = clear;
   self->clear_waits[1] = find_clear_change (self, clear);
   self->telling_finding = find_finding (self, clear != NULL);
+  self->fixed = find_fixed (self);
   self->has_new_length = has_new_length (self);
   if (self->is_blind)
     self->outcome = WEFT_OUTCOME_INCONCLUSIVE;

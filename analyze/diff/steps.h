@@ -10,5 +10,6 @@ void weft_diff_match_roles (WeftDiff *self);
 /* Sets `waits`, with their counts and times.
  * Returns: (transfer full): the WeftWaitChange of each WeftLock of either run. */
 GHashTable *weft_diff_match_waits (WeftDiff *self);
+void weft_diff_measure_pace (WeftDiff *self);
 /* Sets `outcome` and what decided it. */
 void weft_diff_conclude (WeftDiff *self);

@@ -309,7 +309,8 @@ is_convoy (const WeftLock *lock, const WeftContention *self)
                          self->wait_ns));
 }
 
-/* The longest wait with a few turns around it, unless too many turns go by in it to tell them apart. */
+/* The longest wait with a few turns around it, unless it is a rare one or too many turns go by in it to tell
+ * them apart. */
 static WeftFinding *
 new_finding (const WeftDiagnosis *diagnosis, WeftFindingKind kind, const WeftLock *lock)
 {
@@ -318,7 +319,8 @@ new_finding (const WeftDiagnosis *diagnosis, WeftFindingKind kind, const WeftLoc
   const gint64 margin_ns =
       MAX (lock->max_ns / 10, lock->n_releases >= MIN_TURNS_SHOWN ? (shown_ns - lock->max_ns) / 2 : 0);
 
-  if (lock->run_to_ns > lock->run_from_ns && lock->max_ns / MAX_TURNS_SHOWN > turn_ns)
+  if (lock->run_to_ns > lock->run_from_ns
+      && (lock->max_ns / MAX_TURNS_SHOWN > turn_ns || lock->max_ns / 2 > lock->p99_ns))
     return weft_finding_new (diagnosis, kind, lock->run_from_ns, lock->run_to_ns);
   return weft_finding_new (diagnosis, kind, lock->max_start_ns - margin_ns,
                            weft_add_ns (lock->max_start_ns + lock->max_ns, margin_ns));

@@ -70,7 +70,7 @@ measure (WeftDiagnosis *self, GError **error)
   if (!weft_waits_conclude (self->waits, self->summary, self->turns, error))
     return FALSE;
   self->locks = weft_waits_locks (self->waits);
-  self->path = weft_critical_path_new (self->turns, self->summary);
+  self->path = weft_critical_path_new (self->turns, self->summary, self->waits);
   self->span_groups = weft_span_groups_new (timeline, self->marks, self->path, error);
   self->events = self->span_groups != NULL ? weft_events_new (timeline, error) : NULL;
   return self->events != NULL;

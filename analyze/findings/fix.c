@@ -49,6 +49,11 @@ is_by_chance (const WeftDiagnosis *diagnosis, const WeftSite *site)
 
   if (site->lock != NULL)
     return !WEFT_IS (WEFT_MOST, site->lock->contended_ns, weft_diagnosis_elapsed_ns (diagnosis));
+  /* A brief join of a thread that mostly rests is its shutdown. */
+  if (site->cause->kind == WEFT_KIND_JOIN && waker != NULL && waker->selected)
+    return !weft_diagnosis_minds (diagnosis, site->total_ns, WEFT_NOTABLE)
+           && !WEFT_IS (WEFT_MOST, weft_waits_working_ns (diagnosis->waits, waker),
+                        waker->end_ns - waker->start_ns);
   return waker != NULL && waker->selected && !site->is_barrier
          && weft_kind_class (site->cause->kind) != WEFT_CLASS_RESULT
          && !weft_diagnosis_minds (diagnosis, site->total_ns, WEFT_MUCH)

@@ -15,6 +15,13 @@ measure_worth (const WeftFinding *finding)
   return MAX (saved, weft_finding_stalls_clients (finding) ? MAX (stall, WEFT_NOTABLE) : 0);
 }
 
+/* Threads also queue when they wake each other onto one CPU, and then more CPUs give little. */
+static gboolean
+needs_more_cpus (const WeftFinding *finding)
+{
+  return weft_finding_lacks_cpu (finding) && weft_gain_is (WEFT_MUCH, finding->gain.high);
+}
+
 static gboolean
 is_kept (const WeftFinding *finding)
 {
@@ -25,8 +32,7 @@ is_kept (const WeftFinding *finding)
   /* Where nothing else shows a fault, the gain must stand clear of the replay's own error. */
   if (finding->weight == WEFT_WEIGHT_SLIGHT)
     return weft_gain_is (1 - WEFT_NEARLY_ALL, finding->gain.low);
-  return weft_gain_is (WEFT_NOTABLE,
-                       weft_finding_lacks_cpu (finding) ? finding->gain.high : finding->gain.expected);
+  return weft_gain_is (WEFT_NOTABLE, finding->gain.expected) || needs_more_cpus (finding);
 }
 
 /* One with no prediction comes after those that are known to matter, and before those known not to. */
@@ -39,8 +45,7 @@ rank (const WeftFinding *finding)
     return 2 + (finding->kind == WEFT_FINDING_DEADLOCK);
   if (worth >= WEFT_NOTABLE)
     return worth;
-  return finding->gain.expected == 0 ? WEFT_NOTABLE
-                                     : WEFT_NOTABLE * weft_gain_is (WEFT_NOTABLE, finding->gain.high) / 2;
+  return finding->gain.expected == 0 ? WEFT_NOTABLE : WEFT_LITTLE * needs_more_cpus (finding);
 }
 
 static int

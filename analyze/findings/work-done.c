@@ -14,7 +14,8 @@ typedef enum
 struct WeftJudge
 {
   const WeftDiagnosis *diagnosis;
-  guint8 *parts; /* by thread index */
+  guint8 *parts;           /* by thread index */
+  const WeftThread *first; /* if the run goes on without the judged threads: the one whose exit ends it */
   gboolean is_partial;
   double working_ns; /* of the judged threads, like the next two */
   double spare_ns;
@@ -30,20 +31,43 @@ typedef struct
   const WeftThread *first;
 } Pool;
 
+static double
+add_up_work_ns (const WeftWaits *waits, const WeftRole *role)
+{
+  double working_ns = 0;
+
+  for (guint i = 0; i < role->threads->len; i++)
+    working_ns += (double) weft_waits_working_ns (waits, role->threads->pdata[i]);
+  return working_ns;
+}
+
+/* Takes the roles of @threads, but for those that do little beside the busiest. */
 static void
 judge_roles (WeftJudge *self, const GPtrArray *threads)
 {
+  const WeftWaits *waits = self->diagnosis->waits;
+  g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+  g_autoptr (GPtrArray) roles = g_ptr_array_new ();
+  double most_ns = 0;
+
   for (guint i = 0; i < threads->len; i++)
     {
       const WeftThread *thread = threads->pdata[i];
-      const GPtrArray *fellows = thread->selected && self->parts[thread->index] != PART_JUDGED
-                                     ? weft_waits_role (self->diagnosis->waits, thread)->threads
-                                     : NULL;
+      gpointer role = thread->selected ? (gpointer) weft_waits_role (waits, thread) : NULL;
 
-      for (guint k = 0; fellows != NULL && k < fellows->len; k++)
-        if (!weft_waits_thread_is_idle (self->diagnosis->waits, fellows->pdata[k]))
-          self->parts[((const WeftThread *) fellows->pdata[k])->index] = PART_JUDGED;
-      self->parts[thread->index] = PART_JUDGED;
+      if (role == NULL || !g_hash_table_add (seen, role))
+        continue;
+      g_ptr_array_add (roles, role);
+      most_ns = MAX (most_ns, add_up_work_ns (waits, role));
+    }
+  for (guint i = 0; i < roles->len; i++)
+    {
+      const WeftRole *role = roles->pdata[i];
+      const gboolean matters = WEFT_IS (WEFT_MUCH, add_up_work_ns (waits, role), most_ns);
+
+      for (guint k = 0; matters && k < role->threads->len; k++)
+        if (!weft_waits_thread_is_idle (waits, role->threads->pdata[k]))
+          self->parts[((const WeftThread *) role->threads->pdata[k])->index] = PART_JUDGED;
     }
 }
 
@@ -123,12 +147,18 @@ add_others (WeftJudge *self)
       if (self->parts[thread->index] == PART_JUDGED)
         judged_end_ns = MAX (judged_end_ns, find_end_ns (diagnosis, thread));
     }
+  if (!is_attached
+      && weft_diagnosis_minds (diagnosis, weft_timeline_to_ns (diagnosis->timeline) - judged_end_ns,
+                               WEFT_NOTABLE))
+    self->first = ((const WeftThreadTotal *) totals->pdata[0])->thread;
   for (guint i = 0; i < totals->len; i++)
     {
       const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
       const gint64 working_ns = weft_waits_working_ns (diagnosis->waits, thread);
 
-      if (self->parts[thread->index] != PART_NONE || weft_waits_thread_is_idle (diagnosis->waits, thread))
+      /* One that mostly rests keeps pace with the others. */
+      if (self->parts[thread->index] != PART_NONE || weft_waits_thread_is_idle (diagnosis->waits, thread)
+          || !WEFT_IS (WEFT_MOST, working_ns, weft_thread_total_watched_ns (totals->pdata[i])))
         continue;
       if (!is_attached)
         self->parts[thread->index] =
@@ -150,15 +180,7 @@ weft_judge_new (const WeftDiagnosis *diagnosis, const WeftFinding *finding)
   WeftJudge *self = g_new (WeftJudge, 1);
 
   *self = (WeftJudge){ diagnosis, g_new0 (guint8, weft_timeline_threads (diagnosis->timeline)->len) };
-  if (finding != NULL)
-    judge_roles (self, finding->threads);
-  for (guint i = 0; finding == NULL && i < totals->len; i++)
-    {
-      const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
-
-      self->parts[thread->index] =
-          weft_waits_thread_is_idle (diagnosis->waits, thread) ? PART_NONE : PART_JUDGED;
-    }
+  judge_roles (self, finding != NULL ? finding->threads : weft_timeline_threads (diagnosis->timeline));
   for (guint i = 0; i < totals->len; i++)
     add_waits (self, ((const WeftThreadTotal *) totals->pdata[i])->thread);
   if (finding != NULL)
@@ -199,17 +221,31 @@ works_throughout (const WeftScript *script, const WeftActor *actor)
                   script->to_ns - script->from_ns);
 }
 
+/* Such a thread may be watching for the others to finish. */
+static gboolean
+ticks (const WeftDiagnosis *diagnosis, const WeftThread *thread)
+{
+  const GPtrArray *waits = weft_waits_of_thread (diagnosis->waits, thread);
+  const WeftWaitTotal *wait = waits->len > 0 ? waits->pdata[0] : NULL;
+
+  return wait != NULL && wait->count >= WEFT_SEVERAL
+         && weft_waits_purpose (diagnosis->waits, wait->cause) == WEFT_PURPOSE_IDLE;
+}
+
 static void
 keep_later (WeftOutturn *self, double time_ns, const WeftThread *thread)
 {
-  self->last = time_ns > self->time_ns ? thread : self->last;
+  /* A thread that only waits for the last one ends just after it. */
+  if (time_ns > self->time_ns * (thread != NULL ? 1 : 1 + WEFT_NOTABLE)
+      || (thread != NULL && self->last == NULL && WEFT_IS (1 - WEFT_NOTABLE, time_ns, self->time_ns)))
+    self->last = thread;
   self->time_ns = MAX (self->time_ns, time_ns);
 }
 
 static WeftOutturn
 time_script (const WeftJudge *self, const WeftScript *script, const WeftChange *change, WeftOutlook outlook)
 {
-  g_autofree double *done_ns = change != NULL ? weft_replay (script, change) : NULL;
+  g_autofree WeftFinish *finishes = change != NULL ? weft_replay (script, change) : NULL;
   g_autoptr (GHashTable) pools = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   g_autoptr (GList) list = NULL;
   WeftOutturn result = { 0 };
@@ -220,10 +256,18 @@ time_script (const WeftJudge *self, const WeftScript *script, const WeftChange *
     {
       const WeftActor *actor = &g_array_index (script->actors, WeftActor, i);
       const Part part = self->parts[actor->thread->index];
-      const double time_ns = done_ns != NULL ? done_ns[i] : (double) (actor->done_ns - script->from_ns);
+      const double time_ns =
+          finishes != NULL ? finishes[i].done_ns : (double) (actor->done_ns - script->from_ns);
       const WeftRole *role = weft_waits_role (self->diagnosis->waits, actor->thread);
       Pool *pool = g_hash_table_lookup (pools, role);
 
+      if (actor->thread == self->first
+          && (outlook == WEFT_OUTLOOK_LOW || !ticks (self->diagnosis, self->first)))
+        keep_later (&result,
+                    finishes != NULL
+                        ? finishes[i].end_ns
+                        : (double) (MIN (actor->thread->end_ns, script->to_ns) - script->from_ns),
+                    NULL);
       if (part < (outlook == WEFT_OUTLOOK_LOW ? PART_DOUBTFUL : PART_BINDING))
         continue;
       recorded_cpu_ns += (double) actor->run_ns;

@@ -20,6 +20,7 @@ typedef struct
 typedef struct
 {
   const WeftTurns *index;
+  const WeftWaits *waits;
   Place *places; /* by thread index */
   Moment now;
   Moment resume; /* where the walk goes on after a detour; no thread when it is not on one */
@@ -88,8 +89,18 @@ last_work_ns (const WeftTurn *last)
              : last->wait_ns;
 }
 
+/* Such a thread's clock ends the run, and the work of others is what took the time. */
+static gboolean
+only_keeps_time (const WeftWaits *model, const WeftThread *thread)
+{
+  const GPtrArray *waits = thread != NULL ? weft_waits_of_thread (model, thread) : NULL;
+
+  return waits != NULL && waits->len > 0 && weft_waits_thread_is_idle (model, thread)
+         && weft_waits_purpose (model, ((const WeftWaitTotal *) waits->pdata[0])->cause) == WEFT_PURPOSE_IDLE;
+}
+
 WeftPathRoute
-weft_path_route_choose (const WeftTurns *index, const WeftSummary *summary)
+weft_path_route_choose (const WeftTurns *index, const WeftSummary *summary, const WeftWaits *waits)
 {
   const GPtrArray *threads = weft_summary_threads (summary);
   const WeftThreadTotal *range = weft_summary_total (summary);
@@ -117,7 +128,13 @@ weft_path_route_choose (const WeftTurns *index, const WeftSummary *summary)
         keep_later (&waiting, thread, last_work_ns (&cursor.turn));
     }
 
-  if (waiting.thread == NULL || worked.thread == NULL)
+  if (worked.thread != NULL && !weft_waits_thread_is_idle (waits, worked.thread)
+      && only_keeps_time (waits, ((const WeftThreadTotal *) threads->pdata[0])->thread))
+    {
+      route.last = worked.thread;
+      route.waits = waits;
+    }
+  else if (waiting.thread == NULL || worked.thread == NULL)
     route.last = ended_active.thread != NULL && ended.time_ns - ended_active.time_ns <= TEARDOWN_NS
                      ? ended_active.thread
                      : ended.thread;
@@ -180,7 +197,9 @@ cross_turn (Walk *self, Place *place, gint64 limit_ns, WeftPathStepFunc step, gp
   self->now.time_ns = from_ns;
   if (handover_ns <= limit_ns)
     return;
-  if (turn->shape->passing && self->resume.thread == NULL)
+  if (self->resume.thread == NULL
+      && (turn->shape->passing
+          || (self->waits != NULL && weft_waits_thread_is_idle (self->waits, turn->shape->waker))))
     self->resume = (Moment){ self->now.thread, turn->wait_ns };
   place->followed_ns = turn->ready_ns;
   self->now.thread = turn->shape->waker;
@@ -205,7 +224,7 @@ void
 weft_path_walk (const WeftTurns *index, const WeftPathRoute *route, WeftPathStepFunc step, gpointer data)
 {
   g_autofree Place *places = g_new0 (Place, weft_timeline_threads (weft_turns_timeline (index))->len);
-  Walk walk = { .index = index, .places = places };
+  Walk walk = { index, route->waits, places };
 
   if (route->last == NULL)
     return;

@@ -273,7 +273,7 @@ weft_critical_path_visit (const WeftCriticalPath *self, gint64 from_ns, gint64 t
 }
 
 WeftCriticalPath *
-weft_critical_path_new (const WeftTurns *turns, const WeftSummary *summary)
+weft_critical_path_new (const WeftTurns *turns, const WeftSummary *summary, const WeftWaits *waits)
 {
-  return path_new (turns, weft_path_route_choose (turns, summary));
+  return path_new (turns, weft_path_route_choose (turns, summary, waits));
 }

@@ -3,6 +3,7 @@
 
 #include "analyze/timeline/summary.h"
 #include "analyze/timeline/turns.h"
+#include "analyze/waits/waits.h"
 
 typedef struct
 {
@@ -46,7 +47,8 @@ typedef struct
 } WeftCriticalPath;
 
 /* Returns: (transfer full): the path of the whole range. The arguments must outlive it. */
-WeftCriticalPath *weft_critical_path_new (const WeftTurns *turns, const WeftSummary *summary);
+WeftCriticalPath *weft_critical_path_new (const WeftTurns *turns, const WeftSummary *summary,
+                                          const WeftWaits *waits);
 
 /* Returns: (transfer full): the path of another window, cut to the timeline's range, that ends in @last. The
  * diagnosis that owns @whole must outlive it. */

@@ -34,7 +34,7 @@ typedef struct
   const WeftChange *change;
   Player *players;
   guint8 *cued; /* by step */
-  double *done_ns;
+  WeftFinish *finishes;
   GArray *timers;  /* a heap of Entries by the time when they go on */
   GArray *runners; /* the same by `served_ns` */
   double now_ns;
@@ -110,7 +110,7 @@ play_run (Stage *self, guint index, const WeftActor *actor, const WeftStep *step
       /* A wake-up can be recorded just after its waker has blocked. */
       give_cues (self, index, MAX (step->wait_ns, step->woken_ns - 1));
       if (step->wait_ns <= actor->done_ns)
-        self->done_ns[index] = self->now_ns;
+        self->finishes[index].done_ns = self->now_ns;
       player->phase = PHASE_WAIT;
       return FALSE;
     }
@@ -182,11 +182,12 @@ play (Stage *self, guint index)
           break;
         default:
           if (step->ready_ns <= actor->done_ns)
-            self->done_ns[index] = self->now_ns;
+            self->finishes[index].done_ns = self->now_ns;
           *player = (Player){ player->step + 1, player->cue,  player->stamp,
                               PHASE_RUN,        step->end_ns, player->delay_share };
         }
     }
+  self->finishes[index].end_ns = self->now_ns;
   if (!waits)
     give_cues (self, index, G_MAXINT64);
 }
@@ -209,14 +210,16 @@ advance (Stage *self)
     play (self, entry.actor);
 }
 
-double *
+WeftFinish *
 weft_replay (const WeftScript *script, const WeftChange *change)
 {
   g_autofree Player *players = g_new0 (Player, script->actors->len);
   g_autofree guint8 *cued = g_new0 (guint8, script->steps->len);
   g_autoptr (GArray) timers = g_array_new (FALSE, FALSE, sizeof (Entry));
   g_autoptr (GArray) runners = g_array_new (FALSE, FALSE, sizeof (Entry));
-  Stage stage = { script, change, players, cued, g_new0 (double, script->actors->len + 1), timers, runners };
+  Stage stage = {
+    script, change, players, cued, g_new0 (WeftFinish, script->actors->len + 1), timers, runners
+  };
 
   for (guint i = 0; i < script->actors->len; i++)
     {
@@ -230,5 +233,5 @@ weft_replay (const WeftScript *script, const WeftChange *change)
     play (&stage, i);
   while (timers->len > 0 || runners->len > 0)
     advance (&stage);
-  return stage.done_ns;
+  return stage.finishes;
 }

@@ -22,5 +22,12 @@ typedef struct
   const double *cpu_scales;            /* by thread index, or NULL for 1 */
 } WeftChange;
 
-/* Returns: (transfer full): by actor, the time from the script's start until it is done. */
-double *weft_replay (const WeftScript *script, const WeftChange *change);
+/* Times from the script's start. */
+typedef struct
+{
+  double done_ns; /* see WeftActor */
+  double end_ns;
+} WeftFinish;
+
+/* Returns: (transfer full): one for each actor. */
+WeftFinish *weft_replay (const WeftScript *script, const WeftChange *change);

@@ -258,6 +258,17 @@ weft_causes_name_join (WeftCauses *self, const WeftCause *join, const WeftThread
 }
 
 const WeftCause *
+weft_causes_of_io_worker (WeftCauses *self, WeftSchedState state)
+{
+  static const WeftStack no_stack;
+
+  return &intern (self, (WeftCause){ WEFT_KIND_ASYNC, NULL, &no_stack,
+                                     .purpose = state == WEFT_SCHED_UNINTERRUPTIBLE ? WEFT_PURPOSE_DEVICE
+                                                                                    : WEFT_PURPOSE_IDLE })
+              ->public;
+}
+
+const WeftCause *
 weft_causes_throttled (WeftCauses *self, const WeftCause *cause)
 {
   return &intern (self, (WeftCause){ WEFT_KIND_THROTTLED, NULL, cause->stack })->public;

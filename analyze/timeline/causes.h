@@ -39,5 +39,7 @@ const WeftCause *weft_causes_name_join (WeftCauses *self, const WeftCause *join,
 const WeftCause *weft_causes_after_wake (WeftCauses *self, const WeftCause *cause);
 /* The same ready wait, caused by a CPU quota. */
 const WeftCause *weft_causes_throttled (WeftCauses *self, const WeftCause *cause);
+/* That of a thread which the kernel runs for io_uring. */
+const WeftCause *weft_causes_of_io_worker (WeftCauses *self, WeftSchedState state);
 /* How many different waits it has been asked to find. */
 guint weft_causes_n_keys (const WeftCauses *self);

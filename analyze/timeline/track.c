@@ -104,7 +104,13 @@ name_join (const WeftTrack *self, const WeftCause *join)
 static inline const WeftCause *
 find_cause (const WeftTrack *self)
 {
-  return weft_causes_find (self->context->causes, self->state, &self->wait, self->program);
+  const WeftCause *cause = weft_causes_find (self->context->causes, self->state, &self->wait, self->program);
+
+  /* The kernel gives io_uring's threads these names. They make no system calls, and have no stack to tell by.
+   */
+  if (G_UNLIKELY (cause->kind == WEFT_KIND_OTHER) && g_str_has_prefix (self->thread->name, "iou-"))
+    return weft_causes_of_io_worker (self->context->causes, self->state);
+  return cause;
 }
 
 static inline void

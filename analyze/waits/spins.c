@@ -20,9 +20,10 @@ struct WeftSpins
 {
   const WeftRecording *recording;
   WeftSpinRules *rules;
-  GHashTable *ways;  /* the program's call into a lock or out of it -> WeftLock */
-  GHashTable *calls; /* the innermost frames of those stacks */
-  Spinner *spinners; /* by thread index */
+  GHashTable *ways;       /* the program's call into a lock or out of it -> WeftLock */
+  GHashTable *calls;      /* the innermost frames of those stacks */
+  GHashTable *slow_paths; /* the names of their functions */
+  Spinner *spinners;      /* by thread index */
   guint n_spinners;
   guint64 by_role[WEFT_SPIN_NONE + 1];
   guint n_threads[WEFT_SPIN_NONE + 1];
@@ -40,6 +41,11 @@ add_way (WeftSpins *self, const WeftLock *lock, const WeftStack *stack)
   if (own == 0 || own == stack->n_frames)
     return;
   g_hash_table_add (self->calls, (gpointer) stack->frames[0]);
+  /* A function that makes the futex call itself is the lock's slow path, unless it is the program's way in.
+   */
+  for (guint i = 0; i + 1 < own && (i == 0 || stack->frames[i - 1]->inlined); i++)
+    if (stack->frames[i]->function != NULL)
+      g_hash_table_add (self->slow_paths, (gpointer) stack->frames[i]->function);
   if (!g_hash_table_contains (self->ways, stack->frames[own]))
     g_hash_table_insert (self->ways, (gpointer) stack->frames[own], (gpointer) lock);
 }
@@ -62,14 +68,22 @@ weft_spins_lock (const WeftSpins *self, const WeftStack *stack)
   return own > 0 && own < stack->n_frames ? g_hash_table_lookup (self->ways, stack->frames[own]) : NULL;
 }
 
+static gboolean
+is_on_slow_path (const WeftSpins *self, const WeftFrame *frame)
+{
+  return g_hash_table_size (self->calls) > 0
+         && (g_hash_table_contains (self->calls, frame)
+             || (frame->function != NULL && g_hash_table_contains (self->slow_paths, frame->function)));
+}
+
 /* A library's own lock, as that of rand() or malloc(), has no telling name. Its sleepers show where it is. */
 static WeftSpinClass
 classify (const WeftSpins *self, const WeftStack *stack)
 {
   const WeftSpinClass class = weft_spin_rules_classify (self->rules, stack);
 
-  if (class.role == WEFT_SPIN_NONE && stack->n_frames > 0
-      && g_hash_table_contains (self->calls, stack->frames[0]) && weft_spins_lock (self, stack) != NULL)
+  if (class.role == WEFT_SPIN_NONE && stack->n_frames > 0 && is_on_slow_path (self, stack->frames[0])
+      && weft_spins_lock (self, stack) != NULL)
     return (WeftSpinClass){ WEFT_SPIN_MUTEX, weft_stack_first_own (stack) - 1, .deep = TRUE };
   return class;
 }
@@ -193,6 +207,7 @@ weft_spins_new (const WeftSummary *summary, const WeftTurns *turns, const WeftLo
   self->rules = weft_spin_rules_new (weft_timeline_uses_builtin_rules (timeline));
   self->ways = g_hash_table_new (NULL, NULL);
   self->calls = g_hash_table_new (NULL, NULL);
+  self->slow_paths = g_hash_table_new (g_str_hash, g_str_equal);
   self->n_spinners = weft_timeline_threads (timeline)->len;
   self->spinners = g_new0 (Spinner, self->n_spinners);
   for (guint i = 0; i < list->len; i++)
@@ -212,6 +227,7 @@ weft_spins_free (WeftSpins *self)
   weft_spin_rules_free (self->rules);
   g_hash_table_unref (self->ways);
   g_hash_table_unref (self->calls);
+  g_hash_table_unref (self->slow_paths);
   g_free (self->spinners);
   g_free (self);
 }

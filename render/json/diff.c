@@ -1,6 +1,7 @@
 /* A comparison as JSON, one list item to a line. */
 #include <inttypes.h>
 
+#include "render/json/items.h"
 #include "render/json/writer.h"
 #include "render/text/diff.h"
 #include "render/words/diff.h"
@@ -79,6 +80,21 @@ write_waits (FILE *out, const GPtrArray *waits, gboolean locks)
 }
 
 static void
+write_speedups (FILE *out, const WeftDiff *diff)
+{
+  static const char *const measures[] = {
+    [WEFT_PACE_ELAPSED] = "elapsed", [WEFT_PACE_JOBS] = "jobs", [WEFT_PACE_COMPUTING] = "computing"
+  };
+
+  if (diff->pace.measure != WEFT_PACE_UNKNOWN)
+    fprintf (out, "\"measured\":{\"speedup\":%.3f,\"by\":\"%s\"},", diff->pace.speedup,
+             measures[diff->pace.measure]);
+  else
+    fputs ("\"measured\":null,", out);
+  weft_json_write_gain (out, "predicted", diff->fixed != NULL ? &diff->fixed->gain : &(WeftGain){ 0 });
+}
+
+static void
 write_findings (FILE *out, const GArray *findings)
 {
   fputs (",\n\"findings\":[", out);
@@ -119,6 +135,7 @@ weft_diff_print_json (const WeftDiff *self, const char *const *names, FILE *out)
 
   fprintf (out, "{\"schema\":%d,", SCHEMA);
   weft_json_write_member (out, "outcome", outcomes[self->outcome]);
+  write_speedups (out, self);
   weft_json_write_member (out, "title", words->headline);
   weft_json_write_member (out, "details", words->details->str);
   fprintf (out, "\"trips\":%s,\n\"caveats\":[", weft_json_boolean (self->trips));

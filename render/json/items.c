@@ -167,6 +167,16 @@ write_tids (WeftJson *self, const char *name, const GPtrArray *threads)
 }
 
 void
+weft_json_write_gain (FILE *out, const char *key, const WeftGain *gain)
+{
+  if (gain->expected > 0)
+    fprintf (out, "\"%s\":{\"low\":%.3f,\"expected\":%.3f,\"high\":%.3f},", key, gain->low, gain->expected,
+             gain->high);
+  else
+    fprintf (out, "\"%s\":null,", key);
+}
+
+void
 weft_json_write_finding (WeftJson *self, gconstpointer item)
 {
   const WeftFinding *finding = item;
@@ -181,11 +191,7 @@ weft_json_write_finding (WeftJson *self, gconstpointer item)
     write_cycle (self, finding->cycle);
   weft_json_write_member (self->out, "advice", words->advice);
   weft_json_write_member (self->out, "object", words->object);
-  if (finding->gain.expected > 0)
-    fprintf (self->out, "\"speedup\":{\"low\":%.3f,\"expected\":%.3f,\"high\":%.3f},", finding->gain.low,
-             finding->gain.expected, finding->gain.high);
-  else
-    fputs ("\"speedup\":null,", self->out);
+  weft_json_write_gain (self->out, "speedup", &finding->gain);
   fprintf (self->out, "\"delay_ns\":%" PRId64 ",", finding->delay_ns);
   write_tids (self, "tids", finding->threads);
   write_tids (self, "culprit_tids", finding->culprits);

@@ -1,6 +1,7 @@
 /* The items of the JSON report's lists. docs/reports.md gives their fields. */
 #pragma once
 
+#include "analyze/findings/finding.h"
 #include "render/json/writer.h"
 
 /* WeftJsonItemFuncs, each with the type of its item. */
@@ -18,3 +19,6 @@ void weft_json_write_span_group (WeftJson *self, gconstpointer item);      /* We
 void weft_json_write_waker (WeftJson *self, const WeftWakerTotal *total);
 /* A comma and the report's members `marks` and `lost_marks`. */
 void weft_json_write_marks (WeftJson *self, const WeftMarks *marks);
+
+/* A member, with its comma. */
+void weft_json_write_gain (FILE *out, const char *key, const WeftGain *gain);

@@ -152,6 +152,30 @@ say_cpus (WeftWords *self, const WeftRun *run)
                                                      / (double) run->elapsed_ns));
 }
 
+static void
+describe_pace (WeftWords *self, const WeftDiff *diff)
+{
+  const WeftPace *pace = &diff->pace;
+  const WeftGain *gain = diff->fixed != NULL ? &diff->fixed->gain : NULL;
+  const char *factor = weft_say_factor (self, pace->speedup);
+  const char *prediction =
+      gain != NULL ? weft_say (self, "earlier run predicted %s %s times the speed",
+                               gain->is_bound ? "at most" : "about", weft_say_factor (self, gain->expected))
+                   : NULL;
+  const char *fact = NULL;
+
+  if (pace->measure == WEFT_PACE_JOBS && (gain != NULL || ABS (pace->speedup - 1) >= WEFT_MUCH))
+    fact = weft_say (self, "It did %s times as many jobs a second", factor);
+  else if (pace->measure == WEFT_PACE_ELAPSED && gain != NULL)
+    fact = weft_say (self, "It went %s times as fast", factor);
+  else if (pace->measure == WEFT_PACE_COMPUTING && gain != NULL)
+    fact = weft_say (self, "It got %s times as much computing done a second", factor);
+  if (fact != NULL)
+    weft_words_add (self, "%s%s%s.", fact, gain != NULL ? "; the " : "", gain != NULL ? prediction : "");
+  else if (gain != NULL)
+    weft_words_add (self, "The %s.", prediction);
+}
+
 WeftWords *
 weft_diff_words (const WeftDiff *diff)
 {
@@ -164,6 +188,7 @@ weft_diff_words (const WeftDiff *diff)
       weft_words_add (self, "%s", weft_say_kept (self, weft_diff_phrase_caveat (diff, 0)));
       return self;
     }
+  describe_pace (self, diff);
   describe_wait (self, diff->clear_waits[0] != NULL ? diff->clear_waits[0] : find_main_wait (diff));
   describe_wait (self, diff->clear_waits[1]);
   weft_words_add (

@@ -89,30 +89,47 @@ write_all_cpus (WeftWords *self, const WeftDiagnosis *diagnosis)
       weft_say (self, "Bound by the CPUs: the program keeps %s", say_busy_cpus (self, diagnosis));
   weft_words_add (self, "Its threads hardly wait for each other, and no CPU is left idle for long.");
   describe_cpu_time (self, diagnosis, "the");
-  self->advice = "Only cheaper code or more CPUs will make it faster.";
+  if (weft_gain_is (WEFT_NOTABLE, diagnosis->replay.max_speedup))
+    weft_words_add (self, "More CPUs could make it at most %s times as fast.",
+                    weft_say_factor (self, diagnosis->replay.max_speedup));
+  self->advice =
+      diagnosis->replay.max_speedup > 0 && !weft_gain_is (WEFT_NOTABLE, diagnosis->replay.max_speedup)
+          ? "Make the code cheaper, or use more CPUs and more threads together."
+          : "Only cheaper code or more CPUs will make it faster.";
+}
+
+/* That a server's time goes on its main loop is no news. */
+static gboolean
+is_beneath (const WeftSite *rest, const WeftHotSpot *hot)
+{
+  for (guint i = 0; rest != NULL && hot->stack != NULL && i < rest->cause->stack->n_frames; i++)
+    if (g_strcmp0 (rest->cause->stack->frames[i]->function, hot->stack->frames[hot->frame]->function) == 0)
+      return TRUE;
+  return FALSE;
 }
 
 static void
 write_demand (WeftWords *self, const WeftDiagnosis *diagnosis)
 {
   const WeftSite *rest = diagnosis->limit.site;
-  const gboolean is_idle =
-      !WEFT_IS (WEFT_NEGLIGIBLE, diagnosis->workload->working_ns, weft_diagnosis_elapsed_ns (diagnosis));
+  const gint64 elapsed_ns = weft_diagnosis_elapsed_ns (diagnosis);
+  const gboolean is_idle = !WEFT_IS (WEFT_NEGLIGIBLE, diagnosis->workload->working_ns, elapsed_ns);
+  const char *place = rest != NULL ? weft_say_in (self, rest->cause->stack) : "";
 
   self->headline =
       is_idle ? "Idle: the program is waiting for work" : "Keeping up: the program has time to spare";
   weft_words_add (self, "Nothing holds it up, and it keeps %s.", say_busy_cpus (self, diagnosis));
-  if (rest != NULL)
+  if (*place != '\0' && strstr (place, "+0x") == NULL)
     weft_words_add (
         self, "%s %s%s%s.",
         weft_say_kept (self, weft_phrase_threads (((const WeftWaitTotal *) rest->waits->pdata[0])->thread,
                                                   rest->n_threads)),
-        rest->cause->kind == WEFT_KIND_SLEEP ? "sleep" : "rest", weft_verb_ending (rest->n_threads),
-        weft_say_in (self, rest->cause->stack));
-  if (is_idle)
-    return;
-  describe_cpu_time (self, diagnosis, "the");
-  describe_largest_wait (self, diagnosis);
+        rest->cause->kind == WEFT_KIND_SLEEP ? "sleep" : "rest", weft_verb_ending (rest->n_threads), place);
+  if (WEFT_IS (WEFT_LITTLE, diagnosis->workload->state_ns[WEFT_STATE_RUNNING], elapsed_ns)
+      && !is_beneath (rest, &diagnosis->limit.hot))
+    describe_cpu_time (self, diagnosis, "the");
+  if (!is_idle)
+    describe_largest_wait (self, diagnosis);
 }
 
 static void
@@ -159,5 +176,7 @@ weft_limit_words (const WeftDiagnosis *diagnosis)
   WeftWords *words = weft_words_new ();
 
   writers[diagnosis->limit.kind](words, diagnosis);
+  if (weft_limit_is_healthy (diagnosis->limit.kind) && weft_diagnosis_elapsed_ns (diagnosis) < WEFT_FLOOR_NS)
+    words->advice = NULL;
   return words;
 }

@@ -9,13 +9,20 @@ weft_write_loop_stall (WeftWords *self, const WeftFinding *finding)
   const char *longest = weft_say_time (self, (double) found->max_ns);
   const char *code = found->blocked_in != NULL ? weft_say_code (self, found->blocked_in->stack, 1)
                                                : weft_say_hot_spot (self, &finding->hot);
+  const char *name =
+      code != NULL ? weft_say (
+          self, "%.*s",
+          (int) (strstr (code, " ← ") != NULL ? (gsize) (strstr (code, " ← ") - code) : strlen (code)), code)
+                   : "one job";
   const char *share = weft_say_share (self, (double) finding->cost_ns,
                                       (double) n * (double) weft_diagnosis_elapsed_ns (finding->diagnosis));
 
-  self->headline = weft_say (self, "%s %s %s for up to %s at a time", code != NULL ? code : "one job",
+  self->headline = weft_say (self, "%s %s %s for up to %s at a time", name,
                              found->blocked_in != NULL ? "blocks" : "holds up", who, longest);
   if (found->blocked_in != NULL)
     weft_words_add (self, "It %s, on a thread that serves many.", weft_say_waiting (self, found->blocked_in));
+  else if (code != NULL)
+    weft_words_add (self, "It computes in %s, on a thread that serves many.", code);
   weft_words_add (self,
                   "This happens %s and takes %s of %s time; all %s other clients and tasks wait meanwhile.",
                   found->count == 1 ? "once" : weft_say_count (self, found->count, "time"), share,

@@ -32,8 +32,8 @@ weft_write_slow_io (WeftWords *self, const WeftFinding *finding)
                              kind == WEFT_KIND_PAGE_FAULT ? "page faults"
                              : kind == WEFT_KIND_FSYNC    ? "fsync"
                                                           : "the disk");
-  weft_words_add (self, "That is %s of %s on average.", weft_say_count (self, found->count, "wait"),
-                  weft_say_time (self, (double) mean_ns));
+  weft_words_add (self, "On the critical path that is %s of %s on average.",
+                  weft_say_count (self, found->count, "wait"), weft_say_time (self, (double) mean_ns));
   weft_words_add (self, "For %s of it the program %s%s.",
                   weft_say_share (self, (double) found->cause_ns, (double) found->total_ns),
                   weft_say_waiting (self, found->cause), weft_say_in (self, found->cause->stack));

@@ -18,7 +18,7 @@ weft_write_uneven_work (WeftWords *self, const WeftFinding *finding)
           : weft_say (self, "%s lose %s of their time to the slowest of them",
                       weft_say_threads (self, finding->threads),
                       weft_say_share (self, (double) finding->cost_ns, found->whole_ns));
-  weft_words_add (self, "%s works %s and %s %s%s.",
+  weft_words_add (self, "%s works for %s and %s for %s%s.",
                   found->n_rounds > 1 ? weft_say (self, "In each of %s the slowest",
                                                   weft_say_count (self, found->n_rounds, "round"))
                                       : "The slowest",

@@ -2,9 +2,15 @@ analysis_lib = static_library('unit-analysis', 'analysis.c', '../../../cli/filte
   dependencies: [unit_dep, text_dep],
 )
 
-foreach name : ['call-site', 'deadlocks', 'diff', 'events', 'exports', 'filter', 'flow', 'limits', 'locks', 'marks', 'pauses', 'run-queue', 'reports', 'slow-spans', 'states', 'summaries', 'summary', 'tiling', 'verdict', 'wait-rules']
+foreach name : ['call-site', 'deadlocks', 'diff', 'events', 'exports', 'filter', 'flow', 'gains', 'limits', 'locks', 'marks', 'pauses', 'run-queue', 'reports', 'slow-spans', 'states', 'summaries', 'summary', 'tiling', 'verdict', 'wait-rules']
   test('analyze-' + name,
     executable('test-' + name, 'test-' + name + '.c', link_with: analysis_lib, dependencies: [unit_dep, text_dep]),
     suite: 'unit',
   )
 endforeach
+
+test('analyze-real-programs',
+  executable('test-real-programs', 'test-real-programs.c', dependencies: [unit_dep, text_dep]),
+  env: {'WEFT_TEST_RECORDINGS': meson.project_source_root() / 'tests/recordings/real'},
+  suite: 'unit',
+)
