@@ -66,7 +66,7 @@ static const WeftIdField id_fields[WEFT_N_RECORD_TYPES][WEFT_RECORD_MAX_FIELDS +
   [WEFT_RECORD_CALL] = { ID (call.stack, STACK) },
   [WEFT_RECORD_SWITCH_OUT] = { ID (switch_out.next_name, STRING) },
   [WEFT_RECORD_WAIT] = { ID (wait.stack, STACK), ID (wait.syscall, STRING), ID (wait.data, LOCATION),
-                         ID (wait.file, FILE) },
+                         ID (wait.file, FILE), ID (wait.reason, STRING), ID (wait.object, STRING) },
   [WEFT_RECORD_WAKE] = { ID (wake.waker_stack, STACK), ID (wake.waker_name, STRING),
                          ID (wake.waker_syscall, STRING) },
   [WEFT_RECORD_FORMAT] = { ID (format.name, STRING) },

@@ -11,7 +11,7 @@
 /* The numbers that decide a cause. The owner's tid is left out: it would multiply the keys by the threads. */
 typedef struct
 {
-  guint64 context, stack, syscall, operation, address, data, file;
+  guint64 context, stack, syscall, operation, address, data, file, reason, object;
 } Key;
 
 typedef struct
@@ -43,7 +43,7 @@ key_equal (gconstpointer left, gconstpointer right)
 
   return a->context == b->context && a->stack == b->stack && a->syscall == b->syscall
          && a->operation == b->operation && a->address == b->address && a->data == b->data
-         && a->file == b->file;
+         && a->file == b->file && a->reason == b->reason && a->object == b->object;
 }
 
 static guint
@@ -167,7 +167,9 @@ classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, gu
     .stack = weft_dictionary_stack (self->dictionary, wait->stack),
     .symbol = home != NULL ? weft_frame_original (home)->function : NULL,
     .file_name = file != NULL ? weft_dictionary_original (self->dictionary, file->name) : NULL,
+    .reason = weft_dictionary_string (self->dictionary, wait->reason),
   };
+  const char *own_name = weft_dictionary_name (self->dictionary, WEFT_NAME_VARIABLE, wait->object);
   const WeftWaitClass class = weft_wait_rules_classify (self->rules, &facts);
   const WeftFrame *symbol = class.pooled ? NULL : home;
   const guint64 word_offset = find_word_offset (&class, wait->address, symbol);
@@ -184,8 +186,11 @@ classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, gu
     return intern (self, cause);
   cause.address = wait->address != 0 ? wait->address - word_offset : 0;
   cause.program = (wait->operation & FUTEX_PRIVATE_FLAG) != 0 || cause.kind == WEFT_KIND_JOIN ? program : 0;
-  cause.object = object = describe_object (&cause, symbol, word_offset, facts.file);
-  cause.has_symbol = object != NULL && (symbol != NULL || cause.address == 0 || cause.kind == WEFT_KIND_GIL);
+  cause.object = object =
+      own_name != NULL ? g_strdup (own_name) : describe_object (&cause, symbol, word_offset, facts.file);
+  cause.has_symbol =
+      object != NULL
+      && (own_name != NULL || symbol != NULL || cause.address == 0 || cause.kind == WEFT_KIND_GIL);
   known = intern (self, cause);
   known->owned |= class.owned;
   return known;
@@ -202,6 +207,8 @@ make_key (WeftSchedState state, const WeftWaitFields *wait, guint program)
     .address = wait->address,
     .data = wait->data,
     .file = wait->file,
+    .reason = wait->reason,
+    .object = wait->object,
   };
 }
 

@@ -33,6 +33,7 @@ rule_clear (gpointer data)
   g_clear_pointer (&rule->functions, g_ptr_array_unref);
   g_clear_pointer (&rule->unnamed, g_ptr_array_unref);
   g_clear_pointer (&rule->symbols, g_ptr_array_unref);
+  g_clear_pointer (&rule->reasons, g_ptr_array_unref);
 }
 
 /* A comma outside brackets is a list written another way, and a comment cannot follow a value. */
@@ -172,6 +173,8 @@ add_item (WeftWaitRule *rule, const char *key, const char *item)
     return set_flag (&rule->class.owned, item);
   if (strcmp (key, "symbol") == 0)
     return add_pattern (&rule->symbols, item);
+  if (strcmp (key, "reason") == 0)
+    return add_pattern (&rule->reasons, item);
   if (strcmp (key, "offset") == 0)
     return set_number (&rule->class.offset, item);
   if (strcmp (key, "paired") == 0)

@@ -17,11 +17,12 @@ typedef struct
   guint depth;
   guint beneath;
   GArray *operations;  /* of guint64 */
-  GPtrArray *syscalls; /* these five hold GPatternSpecs */
+  GPtrArray *syscalls; /* these six hold GPatternSpecs */
   GPtrArray *names;
   GPtrArray *functions;
   GPtrArray *unnamed;
   GPtrArray *symbols;
+  GPtrArray *reasons;
   gboolean has_kind;
   gboolean is_users;
 } WeftWaitRule;

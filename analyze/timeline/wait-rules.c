@@ -114,7 +114,7 @@ may_trust_owner (const WeftWaitFacts *facts)
 {
   const WeftStack *stack = facts->stack;
 
-  return is_glibc_call (stack)
+  return facts->reason != NULL || is_glibc_call (stack)
          || ((guint32) facts->operation == GLIBC_JOIN_OPERATION
              && (stack->n_frames == 0 || stack->frames[0]->function == NULL));
 }
@@ -127,8 +127,9 @@ rule_fits (const WeftWaitRule *rule, const WeftWaitFacts *facts)
   return (rule->states & WEFT_BIT (facts->state)) != 0 && (!rule->owner || facts->has_owner)
          && (rule->files == 0 || (file != NULL && (rule->files & WEFT_BIT (file->type)) != 0))
          && operation_fits (rule, facts->operation) && text_fits (rule->syscalls, facts->syscall)
-         && text_fits (rule->names, facts->file_name) && function_fits (rule, facts->stack)
-         && unnamed_fits (rule, facts->stack) && text_fits (rule->symbols, facts->symbol);
+         && text_fits (rule->reasons, facts->reason) && text_fits (rule->names, facts->file_name)
+         && function_fits (rule, facts->stack) && unnamed_fits (rule, facts->stack)
+         && text_fits (rule->symbols, facts->symbol);
 }
 
 /* What the kernel saw, whatever the rules say. */

@@ -16,6 +16,7 @@ typedef struct
   const WeftStack *stack;
   const char *symbol; /* that holds the futex word, or NULL; like the next, never redacted */
   const char *file_name;
+  const char *reason; /* a runtime's own word for the wait, or NULL */
 } WeftWaitFacts;
 
 /* What the rules say about a wait. */

@@ -58,7 +58,8 @@ peek (gpointer ring)
 static void
 keep_the_better (WeftWait *wait, const WeftWait *earlier)
 {
-  if (earlier->whole_stack || wait->fields.stack <= WEFT_STACK_CUT)
+  if ((earlier->whole_stack || wait->fields.stack <= WEFT_STACK_CUT)
+      && earlier->has_runtime_frames >= wait->has_runtime_frames)
     {
       wait->fields.stack = earlier->fields.stack;
       wait->whole_stack = earlier->whole_stack;
@@ -71,7 +72,7 @@ keep_the_better (WeftWait *wait, const WeftWait *earlier)
         (wait->fields.operation & ~WEFT_OPERATION_WATCH) | (earlier->fields.operation & WEFT_OPERATION_WATCH);
   if (wait->fields.file == 0 || (wait->fields.operation & WEFT_OPERATION_SERVES_MANY) != 0)
     wait->fields.file = earlier->fields.file;
-  if (wait->fields.owner == 0)
+  if (wait->fields.owner == 0 && wait->fields.reason == earlier->fields.reason)
     wait->fields.owner = earlier->fields.owner;
   wait->fields.operation |= earlier->fields.operation & WEFT_OPERATION_CONTINUES;
 }
@@ -143,11 +144,12 @@ read_memory (WeftInspector *self, const WeftTask *task, guint64 address, void *b
 }
 
 static WeftStackRef
-read_stack (WeftInspector *self, const WeftTask *task, const WeftRegisters *registers)
+read_stack (WeftInspector *self, WeftTask *task, const WeftRegisters *registers, gboolean *has_runtime_frames)
 {
   const guint64 sp = registers->values[WEFT_REGISTER_SP];
   WeftStackCopy copy = { sp, self->copy, 0 };
   WeftBacktrace backtrace;
+  WeftStackRef stack;
 
   for (gsize wanted = FIRST_COPY_BYTES; wanted <= LAST_COPY_BYTES; wanted *= COPY_GROWTH)
     {
@@ -156,7 +158,10 @@ read_stack (WeftInspector *self, const WeftTask *task, const WeftRegisters *regi
       if (!backtrace.cut || copy.size < wanted || backtrace.depth == WEFT_MAX_STACK_DEPTH)
         break;
     }
-  return weft_stacks_intern (self->context->stacks, task->process->space, &backtrace);
+  *has_runtime_frames = task->process->managed != NULL
+                        && weft_runtimes_stack (self->context->runtimes, task, &backtrace, NULL, 0, &stack);
+  return *has_runtime_frames ? stack
+                             : weft_stacks_intern (self->context->stacks, task->process->space, &backtrace);
 }
 
 /* The distance from a thread's state back to its id is glibc's secret. But the id lies two words before the
@@ -217,9 +222,11 @@ static WeftWait
 describe (WeftInspector *self, WeftTask *task, const WeftSighting *sighting)
 {
   WeftCall call = { sighting->call, .pc = sighting->registers.pc, .seen_live = TRUE };
+  gboolean has_runtime_frames;
+  WeftWait wait;
 
   memcpy (call.arguments, sighting->arguments, sizeof call.arguments);
-  call.stack = read_stack (self, task, &sighting->registers);
+  call.stack = read_stack (self, task, &sighting->registers, &has_runtime_frames);
   if (call.number == __NR_futex && weft_call_may_have_owner (&call))
     read_memory (self, task, weft_call_owner_address (&call), &call.mutex_owner, sizeof call.mutex_owner);
   else if (call.number == __NR_futex && weft_call_may_await_state (&call))
@@ -231,7 +238,11 @@ describe (WeftInspector *self, WeftTask *task, const WeftSighting *sighting)
     add_file (self, task, sighting, (int) call.arguments[0], &call);
   else if (weft_syscall_poll_style (call.number) != WEFT_POLL_NONE)
     add_watched (self, task, sighting, &call);
-  return weft_waits_describe (self->context->waits, task, sighting->state, &call);
+  wait = weft_waits_describe (self->context->waits, task, sighting->state, &call);
+  wait.has_runtime_frames = has_runtime_frames;
+  if (task->process->managed != NULL)
+    weft_runtimes_describe_now (self->context->runtimes, task, &wait);
+  return wait;
 }
 
 void

@@ -3,6 +3,7 @@
 
 #include "collect/engines/orderer.h"
 #include "collect/target/files.h"
+#include "collect/target/runtimes.h"
 #include "collect/target/waits.h"
 #include "trace/mode.h"
 
@@ -18,6 +19,7 @@ typedef struct
   WeftStacks *stacks;
   WeftJits *jits;
   WeftTasks *tasks;
+  WeftRuntimes *runtimes;
   WeftWaits *waits;
   WeftFiles *files;
   WeftOrderer *orderer;

@@ -32,6 +32,7 @@ load_mappings (WeftSourceContext *context, pid_t pid)
   regions = weft_address_space_regions (process->space);
   for (guint i = 0; i < regions->len; i++)
     weft_process_notice_libweft (process, &g_array_index (regions, WeftRegion, i));
+  weft_runtimes_notice (context->runtimes, process);
 }
 
 static gboolean
@@ -177,7 +178,10 @@ weft_discovery_take_late_answers (WeftSourceContext *context)
       if (process != previous && weft_address_space_awaits_load (process->space))
         load_late (context, process);
       else if (process != previous && maps_any (process, arrived))
-        weft_tasks_replace_code (context->tasks, process);
+        {
+          weft_runtimes_notice (context->runtimes, process);
+          weft_tasks_replace_code (context->tasks, process);
+        }
       previous = process;
     }
 }

@@ -89,6 +89,7 @@ sweep (WeftFlight *self)
   weft_tasks_after_sweep (context->tasks);
   weft_stacks_after_sweep (context->stacks);
   weft_jits_after_sweep (context->jits);
+  weft_runtimes_after_sweep (context->runtimes);
   weft_waits_after_sweep (context->waits);
   if (recorder->calls != NULL)
     weft_call_source_after_sweep (recorder->calls);

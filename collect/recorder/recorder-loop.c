@@ -113,6 +113,7 @@ look_at_targets (WeftRecorder *self, gint64 time_ns)
     }
   weft_discovery_take_late_answers (&self->context);
   weft_labeler_step (self->labeler);
+  weft_runtimes_step (self->context.runtimes, time_ns);
   weft_markers_search (self->markers, time_ns);
   weft_cpu_poller_step (self->poller, time_ns);
   weft_inspector_run (self->inspector, INSPECT_AFTER_NS, INSPECT_BUDGET_NS);

@@ -104,6 +104,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   self->owns_priority = getpriority (PRIO_PROCESS, 0) == 0;
   set_priority (self, STARTING_NICE);
   context->tasks = weft_tasks_new (context->writer, context->definitions, context->stacks);
+  context->runtimes = weft_runtimes_new (context->definitions, context->stacks, context->tasks);
   context->waits = weft_waits_new (context->definitions, context->stacks, context->tasks);
   context->files = weft_files_new (context->definitions);
   context->orderer = weft_orderer_new (advance, context->tasks);
@@ -163,6 +164,7 @@ weft_recorder_free (WeftRecorder *self)
   weft_orderer_free (self->context.orderer);
   weft_files_free (self->context.files);
   g_free (self->context.waits);
+  weft_runtimes_free (self->context.runtimes);
   weft_tasks_free (self->context.tasks);
   weft_jits_free (self->context.jits);
   weft_stacks_free (self->context.stacks);
@@ -264,6 +266,7 @@ write_source_limits (WeftRecorder *self, WeftWriter *writer)
     weft_call_source_write_limits (self->calls);
   weft_inspector_finish (self->inspector);
   self->context.writer = own;
+  weft_runtimes_write_limits (self->context.runtimes, writer);
   weft_jits_write_limits (self->context.jits, writer);
 }
 

@@ -301,6 +301,35 @@ weft_image_has_data_at (const WeftImage *self, guint64 elf_address)
   return FALSE;
 }
 
+const guint8 *
+weft_image_data (const WeftImage *self, guint64 elf_address, gsize size)
+{
+  for (guint i = 0; i < self->segments->len; i++)
+    {
+      const GElf_Phdr *segment = &g_array_index (self->segments, GElf_Phdr, i);
+
+      if (size <= segment->p_filesz && elf_address - segment->p_vaddr <= segment->p_filesz - size)
+        return weft_image_bytes (self, segment->p_offset + (elf_address - segment->p_vaddr), size);
+    }
+  return NULL;
+}
+
+gboolean
+weft_image_find_export (const WeftImage *self, const char *name, GElf_Sym *symbol)
+{
+  Elf_Scn *section = weft_image_section (self, ".dynsym");
+  Elf_Data *table = elf_getdata (section, NULL);
+  GElf_Shdr header;
+
+  if (table == NULL || gelf_getshdr (section, &header) == NULL)
+    return FALSE;
+  for (int i = 0; gelf_getsym (table, i, symbol) != NULL; i++)
+    if (symbol->st_shndx != SHN_UNDEF
+        && g_strcmp0 (elf_strptr (self->elf, header.sh_link, symbol->st_name), name) == 0)
+      return TRUE;
+  return FALSE;
+}
+
 char *
 weft_image_segments (const WeftImage *self)
 {

@@ -29,6 +29,10 @@ char *weft_image_build_id (const WeftImage *self);
 Elf *weft_image_elf (const WeftImage *self);
 /* NULL unless the file holds all @size bytes. */
 const guint8 *weft_image_bytes (const WeftImage *self, guint64 offset, gsize size);
+/* The same by an ELF address, as they are before any relocation. */
+const guint8 *weft_image_data (const WeftImage *self, guint64 elf_address, gsize size);
+/* Whether it defines a dynamic symbol of that name, which stripping leaves. It goes through all of them. */
+gboolean weft_image_find_export (const WeftImage *self, const char *name, GElf_Sym *symbol);
 gsize weft_image_size (const WeftImage *self);
 /* NULL unless the section has contents. */
 Elf_Scn *weft_image_section (const WeftImage *self, const char *name);

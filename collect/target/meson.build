@@ -6,6 +6,7 @@ collect_sources += files(
   'own-ids.c',
   'polls.c',
   'presence.c',
+  'runtimes.c',
   'stacks.c',
   'task-states.c',
   'tasks.c',

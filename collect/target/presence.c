@@ -101,6 +101,7 @@ weft_tasks_after_sweep (WeftTasks *self)
       const WeftTask *task = list->pdata[i];
 
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->name);
+      weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->short_name);
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->process->label.text);
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->process->label.role);
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->cpus);

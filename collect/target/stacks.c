@@ -144,6 +144,16 @@ weft_stacks_extend (WeftStacks *self, guint32 caller, const WeftRegion *region, 
                     module != NULL ? address - region->start + region->offset : address);
 }
 
+static guint32
+add_native_frame (WeftStacks *self, guint32 caller, const WeftAddressSpace *space, guint64 address)
+{
+  const WeftRegion *region = weft_address_space_find (space, address);
+
+  if (G_UNLIKELY ((region == NULL || region->module == NULL) && self->jits != NULL))
+    return weft_definitions_stack (self->definitions, caller, weft_jits_locate (self->jits, space, address));
+  return weft_stacks_extend (self, caller, region, address);
+}
+
 WeftStackRef
 weft_stacks_intern (WeftStacks *self, const WeftAddressSpace *space, const WeftBacktrace *backtrace)
 {
@@ -153,19 +163,40 @@ weft_stacks_intern (WeftStacks *self, const WeftAddressSpace *space, const WeftB
   if (backtrace->depth == 0 || weft_address_space_find (space, backtrace->addresses[0]) == NULL)
     return (WeftStackRef){ WEFT_STACK_CUT, FALSE };
   for (guint i = backtrace->depth; i-- > 0;)
-    {
-      const guint64 address = backtrace->addresses[i];
-      const WeftRegion *region = weft_address_space_find (space, address);
-      WeftModule *module = region != NULL ? region->module : NULL;
-      const guint64 offset = module != NULL ? address - region->start + region->offset : address;
-
-      if (G_UNLIKELY (module == NULL && self->jits != NULL))
-        stack =
-            weft_definitions_stack (self->definitions, stack, weft_jits_locate (self->jits, space, address));
-      else
-        stack = add_frame (self, stack, module, offset);
-    }
+    stack = add_native_frame (self, stack, space, backtrace->addresses[i]);
   return (WeftStackRef){ stack, !backtrace->cut };
+}
+
+/* Equal frames are one location, in whichever process they are. */
+static guint32
+locate_by_name (WeftStacks *self, guint32 module, const WeftMixedFrame *frame)
+{
+  const guint32 function = weft_definitions_string (self->definitions, frame->function);
+  const guint32 file = weft_definitions_string (self->definitions, frame->file);
+  gboolean is_new;
+  const guint32 location = weft_definitions_jit_location (self->definitions, module, frame->line,
+                                                          (guint64) function << 32 | file, &is_new);
+
+  if (is_new)
+    weft_writer_put (self->writer, &(WeftRecord){ WEFT_RECORD_SYMBOL,
+                                                  .symbol = { location, 0, function, file, frame->line } });
+  return location;
+}
+
+WeftStackRef
+weft_stacks_intern_mixed (WeftStacks *self, const WeftAddressSpace *space, const char *module,
+                          const WeftMixedStack *mixed)
+{
+  const guint32 module_id = weft_definitions_module (self->definitions, module, NULL);
+  guint32 stack = mixed->cut ? WEFT_STACK_CUT : WEFT_STACK_NONE;
+
+  for (guint i = mixed->depth; i-- > 0;)
+    if (mixed->frames[i].function != NULL)
+      stack = weft_definitions_stack (self->definitions, stack,
+                                      locate_by_name (self, module_id, &mixed->frames[i]));
+    else
+      stack = add_native_frame (self, stack, space, mixed->frames[i].address);
+  return (WeftStackRef){ stack, !mixed->cut };
 }
 
 WeftStackRef

@@ -1,7 +1,8 @@
 /* Turns addresses in a target into the recording's modules, locations and stacks, and has them named. */
 #pragma once
 
-#include "collect/runtimes/jits.h"
+#include "collect/runtimes/ops.h"
+#include "collect/runtimes/perf-maps/jits.h"
 #include "collect/unwind/unwind.h"
 #include "trace/definitions.h"
 
@@ -32,6 +33,9 @@ typedef struct
 
 WeftStackRef weft_stacks_intern (WeftStacks *self, const WeftAddressSpace *space,
                                  const WeftBacktrace *backtrace);
+/* @module is that of the runtime's frames. */
+WeftStackRef weft_stacks_intern_mixed (WeftStacks *self, const WeftAddressSpace *space, const char *module,
+                                       const WeftMixedStack *mixed);
 WeftStackRef weft_stacks_unwind (WeftStacks *self, const WeftAddressSpace *space,
                                  const WeftRegisters *registers, const WeftStackCopy *copy);
 

@@ -315,7 +315,8 @@ weft_tasks_born (WeftTasks *self, gint64 time_ns, WeftTask *parent, pid_t pid, p
     return;
   if (task != NULL)
     weft_tasks_end (self, time_ns, task, WEFT_END_EXITED);
-  task = add_thread (self, parent->process, parent->process->space, pid, tid, parent->name);
+  task = add_thread (self, parent->process, parent->process->space, pid, tid,
+                     parent->short_name != 0 ? parent->short_name : parent->name);
   task->may_echo = parent->may_echo;
   task->n_lingering = n_lingering;
   if (is_child && is_unwatched)
@@ -402,8 +403,17 @@ set_name (WeftTasks *self, gint64 time_ns, WeftTask *task, const char *name)
 void
 weft_tasks_rename (WeftTasks *self, gint64 time_ns, WeftTask *task, const char *name)
 {
+  task->short_name = 0;
   if (set_name (self, time_ns, task, name))
     weft_tasks_tell (self, (WeftChange){ WEFT_CHANGE_RENAMED, time_ns, task });
+}
+
+void
+weft_tasks_name_in_full (WeftTasks *self, gint64 time_ns, WeftTask *task, const char *name)
+{
+  if (task->short_name == 0)
+    task->short_name = task->name;
+  set_name (self, time_ns, task, name);
 }
 
 void
@@ -451,6 +461,7 @@ weft_tasks_exec (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint cp
   process->libweft.began_ns = time_ns;
   memset (process->variables, 0, sizeof process->variables);
   g_clear_pointer (&process->descriptors, g_hash_table_unref);
+  leader->short_name = 0;
   set_name (self, time_ns, leader, name);
   /* /proc is ahead of the rings, so a label that was read since the exec is the new program's. */
   if (process->label.read_ns < time_ns)

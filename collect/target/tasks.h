@@ -6,6 +6,7 @@
 #include "collect/target/stacks.h"
 
 typedef struct WeftTasks WeftTasks;
+typedef struct WeftManaged WeftManaged;
 
 #define WEFT_N_RECENT_VARIABLES 61
 #define WEFT_NOT_WATCHED G_MAXINT64
@@ -39,6 +40,7 @@ typedef struct
   WeftCounts counts;
   guint n_threads;
   WeftAddressSpace *space;
+  WeftManaged *managed;        /* runtimes.c keeps its runtime's reader here; NULL for a native program */
   GHashTable *descriptors;     /* files.c keeps its sightings here; NULL until then */
   gint64 stale_rules_until_ns; /* a stack that the kernel walked before this cannot be trusted */
   struct
@@ -75,6 +77,7 @@ typedef struct
 {
   WeftWaitFields fields;
   gboolean whole_stack;
+  gboolean has_runtime_frames;
   gboolean final; /* a look at the live thread would add nothing */
 } WeftWait;
 
@@ -97,6 +100,7 @@ typedef struct
   gboolean muted;      /* paused or not shown, so that nothing of what it does is written */
   WeftCounts counts;
   guint32 name;
+  guint32 short_name; /* the kernel's, which a new thread inherits, if `name` is a runtime's; else 0 */
   WeftSchedState state;
   guint cpu;
   gint64 since_ns;   /* its last switch, wake-up or loss of state */
@@ -128,6 +132,13 @@ typedef struct
     guint n_sites;
     guint32 sites[WEFT_MAX_SLEEP_SITES]; /* hashes of the kernel's call chains at its sleeps */
   } call;
+
+  /* The last answer of weft_runtimes_poll_sample(). */
+  struct
+  {
+    gint64 due_ns;
+    guint32 stack;
+  } polled;
 
   /* When its affinity and cgroup were last polled, and the strings that were last written for them. */
   gint64 placed_ns;
@@ -188,6 +199,8 @@ void weft_tasks_end (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftEndRea
  * id before it leaves the CPU. May free @task. */
 void weft_tasks_switch_out_dead (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu);
 void weft_tasks_rename (WeftTasks *self, gint64 time_ns, WeftTask *task, const char *name);
+/* Gives it the name that its runtime has for it, from the last event on. */
+void weft_tasks_name_in_full (WeftTasks *self, gint64 time_ns, WeftTask *task, const char *name);
 void weft_tasks_label (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint32 text, guint32 role);
 void weft_tasks_exec (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint cpu, const char *name);
 void weft_tasks_map (WeftTasks *self, gint64 time_ns, WeftProcess *process, const WeftMapping *mapping);

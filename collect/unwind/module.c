@@ -268,6 +268,12 @@ weft_module_is_go (const WeftModule *self)
              || weft_image_section (self->image, ".note.go.buildid") != NULL);
 }
 
+const WeftImage *
+weft_module_image (const WeftModule *self)
+{
+  return self->image;
+}
+
 WeftSymbolFile *
 weft_module_symbol_file (WeftModule *self)
 {

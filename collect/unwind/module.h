@@ -27,5 +27,7 @@ char *weft_module_segments (const WeftModule *self);
 gboolean weft_module_is_go (const WeftModule *self);
 /* FALSE when the mapped file could not be opened, so its code has neither names nor unwind rules. */
 gboolean weft_module_is_readable (const WeftModule *self);
+/* Returns: (transfer none): NULL unless it is readable. It is for the thread that records. */
+const WeftImage *weft_module_image (const WeftModule *self);
 /* Returns: (transfer none): NULL for a NULL @self. */
 WeftSymbolFile *weft_module_symbol_file (WeftModule *self);

@@ -1,5 +1,5 @@
 /* The reader of perf maps, fed in pieces, and the tidying of each runtime's names. */
-#include "collect/runtimes/perf-map.h"
+#include "collect/runtimes/perf-maps/perf-map.h"
 
 #include "tests/fuzz/fuzz.h"
 

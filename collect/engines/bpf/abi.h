@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/kernel/watch-rule.h"
+#include "collect/runtimes/note.h"
 #include "collect/unwind/unwind-rule.h"
 
 #define WEFT_BPF_MAX_PIDS (1u << 22) /* the kernel's own limit */
@@ -18,6 +19,8 @@
 #define WEFT_BPF_NAME_BYTES 16
 #define WEFT_BPF_N_SETS (1u << 15)
 #define WEFT_BPF_N_WANTED 1024
+#define WEFT_BPF_MAX_SETUPS 4096
+#define WEFT_BPF_FIRST_WAIT_WORD 2
 #define WEFT_BPF_N_COMMANDS 128
 #define WEFT_BPF_COMMAND_BYTES 2048
 #define WEFT_BPF_N_WORDS 34 /* of saved registers, enough for either architecture */
@@ -42,6 +45,7 @@ typedef enum
   WEFT_BPF_WAKING, /* other began to wake tid */
   WEFT_BPF_RESUME, /* tid has had the CPU for `other` ns, and the switch was not seen */
   WEFT_BPF_SAMPLE,
+  WEFT_BPF_WAIT_WORDS, /* a runtime's, about the switch of tid that comes next on this CPU */
 } WeftBpfEventType;
 
 typedef enum
@@ -160,12 +164,20 @@ typedef struct
 /* Whatever is large, or new to the collector, goes ahead of its event on a BPF ring buffer. */
 typedef enum
 {
-  WEFT_BPF_PAYLOAD_FRAMES,    /* addresses, innermost first; the value says whether the stack is whole */
+  WEFT_BPF_PAYLOAD_FRAMES,    /* addresses, innermost first; the value has WeftBpfWalkFlags */
   WEFT_BPF_PAYLOAD_REGISTERS, /* WeftBpfRegisters; the key is the address space's */
   WEFT_BPF_PAYLOAD_MEMORY,    /* stack bytes; the value is their distance from the stack pointer */
   WEFT_BPF_PAYLOAD_NUDGE,     /* nothing; it only wakes the collector */
   WEFT_BPF_PAYLOAD_FILE,      /* WeftBpfFile, cut after its path */
+  WEFT_BPF_PAYLOAD_DETAIL,    /* a runtime's; the value is its own key */
+  WEFT_BPF_PAYLOAD_NOTE,      /* a runtime's words */
 } WeftBpfPayloadType;
+
+typedef enum
+{
+  WEFT_BPF_WALK_IS_WHOLE = 1,
+  WEFT_BPF_WALK_HAS_NOTE = 2,
+} WeftBpfWalkFlag;
 
 typedef struct
 {
@@ -307,6 +319,7 @@ typedef struct
   __u32 wanted_pids[WEFT_BPF_N_WANTED]; /* for the task iterator, as the collector sees them; each by its low
                                            bits */
   __u32 wanted_mark;                    /* what the iterator puts into `marks` */
+  __u32 has_setups;                     /* some runtime has published one */
   __u32 pid_level;                      /* of the collector's pid namespace */
   __u64 pid_namespace;
   __u64 address_mask;                           /* for return addresses */

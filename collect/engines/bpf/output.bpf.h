@@ -30,6 +30,7 @@ typedef struct
 typedef struct Memo
 {
   __u64 key, pc, sp, fp, lr;
+  __u64 hash;  /* of the native frames */
   __u32 stack; /* 0 when the memo is not usable */
   __u32 size;  /* from sp to past the last word */
   __u32 n_words;

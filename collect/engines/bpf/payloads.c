@@ -41,6 +41,12 @@ typedef struct
   guint n_misses;
 } Pupil;
 
+typedef struct
+{
+  const WeftBpfPayload *payload;
+  gsize size;
+} Sized;
+
 struct WeftBpfPayloads
 {
   WeftSourceContext *context;
@@ -120,7 +126,7 @@ is_worth_teaching (WeftBpfPayloads *self, const WeftBpfEvent *event, guint64 spa
   return event->type != WEFT_BPF_SAMPLE || self->n_samples++ % SAMPLES_PER_LESSON == 0;
 }
 
-static WeftStackRef
+static void
 unwind (WeftBpfPayloads *self, const WeftAddressSpace *space, const WeftBpfPayload *payload,
         gsize memory_size, gboolean teach)
 {
@@ -134,21 +140,40 @@ unwind (WeftBpfPayloads *self, const WeftAddressSpace *space, const WeftBpfPaylo
     teach_rule (self, space, payload->key, saved->missed, saved->missed == registers.pc);
   for (guint i = 0; teach && i < self->backtrace.depth; i++)
     teach = teach_rule (self, space, payload->key, self->backtrace.addresses[i], i == 0);
-  return weft_stacks_intern (self->context->stacks, space, &self->backtrace);
+}
+
+/* Returns whether @stack has all that the @note, which may be NULL, stands for. */
+static gboolean
+intern (WeftBpfPayloads *self, WeftTask *task, Sized note, WeftStackRef *stack)
+{
+  if (note.payload != NULL && task->process->managed != NULL
+      && weft_runtimes_stack (self->context->runtimes, task, &self->backtrace,
+                              (const __u64 *) (note.payload + 1), note.size / sizeof (__u64), stack))
+    return TRUE;
+  *stack = weft_stacks_intern (self->context->stacks, task->process->space, &self->backtrace);
+  return FALSE;
 }
 
 static WeftStackRef
-read_frames (WeftBpfPayloads *self, const WeftAddressSpace *space, const WeftBpfPayload *payload, gsize size)
+read_frames (WeftBpfPayloads *self, WeftTask *task, Sized frames, Sized note)
 {
   WeftStackRef stack;
 
-  self->backtrace.cut = payload->value == 0;
-  self->backtrace.depth = size / sizeof (guint64);
-  memcpy (self->backtrace.addresses, payload + 1, size);
-  weft_unwind_trim (space, &self->backtrace);
-  stack = weft_stacks_intern (self->context->stacks, space, &self->backtrace);
-  cache_add (&self->tables->ids, payload->key, stack.id | (stack.whole ? WEFT_BPF_ID_IS_WHOLE : 0));
+  self->backtrace.cut = (frames.payload->value & WEFT_BPF_WALK_IS_WHOLE) == 0;
+  self->backtrace.depth = frames.size / sizeof (guint64);
+  memcpy (self->backtrace.addresses, frames.payload + 1, frames.size);
+  weft_unwind_trim (task->process->space, &self->backtrace);
+  if (intern (self, task, note, &stack) || (frames.payload->value & WEFT_BPF_WALK_HAS_NOTE) == 0)
+    cache_add (&self->tables->ids, frames.payload->key, stack.id | (stack.whole ? WEFT_BPF_ID_IS_WHOLE : 0));
   return stack;
+}
+
+static void
+read_detail (WeftBpfPayloads *self, const WeftTask *task, const WeftBpfPayload *payload, gsize size)
+{
+  if (task->process->managed != NULL
+      && weft_runtimes_learn (self->context->runtimes, task, payload->value, payload + 1, size))
+    cache_add (&self->tables->ids, payload->key, TRUE);
 }
 
 static char *
@@ -230,18 +255,23 @@ read_file (WeftBpfPayloads *self, const WeftBpfPayload *payload, WeftCall *call)
 }
 
 void
-weft_bpf_payloads_read (WeftBpfPayloads *self, WeftBpfRing *ring, const WeftBpfEvent *event,
-                        const WeftTask *task, WeftCall *call)
+weft_bpf_payloads_read (WeftBpfPayloads *self, WeftBpfRing *ring, const WeftBpfEvent *event, WeftTask *task,
+                        WeftCall *call)
 {
   const WeftAddressSpace *space = task->process->space;
   const WeftBpfPayload *registers = NULL;
   const WeftBpfPayload *payload;
+  Sized frames = { 0 }, note = { 0 };
   gsize memory_size = 0;
   gsize size;
 
   while ((payload = weft_bpf_ring_next_payload (ring, &size)) != NULL)
     if (payload->type == WEFT_BPF_PAYLOAD_FRAMES)
-      call->stack = read_frames (self, space, payload, size);
+      frames = (Sized){ payload, size };
+    else if (payload->type == WEFT_BPF_PAYLOAD_NOTE)
+      note = (Sized){ payload, size };
+    else if (payload->type == WEFT_BPF_PAYLOAD_DETAIL)
+      read_detail (self, task, payload, size);
     else if (payload->type == WEFT_BPF_PAYLOAD_FILE)
       read_file (self, payload, call);
     else if (payload->type == WEFT_BPF_PAYLOAD_REGISTERS)
@@ -254,7 +284,11 @@ weft_bpf_payloads_read (WeftBpfPayloads *self, WeftBpfRing *ring, const WeftBpfE
         memcpy (self->memory + payload->value, payload + 1, size);
         memory_size = payload->value + size;
       }
-  if (registers != NULL)
-    call->stack =
-        unwind (self, space, registers, memory_size, is_worth_teaching (self, event, registers->key));
+  if (frames.payload != NULL)
+    call->stack = read_frames (self, task, frames, note);
+  else if (registers != NULL)
+    {
+      unwind (self, space, registers, memory_size, is_worth_teaching (self, event, registers->key));
+      intern (self, task, note, &call->stack);
+    }
 }

@@ -12,7 +12,7 @@ WeftBpfPayloads *weft_bpf_payloads_new (WeftSourceContext *context, WeftBpfTable
  * thread.
  */
 void weft_bpf_payloads_read (WeftBpfPayloads *self, WeftBpfRing *ring, const WeftBpfEvent *event,
-                             const WeftTask *task, WeftCall *call);
+                             WeftTask *task, WeftCall *call);
 
 /* @words are the registers as the kernel saves them. */
 WeftRegisters weft_bpf_registers (const __u64 words[WEFT_BPF_N_WORDS]);

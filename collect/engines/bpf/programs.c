@@ -191,6 +191,16 @@ weft_bpf_programs_rings_fd (const WeftBpfPrograms *self)
   return bpf_object__find_map_fd_by_name (self->object, "rings");
 }
 
+gboolean
+weft_bpf_programs_publish (WeftBpfPrograms *self, pid_t pid, const WeftRuntimeSetup *setup)
+{
+  const int fd = bpf_object__find_map_fd_by_name (self->object, "setups");
+
+  self->shared->has_setups = TRUE;
+  return (setup != NULL ? bpf_map_update_elem (fd, &pid, setup, BPF_ANY) : bpf_map_delete_elem (fd, &pid))
+         == 0;
+}
+
 /* One timer for each CPU: a timer for each thread would be reprogrammed at every switch. Their periods differ
  * by under 1%, since timers in step with each other, or with the target, sample it unevenly. */
 gboolean

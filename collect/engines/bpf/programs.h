@@ -21,6 +21,9 @@ const WeftBpfEvent *weft_bpf_programs_slots (const WeftBpfPrograms *self, guint 
 /* The map from a CPU's number to its ring buffer for payloads. */
 int weft_bpf_programs_rings_fd (const WeftBpfPrograms *self);
 
+/* Has the BPF part of a runtime run for @pid, or with a NULL @setup no longer. FALSE if there is no room. */
+gboolean weft_bpf_programs_publish (WeftBpfPrograms *self, pid_t pid, const WeftRuntimeSetup *setup);
+
 /* @cpus is an array of int. */
 /* A second call replaces the timers. */
 gboolean weft_bpf_programs_start_sampling (WeftBpfPrograms *self, const GArray *cpus, guint frequency_hz,

@@ -15,43 +15,10 @@
 /* The helpers that read memory insist on this. */
 char LICENSE[] SEC ("license") = "Dual MIT/GPL";
 
-/* A task gives up its ids in a pid namespace before its last switch. */
-struct
-{
-  __uint (type, BPF_MAP_TYPE_LRU_HASH);
-  __uint (max_entries, 4096);
-  __type (key, __u32);
-  __type (value, __u32);
-} exiting SEC (".maps");
-
 static __always_inline bool
 is_traced (struct task_struct *task)
 {
   return get_mark (task->tgid) != 0;
-}
-
-__noinline int
-id_in_namespace (__u64 pid_address, __u32 global_id)
-{
-  struct pid *pid = (struct pid *) pid_address;
-  const __u32 level = shared.pid_level;
-  const __u32 *remembered = pid == NULL ? bpf_map_lookup_elem (&exiting, &global_id) : NULL;
-  struct upid *number = (struct upid *) (pid_address + bpf_core_field_offset (struct pid, numbers)
-                                         + (__u64) level * bpf_core_type_size (struct upid));
-
-  if (remembered != NULL)
-    return *remembered;
-  if (BPF_CORE_READ (pid, level) < level || (__u64) BPF_CORE_READ (number, ns) != shared.pid_namespace)
-    return 0;
-  return BPF_CORE_READ (number, nr);
-}
-
-/* As the collector sees it; 0 for a task outside its pid namespace. */
-static __always_inline __u32
-id_of (struct task_struct *task)
-{
-  return shared.pid_level == 0 ? task->pid
-                               : id_in_namespace ((__u64) BPF_CORE_READ (task, thread_pid), task->pid);
 }
 
 /* By the freezer of cgroups version 1, or of version 2, whose order ends every other interruptible sleep. */
@@ -245,6 +212,8 @@ on_switch (const __u64 *arguments)
   if (!traces_prev && !traces_next)
     return 0;
 
+  if (shared.has_setups && traces_prev && !preempted && prev->__state != 0)
+    put_wait_words (cpu, prev);
   event = begin_event (cpu, WEFT_BPF_SWITCH, traces_prev ? id_of (prev) : 0);
   if (event == NULL)
     return 0;
@@ -336,8 +305,11 @@ on_new_task (const __u64 *arguments)
   struct task_struct *task = (struct task_struct *) arguments[0];
   struct task_struct *parent = bpf_get_current_task_btf ();
 
-  if (task->pid == task->tgid)
-    set_mark (task->tgid, get_mark (parent->tgid) == WEFT_BPF_MARKED);
+  if (task->pid != task->tgid)
+    return 0;
+  set_mark (task->tgid, get_mark (parent->tgid) == WEFT_BPF_MARKED);
+  if (shared.has_setups && is_traced (task))
+    inherit_setup (task, parent);
   return 0;
 }
 

@@ -28,13 +28,13 @@ typedef struct
   WeftBpfPayloads *payloads;
   WeftPerfRings *sideband;
   gint64 marked_ns;
-  GArray *marked_threads; /* WeftBpfThread, as they were at marked_ns */
+  GArray *marked_threads;   /* WeftBpfThread, as they were at marked_ns */
+  WeftBpfEvent *wait_words; /* the last on each CPU, until its switch */
 } Source;
 
 /* Gives @call the stack and the file that came with @event. */
 static inline void
-read_details (Source *self, WeftBpfRing *payloads, const WeftBpfEvent *event, const WeftTask *task,
-              WeftCall *call)
+read_details (Source *self, WeftBpfRing *payloads, const WeftBpfEvent *event, WeftTask *task, WeftCall *call)
 {
   call->stack = (WeftStackRef){ event->stack, (event->flags & WEFT_BPF_WHOLE_STACK) != 0 };
   if (G_UNLIKELY ((event->flags & WEFT_BPF_HAS_PAYLOADS) != 0))
@@ -111,6 +111,15 @@ switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, 
   call.continues = continues_call (task, event);
   read_details (self, payloads, event, task, &call);
   wait = weft_waits_describe (self->context->waits, task, event->state, &call);
+  if (G_UNLIKELY (task->process->managed != NULL) && event->state != WEFT_BPF_PREEMPTED)
+    {
+      WeftBpfEvent *words = &self->wait_words[cpu];
+
+      weft_runtimes_describe_then (self->context->runtimes, task, time_ns,
+                                   words->tid == event->tid ? &words->words[WEFT_BPF_FIRST_WAIT_WORD] : NULL,
+                                   &wait);
+      words->tid = 0;
+    }
   weft_tasks_switch_out (tasks, time_ns, task, cpu, event->state, (pid_t) event->other, name);
   weft_tasks_describe (tasks, time_ns, task, &wait);
 }
@@ -118,7 +127,7 @@ switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, 
 static void
 begin_wake (Source *self, gint64 time_ns, const WeftBpfEvent *event, WeftBpfRing *payloads, WeftTask *task)
 {
-  const WeftTask *waker = weft_tasks_find (self->context->tasks, (pid_t) event->other);
+  WeftTask *waker = weft_tasks_find (self->context->tasks, (pid_t) event->other);
   WeftWake wake = { WEFT_WAKER_INTERRUPT };
   char name[WEFT_BPF_NAME_BYTES];
   WeftCall call;
@@ -172,6 +181,8 @@ on_event (gpointer data, guint cpu, gint64 time_ns, const WeftBpfEvent *event, W
       if (task != NULL)
         weft_tasks_resume (tasks, time_ns, task, cpu, event->run_delay_ns);
     }
+  else if (event->type == WEFT_BPF_WAIT_WORDS)
+    self->wait_words[cpu] = *event;
   else if (task != NULL && event->type == WEFT_BPF_WAKING)
     begin_wake (self, time_ns, event, payloads, task);
   else if (task != NULL && event->type == WEFT_BPF_RESUME)
@@ -195,6 +206,22 @@ on_replaced_code (gpointer data, WeftProcess *process)
   process->stale_rules_until_ns = weft_now_ns () + STALE_WALK_NS;
 }
 
+/* A program that reads half of an entry takes it for a miss. */
+static void
+forget_ids (gpointer state)
+{
+  const Source *self = state;
+
+  memset (&weft_bpf_programs_tables (self->programs)->ids, 0, sizeof (WeftBpfCache));
+  __atomic_add_fetch (&self->shared->ids_generation, 1, __ATOMIC_SEQ_CST);
+}
+
+static gboolean
+publish (gpointer state, pid_t pid, const WeftRuntimeSetup *setup)
+{
+  return weft_bpf_programs_publish (((Source *) state)->programs, pid, setup);
+}
+
 static gboolean
 probe (GError **error)
 {
@@ -209,11 +236,13 @@ stop (gpointer state)
   Source *self = state;
 
   weft_tasks_on_replaced_code (self->context->tasks, NULL, NULL);
+  weft_runtimes_set_engine (self->context->runtimes, NULL);
   weft_bpf_programs_free (self->programs);
   weft_bpf_rings_free (self->rings);
   weft_perf_rings_free (self->sideband);
   g_clear_pointer (&self->marked_threads, g_array_unref);
   g_free (self->payloads);
+  g_free (self->wait_words);
   g_free (self);
 }
 
@@ -253,6 +282,8 @@ set_up (Source *self, GError **error)
   self->shared->address_mask = weft_unwind_address_mask ();
   self->payloads = weft_bpf_payloads_new (context, weft_bpf_programs_tables (self->programs));
   weft_tasks_on_replaced_code (context->tasks, on_replaced_code, self);
+  self->wait_words = g_new0 (WeftBpfEvent, weft_source_cpu_limit (context));
+  weft_runtimes_set_engine (context->runtimes, &(WeftRuntimesEngine){ publish, forget_ids, self });
   self->sideband = weft_sideband_rings_new (context, FALSE, error);
   if (self->sideband == NULL)
     return FALSE;
@@ -354,16 +385,6 @@ recall_command (gpointer state, pid_t pid, gint64 since_ns, char *buffer, gsize 
   memcpy (buffer, command->bytes, size);
   __atomic_thread_fence (__ATOMIC_ACQUIRE);
   return __atomic_load_n (&command->time_ns, __ATOMIC_RELAXED) == time_ns ? size : 0;
-}
-
-/* A program that reads half of an entry takes it for a miss. */
-static void
-forget_ids (gpointer state)
-{
-  const Source *self = state;
-
-  memset (&weft_bpf_programs_tables (self->programs)->ids, 0, sizeof (WeftBpfCache));
-  __atomic_add_fetch (&self->shared->ids_generation, 1, __ATOMIC_SEQ_CST);
 }
 
 const WeftSourceOps weft_bpf_source = {

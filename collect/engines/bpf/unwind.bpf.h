@@ -2,7 +2,7 @@
  * missing, the collector gets the registers and the stack's bytes, and does the walk itself. */
 #pragma once
 
-#include "collect/engines/bpf/output.bpf.h"
+#include "collect/engines/bpf/runtimes.bpf.h"
 
 #define PAGE_BYTES 4096 /* at least */
 #define MAX_COPY_BYTES (WEFT_BPF_MAX_COPY_PAYLOADS * WEFT_BPF_PAYLOAD_BYTES)
@@ -240,12 +240,25 @@ walk_stack (Cpu *cpu, Memo *memo)
   return result;
 }
 
+/* Returns the stack's entry in `ids`, or 0. */
+static __always_inline __u64
+take_id (WeftBpfEvent *event, __u64 hash)
+{
+  const __u64 id = find_cached (TABLE (ids), hash);
+
+  if (id != 0)
+    event->stack = (__u32) id;
+  event->flags |= (id & WEFT_BPF_ID_IS_WHOLE) != 0 ? WEFT_BPF_WHOLE_STACK : 0;
+  return id;
+}
+
 /* Gives the event the stack of @task, which must be the current one. */
 static __always_inline void
 add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
 {
   WeftBpfEvent *event = &cpu->event;
   Memo *memo = memo_for (cpu, regs_pc (regs), regs->sp);
+  WeftNote *note;
   bool is_same_place;
   __u64 space;
   __u64 memo_key;
@@ -258,14 +271,23 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   if (task->mm == NULL || !regs_are_64_bit (regs))
     return;
   space = address_space_key (task);
-  memo_key = space + shared.ids_generation;
+  note = begin_note (cpu, task);
+  if (note != NULL)
+    part_take_note (note);
+  memo_key = space + shared.ids_generation + (note != NULL ? 1ULL << 32 : 0);
   is_same_place = memo->key == memo_key && memo->pc == regs_pc (regs) && memo->sp == regs->sp;
   if (is_same_place && memo->stack != 0 && memo->lr == regs_lr (regs)
       && (!memo->uses_fp || memo->fp == regs_fp (regs)) && recall (cpu, memo))
     {
-      event->stack = memo->stack;
-      event->flags |= WEFT_BPF_WHOLE_STACK;
-      return;
+      if (note == NULL)
+        {
+          event->stack = memo->stack;
+          event->flags |= WEFT_BPF_WHOLE_STACK;
+          return;
+        }
+      /* Many of a runtime's stacks share these native frames. */
+      if (take_id (event, weft_bpf_mix (memo->hash, note->hash)) != 0)
+        return;
     }
 
   cpu->walk = (Walk){ space,
@@ -283,12 +305,11 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   memo->fp = regs_fp (regs);
   memo->lr = regs_lr (regs);
   result = walk_stack (cpu, memo);
-  hash = weft_bpf_mix (cpu->walk.hash, result);
-  id = find_cached (TABLE (ids), hash);
+  memo->hash = weft_bpf_mix (cpu->walk.hash, result);
+  hash = note != NULL ? weft_bpf_mix (memo->hash, note->hash) : memo->hash;
+  id = take_id (event, hash);
   if (id != 0)
     {
-      event->stack = (__u32) id;
-      event->flags |= (id & WEFT_BPF_ID_IS_WHOLE) != 0 ? WEFT_BPF_WHOLE_STACK : 0;
       if ((id & WEFT_BPF_ID_IS_WHOLE) != 0 && memo->n_words <= MEMO_WORDS
           && (!memo->uses_fp || cpu->walk.notes_fp))
         memo->stack = (__u32) id;
@@ -298,8 +319,12 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   if (result == STEP_NO_RULE)
     sent = put_raw_stack (cpu, regs);
   else
-    sent = put_payload (cpu, WEFT_BPF_PAYLOAD_FRAMES, hash, result == STEP_OUTERMOST,
+    sent = put_payload (cpu, WEFT_BPF_PAYLOAD_FRAMES, hash,
+                        (result == STEP_OUTERMOST ? WEFT_BPF_WALK_IS_WHOLE : 0)
+                            | (note != NULL ? WEFT_BPF_WALK_HAS_NOTE : 0),
                         cpu->walk.depth * sizeof (__u64));
+  if (sent && note != NULL)
+    sent = put_note (cpu, note);
   event->flags |= result == STEP_NO_RULE ? WEFT_BPF_RAW_STACK_IN_PAYLOADS : WEFT_BPF_FRAMES_IN_PAYLOADS;
   if (!sent)
     counts_of (cpu)->n_lost_stacks++;

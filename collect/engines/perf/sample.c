@@ -127,12 +127,22 @@ weft_perf_sample_stack (const WeftPerfSample *sample, WeftStacks *stacks, const 
 }
 
 void
+weft_perf_sample_record (const WeftPerfSample *sample, const WeftSourceContext *context, gint64 time_ns,
+                         WeftTask *task, guint cpu)
+{
+  guint32 stack = task->process->managed != NULL ? weft_runtimes_poll_sample (context->runtimes, task) : 0;
+
+  if (stack == 0)
+    stack = weft_perf_sample_stack (sample, context->stacks, task).id;
+  weft_tasks_sample (context->tasks, time_ns, task, cpu, stack, sample->in_kernel);
+}
+
+void
 weft_perf_sample_deliver (const WeftPerfSample *sample, WeftSourceContext *context, gint64 time_ns,
                           WeftTask *task, guint cpu)
 {
   /* Of two samplers with any phase between them, this keeps one. */
   if (task->may_echo && time_ns - task->sampled_ns < WEFT_NS_PER_S / context->frequency_hz * 3 / 5)
     return;
-  weft_tasks_sample (context->tasks, time_ns, task, cpu,
-                     weft_perf_sample_stack (sample, context->stacks, task).id, sample->in_kernel);
+  weft_perf_sample_record (sample, context, time_ns, task, cpu);
 }

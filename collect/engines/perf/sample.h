@@ -39,3 +39,6 @@ WeftStackRef weft_perf_sample_stack (const WeftPerfSample *sample, WeftStacks *s
 /* Records @sample as a CPU sample of @task. */
 void weft_perf_sample_deliver (const WeftPerfSample *sample, WeftSourceContext *context, gint64 time_ns,
                                WeftTask *task, guint cpu);
+/* Records a sample of any kind as it is. */
+void weft_perf_sample_record (const WeftPerfSample *sample, const WeftSourceContext *context, gint64 time_ns,
+                              WeftTask *task, guint cpu);

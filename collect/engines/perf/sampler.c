@@ -151,8 +151,7 @@ on_record (gpointer data, guint cpu, gint64 time_ns, const struct perf_event_hea
   event_id = weft_perf_sample_parse_with_id (header, &sample);
   task = weft_tasks_find (context->tasks, sample.tid);
   if (task != NULL && !(task->may_echo && is_echo (self, task, cpu, event_id)))
-    weft_tasks_sample (context->tasks, time_ns, task, cpu,
-                       weft_perf_sample_stack (&sample, context->stacks, task).id, sample.in_kernel);
+    weft_perf_sample_record (&sample, context, time_ns, task, cpu);
 }
 
 static gboolean

@@ -153,6 +153,8 @@ on_stack (gpointer data, guint cpu_number, gint64 time_ns, const struct perf_eve
       cpu->waiter_ns = time_ns;
       cpu->waiter_state = change.prev_state;
       cpu->wait = describe_wait (self, time_ns, task, &cpu->waiter_state, &sample);
+      if (task->process->managed != NULL)
+        weft_runtimes_describe_then (self->context->runtimes, task, time_ns, NULL, &cpu->wait);
     }
   else if (weft_sched_format_waking (self->format, sample.raw, sample.raw_size, &waking))
     {

@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collect/runtimes/jit-code.h"
-#include "collect/runtimes/map-file.h"
+#include "collect/runtimes/perf-maps/jit-code.h"
+#include "collect/runtimes/perf-maps/map-file.h"
 #include "tests/unit/support.h"
 #include "trace/recording.h"
 #include "trace/util/text.h"

@@ -1,7 +1,7 @@
-#include "collect/runtimes/jits.h"
+#include "collect/runtimes/perf-maps/jits.h"
 
 #include "collect/kernel/clock.h"
-#include "collect/runtimes/jit-limits.h"
+#include "collect/runtimes/perf-maps/jit-limits.h"
 
 #define MAX_ENTRIES 1000000
 /* At the end. More than the largest map takes, but a target that keeps rewriting its map cannot hold us. */

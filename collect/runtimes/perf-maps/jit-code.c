@@ -1,4 +1,4 @@
-#include "collect/runtimes/jit-code.h"
+#include "collect/runtimes/perf-maps/jit-code.h"
 
 #include <string.h>
 

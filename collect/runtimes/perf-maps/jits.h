@@ -1,7 +1,7 @@
 /* Names the generated code of all targets from their perf maps. */
 #pragma once
 
-#include "collect/runtimes/jit-code.h"
+#include "collect/runtimes/perf-maps/jit-code.h"
 #include "collect/unwind/address-space.h"
 
 typedef struct WeftJits WeftJits;

@@ -1,4 +1,4 @@
-#include "collect/runtimes/perf-map.h"
+#include "collect/runtimes/perf-maps/perf-map.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Why generated code lacks names, and how to get them. */
 #pragma once
 
-#include "collect/runtimes/jit-code.h"
-#include "collect/runtimes/map-file.h"
+#include "collect/runtimes/perf-maps/jit-code.h"
+#include "collect/runtimes/perf-maps/map-file.h"
 
 /* What is known about one process's names. */
 typedef struct

@@ -4,7 +4,7 @@
  * another's place, frames from between those reads get no name. */
 #pragma once
 
-#include "collect/runtimes/perf-map.h"
+#include "collect/runtimes/perf-maps/perf-map.h"
 #include "trace/definitions.h"
 
 typedef struct WeftJitCode WeftJitCode;

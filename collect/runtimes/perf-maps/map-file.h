@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "collect/runtimes/perf-map.h"
+#include "collect/runtimes/perf-maps/perf-map.h"
 
 typedef struct WeftMapFile WeftMapFile;
 

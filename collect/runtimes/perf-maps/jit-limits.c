@@ -1,4 +1,4 @@
-#include "collect/runtimes/jit-limits.h"
+#include "collect/runtimes/perf-maps/jit-limits.h"
 
 #include <string.h>
 

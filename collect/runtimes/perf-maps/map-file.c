@@ -1,4 +1,4 @@
-#include "collect/runtimes/map-file.h"
+#include "collect/runtimes/perf-maps/map-file.h"
 
 #include <errno.h>
 #include <fcntl.h>

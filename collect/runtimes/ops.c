@@ -1,0 +1,6 @@
+#include "collect/runtimes/ops.h"
+
+const WeftRuntimeOps *const weft_runtime_table[] = {
+  &weft_cpython_ops,
+  NULL,
+};
