@@ -11,8 +11,7 @@ typedef struct
 {
   const WeftStack *stack; /* where it released the lock; where it took it, if the release was a tail call */
   gint64 blamed_ns;
-  guint64 count;            /* of waiters that it woke */
-  const WeftStack *release; /* the former in any case */
+  guint64 count; /* of waiters that it woke */
 } WeftLockHolder;
 
 /* What holders waited for while others queued behind them. Only the last wait before a release is known. */

@@ -50,14 +50,23 @@ add_way (WeftSpins *self, const WeftLock *lock, const WeftStack *stack)
     g_hash_table_insert (self->ways, (gpointer) stack->frames[own], (gpointer) lock);
 }
 
+/* The call that sleeps on a futex returns at once if the lock has moved on. */
 static void
 add_ways (WeftSpins *self, const WeftLock *lock)
 {
-  /* The call that sleeps on a futex returns at once if the lock has moved on. */
-  for (guint i = 0; lock->kind != WEFT_KIND_GIL && lock->is_futex && i < lock->sites->len; i++)
-    add_way (self, lock, g_array_index (lock->sites, WeftLockSite, i).stack);
-  for (guint i = 0; lock->kind != WEFT_KIND_GIL && lock->is_futex && i < lock->holders->len; i++)
-    add_way (self, lock, g_array_index (lock->holders, WeftLockHolder, i).release);
+  for (guint i = 0; lock->kind != WEFT_KIND_GIL && lock->is_futex && i < lock->site->waits->len; i++)
+    {
+      const WeftWaitTotal *wait = lock->site->waits->pdata[i];
+
+      add_way (self, lock, wait->cause->stack);
+      for (guint k = 0; wait->wakers != NULL && k < wait->wakers->len; k++)
+        {
+          const WeftWaker *waker = &((const WeftWakerTotal *) wait->wakers->pdata[k])->waker;
+
+          if (waker->thread != NULL && !weft_waker_interrupts (waker, wait->cause))
+            add_way (self, lock, waker->stack);
+        }
+    }
 }
 
 const WeftLock *

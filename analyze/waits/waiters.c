@@ -131,7 +131,7 @@ static Holder *
 find_holder (WeftWaiters *self, WeftQueue *queue, const WeftWaker *waker)
 {
   const WeftStack *stack = waker->stack;
-  const Holder wanted = { { stack, .release = stack }, queue };
+  const Holder wanted = { { stack }, queue };
   Holder *holder = weft_hot_set_lookup (
       &self->holders, &wanted, GPOINTER_TO_SIZE (queue) + (GPOINTER_TO_SIZE (stack) << 8), holder_equal);
 

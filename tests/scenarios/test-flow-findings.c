@@ -41,13 +41,17 @@ START_TEST (fault_comes_first)
 }
 END_TEST
 
-START_TEST (twin_lacks_the_finding)
+START_TEST (healthy_twin_has_no_finding)
 {
   const int row = _i % N_FAULTS;
+  JsonObject *report;
 
   require_tracing ();
-  expect_no_finding (record ("flow %s twin %d", faults[row].scenario, _i / N_FAULTS % 2 * N_IDLE).report,
-                     faults[row].kind);
+  report = record ("flow %s twin %d", faults[row].scenario, _i / N_FAULTS % 2 * N_IDLE).report;
+  /* Whether its threads find enough CPUs is up to the machine. */
+  for (guint i = 0; i < length (report, "findings"); i++)
+    ck_assert_msg (g_str_equal (text (item (report, "findings", i), "kind"), "oversubscription"), "%s",
+                   show_findings (report));
 }
 END_TEST
 
@@ -74,6 +78,6 @@ void
 add_live_tests (TCase *tests)
 {
   add_repeated (tests, fault_comes_first, 2 * N_FAULTS);
-  add_repeated (tests, twin_lacks_the_finding, 2 * N_FAULTS);
+  add_repeated (tests, healthy_twin_has_no_finding, 2 * N_FAULTS);
   add_repeated (tests, path_lies_in_the_slow_stage, 3 * N_QUEUES);
 }
