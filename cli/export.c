@@ -42,10 +42,12 @@ parse_options (Options *self, int argc, char **argv, GError **error)
   g_autoptr (GOptionContext) context = g_option_context_new (NULL);
   g_autofree char *part_of = NULL;
 
-  g_option_context_set_summary (context, "Write a recording for Perfetto, a flame graph or pprof.");
+  g_option_context_set_summary (context,
+                                "Write a recording for Perfetto, a flame graph or pprof.\nPerfetto gets its "
+                                "own format in a FILE.pftrace, and JSON under any other name.");
   g_option_context_set_description (context,
                                     "Examples:\n"
-                                    "  weft export db.weft --format perfetto -o db.json --from 1s --to 2s\n"
+                                    "  weft export db.weft --format perfetto -o db.pftrace\n"
                                     "  weft export db.weft --format folded -o - | flamegraph.pl > db.svg\n"
                                     "  weft export db.weft --format pprof -o db.pb.gz\n");
   g_option_context_set_main_group (context, weft_filter_options_new (&self->filter));
@@ -106,8 +108,9 @@ static int
 run (int argc, char **argv, GError **error)
 {
   g_auto (Options) options = { .filter = WEFT_FILTER_ALL };
-  const WeftExport *format =
-      parse_options (&options, argc, argv, error) ? weft_export_find (options.format, error) : NULL;
+  const WeftExport *format = parse_options (&options, argc, argv, error)
+                                 ? weft_export_find (options.format, options.output, error)
+                                 : NULL;
   g_autoptr (WeftRecording) recording =
       format != NULL ? weft_reading_open (options.names[0], &options.filter, error) : NULL;
   g_autoptr (WeftTimeline) timeline = NULL;

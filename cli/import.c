@@ -131,10 +131,10 @@ run (int argc, char **argv, GError **error)
     { NULL },
   };
 
-  g_option_context_set_summary (context,
-                                "Turn a scheduler trace into a recording, and draw it. It reads trace.dat, "
-                                "perf.data,\nand the text of ftrace, atrace, `trace-cmd report` and "
-                                "`perf script`.");
+  g_option_context_set_summary (
+      context, "Turn a scheduler trace into a recording, and draw it. It reads Perfetto's "
+               "traces,\ntrace.dat, perf.data, and the text of ftrace, atrace, `trace-cmd report` and `perf "
+               "script`,\nalso compressed with gzip, zstd, xz, bzip2 or lz4.");
   g_option_context_set_description (context, "Examples:\n"
                                              "  weft import trace.dat\n"
                                              "  adb shell atrace sched | weft import - -o phone\n");
@@ -150,5 +150,5 @@ run (int argc, char **argv, GError **error)
   return weft_present (name, FALSE, error) ? WEFT_EXIT_OK : WEFT_EXIT_FAILURE;
 }
 
-const WeftCommand weft_import_command = { "import",
-                                          "Turn a trace of perf, ftrace or trace-cmd into a recording", run };
+const WeftCommand weft_import_command = { "import", "Turn a Perfetto, perf or ftrace trace into a recording",
+                                          run };

@@ -13,6 +13,7 @@ const WeftBounds weft_default_bounds = { {
     [WEFT_BOUND_DICTIONARY_BYTES] = 256 << 20,
     [WEFT_BOUND_YEARS] = 100,
     [WEFT_BOUND_CPU_VISITS] = 1000000000,
+    [WEFT_BOUND_PACKET_BYTES] = 32 << 20,
 } };
 
 static const char *const endings[WEFT_N_BOUNDS] = {
@@ -26,6 +27,7 @@ static const char *const endings[WEFT_N_BOUNDS] = {
                        "damaged, or trace with the clock mono",
   [WEFT_BOUND_CPU_VISITS] =
       "exits, losses and unmatched switches times CPUs; trace every task without a filter, and for less time",
+  [WEFT_BOUND_PACKET_BYTES] = "bytes in one packet; if it is not damaged, record it with fewer data sources",
 };
 
 gboolean
@@ -37,6 +39,16 @@ weft_bounds_check (const WeftBounds *self, WeftBound bound, guint64 amount, cons
     return TRUE;
   most = weft_text_count (self->most[bound]);
   return weft_fail (error, WEFT_ERROR_CORRUPT, "%s has over %s %s", label, most, endings[bound]);
+}
+
+gboolean
+weft_bounds_check_unpacked (guint64 n_bytes, guint64 max_bytes, const char *label, GError **error)
+{
+  return n_bytes <= max_bytes
+         || weft_fail (error, WEFT_ERROR_CORRUPT,
+                       "%s unpacks to over %" G_GUINT64_FORMAT
+                       " MiB, too much for its size; it is damaged or forged, so copy or record it again",
+                       label, max_bytes >> 20);
 }
 
 static gboolean

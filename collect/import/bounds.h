@@ -13,6 +13,7 @@ typedef enum
   WEFT_BOUND_DICTIONARY_BYTES,
   WEFT_BOUND_YEARS, /* of the threads' lifetimes together, or of the CPUs' time */
   WEFT_BOUND_CPU_VISITS,
+  WEFT_BOUND_PACKET_BYTES,
   WEFT_N_BOUNDS,
 } WeftBound;
 
@@ -23,9 +24,10 @@ typedef struct
 
 extern const WeftBounds weft_default_bounds;
 
-/* Both set WEFT_ERROR_CORRUPT, with a sentence on the trace called @label. */
+/* All set WEFT_ERROR_CORRUPT, with a sentence on the trace called @label. */
 gboolean weft_bounds_check (const WeftBounds *self, WeftBound bound, guint64 amount, const char *label,
                             GError **error);
+gboolean weft_bounds_check_unpacked (guint64 n_bytes, guint64 max_bytes, const char *label, GError **error);
 /* Whether a reader will take the recording of the closed @writer. Of the @demands, by WeftDemand, this adds
  * those that the writer knows. */
 gboolean weft_bounds_check_recording (const WeftWriter *writer, guint64 *demands, const char *label,

@@ -26,7 +26,7 @@ add_wakeups (WeftWriter *writer, const WeftSurveyFacts *facts, const WeftTransla
       writer, "Some wake-ups", translation->n_uncertain_wakers,
       " may name a bystander as the waker: without flags, an interrupt cannot be told from the task that "
       "it interrupted. Import the "
-      "perf.data or trace.dat itself, or text with the flags column.");
+      "perf.data or trace.dat itself, text with the flags column, or a Perfetto trace with compact_sched.");
 }
 
 static void

@@ -11,16 +11,20 @@ static gboolean
 refuse (const WeftImportRequest *request, const WeftSurveyFacts *facts, const WeftUnreadLines *unread,
         GError **error)
 {
-  if (facts->n_damaged > 0 || (facts->n_events == 0 && unread->n_lines > 0))
+  if (unread->n_lines > 0 && (facts->n_damaged > 0 || facts->n_events == 0))
     return weft_fail (error, WEFT_ERROR_CORRUPT,
                       "%s has no sched_switch event that Weft can read (line %" G_GUINT64_FORMAT
-                      " is \"%.60s\"); give it a trace.dat, a perf.data, or the text of ftrace, atrace, "
-                      "`trace-cmd report` or `perf script`",
+                      " is \"%.60s\"); " WEFT_INPUT_ADVICE,
                       request->label, unread->first_number, unread->first_text);
-  return weft_fail (
-      error, WEFT_ERROR_CORRUPT,
-      "%s has no sched_switch events; trace with `perf sched record` or `trace-cmd record -e sched`",
-      request->label);
+  if (facts->n_damaged > 0)
+    return weft_fail (
+        error, WEFT_ERROR_CORRUPT,
+        "%s is cut short or damaged before its first sched_switch event; copy or record it again",
+        request->label);
+  return weft_fail (error, WEFT_ERROR_CORRUPT,
+                    "%s has no sched_switch events; trace with `perf sched record`, `trace-cmd record -e "
+                    "sched` or Perfetto's `sched/sched_switch`",
+                    request->label);
 }
 
 static void

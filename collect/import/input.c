@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -11,19 +10,20 @@
 #include <unistd.h>
 
 #include "collect/import/perf-data.h"
+#include "collect/import/pftrace.h"
+#include "collect/import/source.h"
 #include "collect/import/trace-dat.h"
 #include "trace/names.h"
 #include "trace/util/error.h"
 #include "trace/util/output.h"
 
-#define BUFFER_BYTES 65536
-#define SNIFF_BYTES 64
 #define MIB (G_GUINT64_CONSTANT (1) << 20)
 /* What the reader of a binary trace may take: a fixed part, and one for each MiB of the trace. */
 #define READER_MEMORY_BYTES(n_mib) ((1536 + 32 * (n_mib)) * MIB)
-#define READER_UNPACKED_BYTES(n_mib) ((256 + 2048 * (n_mib)) * MIB)
 #define READER_CPU_S_PER_MIB 10
-#define UNPACK "; unpack it first, or pipe it in, as in `zcat FILE | weft import - -o NAME`"
+#define FOREIGN(what) "is " what ", which Weft cannot read; " WEFT_INPUT_ADVICE
+#define JSON FOREIGN ("JSON, such as Chrome's trace events")
+#define ARCHIVE(what) "is a " what " archive; unpack it, and import the trace in it"
 
 typedef struct
 {
@@ -31,7 +31,8 @@ typedef struct
   const char *refusal; /* what follows the file's name */
   gboolean (*start) (int fd, int messages_fd, GPid *child, int *output, GError **error);
   const char *reader;
-  guint cpu_s; /* perf also reads the symbols of this machine's programs */
+  guint cpu_s;  /* perf also reads the symbols of this machine's programs */
+  gsize offset; /* of the magic */
 } Kind;
 
 static const Kind kinds[] = {
@@ -39,12 +40,16 @@ static const Kind kinds[] = {
   { "PERFILE2", NULL, weft_perf_data_start, "perf script", 8 },
   { "2ELIFREP", NULL, weft_perf_data_start, "perf script", 8 },
   { "WEFT\r\n\x1a\n", "is a Weft recording already; read it with `weft report` or `weft render`" },
-  { "\x1f\x8b", "is compressed with gzip" UNPACK },
-  { "\x28\xb5\x2f\xfd", "is compressed with zstd" UNPACK },
-  { "\3757zXZ", "is compressed with xz" UNPACK },
-  { "\x04\x22\x4d\x18", "is compressed with lz4" UNPACK },
-  { "BZh", "is compressed with bzip2" UNPACK },
-  { "PK\x03\x04", "is a compressed zip archive; unpack it first" },
+  { "PK\x03\x04", ARCHIVE ("zip") },
+  { "7z\xbc\xaf", ARCHIVE ("7z") },
+  { "ustar", ARCHIVE ("tar"), .offset = 257 },
+  { "{\"", JSON },
+  { "{\n", JSON },
+  { "[{", JSON },
+  { "[\n", JSON },
+  { "\177ELF", FOREIGN ("a program or a core dump") },
+  { "\xc1\x1f\xfc\xc1", FOREIGN ("a CTF trace, such as LTTng's") },
+  { "SIMPLEPERF", FOREIGN ("a profile of simpleperf") },
   { "TRACE:\n\x78\x9c", "is compressed; run atrace without -z" },
   { "capturing trace... done\nTRACE:\n\x78\x9c", "is compressed; run atrace without -z" },
 };
@@ -54,11 +59,6 @@ typedef struct
   const WeftImportRequest *request;
   WeftSplitter *splitter;
   WeftSurvey *survey;
-  gint64 total_bytes; /* 0 for a stream */
-  guint64 max_text_bytes;
-  gboolean is_stopped;
-  gsize size; /* of what the buffer holds */
-  char buffer[BUFFER_BYTES];
 } Input;
 
 FILE *
@@ -78,86 +78,63 @@ weft_input_open_scratch (const WeftImportRequest *request, GError **error)
   return NULL;
 }
 
-/* Adds to the buffer. Returns how much: 0 at the end or on a stop, and -1 with @error set. */
-static gssize
-fill (Input *self, int fd, GError **error)
-{
-  struct pollfd entries[] = { { fd, POLLIN, 0 }, { self->request->stop_fd, POLLIN, 0 } };
-  gssize n;
-
-  do
-    {
-      n = poll (entries, G_N_ELEMENTS (entries), -1);
-      self->is_stopped |= entries[1].revents != 0;
-      if (n >= 0)
-        n = self->is_stopped ? 0 : read (fd, self->buffer + self->size, BUFFER_BYTES - self->size);
-    }
-  while (n < 0 && (errno == EINTR || errno == EAGAIN));
-  if (n < 0)
-    weft_fail_errno (error, "cannot read %s", self->request->label);
-  self->size += (gsize) MAX (n, 0);
-  return n;
-}
-
 static gboolean
-check_not_stopped (const Input *self, GError **error)
-{
-  return !self->is_stopped || weft_fail (error, WEFT_ERROR_FAILED, "interrupted; nothing was written");
-}
-
-static gboolean
-read_text (Input *self, int fd, GError **error)
+read_text (const Input *self, WeftSource *source, GError **error)
 {
   const WeftImportRequest *request = self->request;
   const WeftSurveyFacts *facts = weft_survey_facts (self->survey);
-  guint64 n_bytes = 0, n_still_bytes = 0;
+  guint64 n_still_bytes = 0;
   gssize n;
 
   do
     {
       const gint64 last_ns = facts->last_ns;
 
-      if (self->size > 0)
-        weft_splitter_feed (self->splitter, self->buffer, self->size);
-      n_bytes += self->size;
-      n_still_bytes = facts->last_ns == last_ns ? n_still_bytes + self->size : 0;
-      self->size = 0;
+      if (source->size > 0)
+        weft_splitter_feed (self->splitter, source->buffer, source->size);
+      n_still_bytes = facts->last_ns == last_ns ? n_still_bytes + source->size : 0;
       if (!weft_survey_check (self->survey, request, error)
           || !weft_import_allows (request, WEFT_BOUND_STILL_BYTES, n_still_bytes, error))
         return FALSE;
-      if (n_bytes > self->max_text_bytes)
-        return weft_fail (
-            error, WEFT_ERROR_CORRUPT,
-            "%s unpacks to over %" G_GUINT64_FORMAT
-            " MiB of text, too much for its size; it is damaged or forged, so copy or record it again",
-            request->label, self->max_text_bytes / MIB);
       if (request->progress != NULL)
-        request->progress (request->data, facts->n_events,
-                           self->total_bytes > 0 ? (double) n_bytes / (double) self->total_bytes : -1);
+        request->progress (request->data, facts->n_events, weft_source_share (source));
     }
-  while ((n = fill (self, fd, error)) > 0);
+  while ((n = weft_source_next (source, error)) > 0);
   return n == 0;
+}
+
+static gboolean
+read_pftrace (const Input *self, WeftSource *source, GError **error)
+{
+  FILE *scratch = weft_input_open_scratch (self->request, error);
+  g_autoptr (WeftPftrace) trace =
+      scratch != NULL ? weft_pftrace_new (self->request, self->survey, scratch) : NULL;
+  gssize n = 1;
+
+  if (trace == NULL)
+    return FALSE;
+  for (; n > 0; n = weft_source_next (source, error))
+    if (!weft_pftrace_feed (trace, source->buffer, source->size, weft_source_allowance (source), error))
+      return FALSE;
+  return n == 0 && weft_source_check_not_stopped (source, error) && weft_pftrace_finish (trace, error);
 }
 
 /* The readers of binary traces seek. */
 static FILE *
-copy_stream (Input *self, GError **error)
+copy_stream (const Input *self, WeftSource *source, GError **error)
 {
   g_autoptr (FILE) copy = weft_input_open_scratch (self->request, error);
   gssize n = 1;
 
   if (copy == NULL)
     return NULL;
-  for (; n > 0; n = fill (self, self->request->fd, error))
-    {
-      if (fwrite (self->buffer, 1, self->size, copy) != self->size || fflush (copy) != 0)
-        {
-          weft_fail_errno (error, "cannot keep a copy of %s", self->request->label);
-          return NULL;
-        }
-      self->size = 0;
-    }
-  return n == 0 ? g_steal_pointer (&copy) : NULL;
+  for (; n > 0; n = weft_source_next (source, error))
+    if (fwrite (source->buffer, 1, source->size, copy) != source->size || fflush (copy) != 0)
+      {
+        weft_fail_errno (error, "cannot keep a copy of %s", self->request->label);
+        return NULL;
+      }
+  return n == 0 && weft_source_check_not_stopped (source, error) ? g_steal_pointer (&copy) : NULL;
 }
 
 static gboolean
@@ -193,33 +170,34 @@ lower_limit (GPid child, int resource, guint64 most)
 
 /* Both readers unpack compressed traces, libtracecmd into a temporary file, and neither has limits. */
 static void
-confine_reader (Input *self, const Kind *kind, int fd, GPid child)
+confine_reader (WeftSource *text, const Kind *kind, int fd, GPid child)
 {
   struct stat status;
   const guint64 n_mib = fstat (fd, &status) == 0 ? (guint64) status.st_size / MIB : 0;
 
-  self->max_text_bytes = READER_UNPACKED_BYTES (n_mib);
+  text->max_bytes = WEFT_UNPACKED_BYTES (n_mib);
   lower_limit (child, RLIMIT_CORE, 0);
-  lower_limit (child, RLIMIT_FSIZE, READER_UNPACKED_BYTES (n_mib));
+  lower_limit (child, RLIMIT_FSIZE, WEFT_UNPACKED_BYTES (n_mib));
   lower_limit (child, RLIMIT_DATA, READER_MEMORY_BYTES (n_mib));
   lower_limit (child, RLIMIT_CPU, kind->cpu_s + READER_CPU_S_PER_MIB * n_mib);
 }
 
 static gboolean
-read_through_child (Input *self, const Kind *kind, int fd, GError **error)
+read_through_child (const Input *self, const Kind *kind, int fd, GError **error)
 {
   g_autoptr (FILE) messages = weft_input_open_scratch (self->request, error);
+  g_autoptr (WeftSource) text = NULL;
   int output, status = 0;
   gboolean ok;
   GPid child;
 
   if (messages == NULL || !kind->start (fd, fileno (messages), &child, &output, error))
     return FALSE;
-  confine_reader (self, kind, fd, child);
+  text = weft_source_new (self->request, output);
+  confine_reader (text, kind, fd, child);
   if (kind->start == weft_perf_data_start)
     weft_survey_set_interrupts (self->survey, weft_perf_data_find_interrupts (fd));
-  self->size = self->total_bytes = 0;
-  ok = read_text (self, output, error) && check_not_stopped (self, error);
+  ok = read_text (self, text, error) && weft_source_check_not_stopped (text, error);
   if (!ok)
     kill (child, SIGKILL);
   close (output);
@@ -229,53 +207,56 @@ read_through_child (Input *self, const Kind *kind, int fd, GError **error)
 }
 
 static gboolean
-read_binary (Input *self, const Kind *kind, GError **error)
+read_binary (const Input *self, WeftSource *source, const Kind *kind, GError **error)
 {
   g_autoptr (FILE) copy = NULL;
 
-  if (self->total_bytes > 0)
-    return read_through_child (self, kind, self->request->fd, error);
-  copy = copy_stream (self, error);
-  return copy != NULL && check_not_stopped (self, error)
-         && read_through_child (self, kind, fileno (copy), error);
+  if (source->file_bytes > 0 && source->archive == NULL)
+    return read_through_child (self, kind, source->fd, error);
+  copy = copy_stream (self, source, error);
+  return copy != NULL && read_through_child (self, kind, fileno (copy), error);
 }
 
 static const Kind *
-find_kind (const Input *self)
+find_kind (const WeftSource *source)
 {
-  for (gsize i = 0; i < G_N_ELEMENTS (kinds); i++)
-    if (self->size >= strlen (kinds[i].magic)
-        && memcmp (self->buffer, kinds[i].magic, strlen (kinds[i].magic)) == 0)
-      return &kinds[i];
+  for (const Kind *kind = kinds; kind < kinds + G_N_ELEMENTS (kinds); kind++)
+    if (source->size >= kind->offset + strlen (kind->magic)
+        && memcmp (source->buffer + kind->offset, kind->magic, strlen (kind->magic)) == 0)
+      return kind;
   return NULL;
+}
+
+/* Text may follow any bytes, so this only words the refusal of what had no event. UTF-16 has zeros too. */
+static gboolean
+looks_binary (const WeftSource *source)
+{
+  return memchr (source->buffer, 0, source->size) != NULL && (guint8) source->buffer[0] < 0xfe;
 }
 
 gboolean
 weft_input_read (const WeftImportRequest *request, WeftSplitter *splitter, WeftSurvey *survey, GError **error)
 {
-  g_autofree Input *self = g_new0 (Input, 1);
+  const Input self = { request, splitter, survey };
+  g_autoptr (WeftSource) source = weft_source_new (request, request->fd);
   const Kind *kind;
-  struct stat status;
-  gssize n = 1;
+  gboolean is_binary;
 
-  self->request = request;
-  self->splitter = splitter;
-  self->survey = survey;
-  self->max_text_bytes = G_MAXUINT64;
-  if (fstat (request->fd, &status) == 0 && S_ISREG (status.st_mode))
-    self->total_bytes = status.st_size;
-  while (self->size < SNIFF_BYTES && n > 0)
-    n = fill (self, request->fd, error);
-  if (n < 0 || !check_not_stopped (self, error))
+  if (!weft_source_begin (source, error))
     return FALSE;
-  if (self->size == 0)
-    return weft_fail (error, WEFT_ERROR_CORRUPT, "%s is empty; check the command that wrote it",
-                      request->label);
-  kind = find_kind (self);
+  kind = find_kind (source);
   if (kind != NULL && kind->refusal != NULL)
     return weft_fail (error, WEFT_ERROR_CORRUPT, "%s %s", request->label, kind->refusal);
   if (kind != NULL)
-    return read_binary (self, kind, error);
+    return read_binary (&self, source, kind, error);
+  if (weft_pftrace_matches (source->buffer, source->size))
+    return read_pftrace (&self, source, error);
+  is_binary = looks_binary (source);
   /* A stop is the only end that a stream such as trace_pipe has. */
-  return read_text (self, request->fd, error) && (self->total_bytes == 0 || check_not_stopped (self, error));
+  if (!read_text (&self, source, error)
+      || (source->file_bytes > 0 && !weft_source_check_not_stopped (source, error)))
+    return FALSE;
+  return !is_binary || weft_survey_facts (survey)->n_events > 0
+         || weft_fail (error, WEFT_ERROR_CORRUPT,
+                       "%s is binary, in no format that Weft knows; " WEFT_INPUT_ADVICE, request->label);
 }

@@ -1,10 +1,14 @@
-/* Tells the kinds of trace apart by their first bytes, and gets the text of each. */
+/* Tells the kinds of trace apart by their first bytes, and gets the events of each. */
 #pragma once
 
 #include "collect/import/import.h"
 #include "collect/import/survey.h"
 
-/* Gives all of the trace to @splitter, which must feed @survey. */
+#define WEFT_INPUT_ADVICE                                                                                    \
+  "give it a Perfetto trace, a trace.dat, a perf.data, or the text of ftrace, atrace, `trace-cmd report` "   \
+  "or `perf script`"
+
+/* Gives all of the trace to @survey; text goes through @splitter, which must feed it. */
 gboolean weft_input_read (const WeftImportRequest *request, WeftSplitter *splitter, WeftSurvey *survey,
                           GError **error);
 

@@ -110,6 +110,20 @@ letter_of_bits (guint64 bits, const char *name)
   return (bits & (STATE_SLEEPING | STATE_IDLE)) != 0 ? 'S' : 'R';
 }
 
+static void
+set_letter (WeftLine *line, char letter, gboolean is_ambiguous)
+{
+  line->may_be_parked = letter == 'x' && is_ambiguous;
+  line->state = weft_proc_sched_state (letter);
+  line->exited = letter == 'X' || letter == 'Z' || letter == 'x';
+}
+
+void
+weft_line_set_state (WeftLine *line, guint64 bits)
+{
+  set_letter (line, letter_of_bits (bits, line->name), TRUE);
+}
+
 static gboolean
 read_state (const char *word, gboolean is_cooked, WeftLine *out)
 {
@@ -125,9 +139,7 @@ read_state (const char *word, gboolean is_cooked, WeftLine *out)
     letter = 'I';
   else if (letter == 'x' && is_cooked && may_be_parked (out->name))
     letter = 'P';
-  out->may_be_parked = letter == 'x' && (is_cooked || g_ascii_isdigit (*word));
-  out->state = weft_proc_sched_state (letter);
-  out->exited = letter == 'X' || letter == 'Z' || letter == 'x';
+  set_letter (out, letter, is_cooked || g_ascii_isdigit (*word));
   return g_ascii_isalpha (letter);
 }
 
@@ -231,18 +243,24 @@ read_rename (char *fields, WeftLine *out)
   return read_name (after (fields, " newcomm="), " oom_score_adj=", out) != NULL;
 }
 
+const char *
+weft_line_name_program (char *path)
+{
+  char *name = strrchr (path, '/') != NULL ? strrchr (path, '/') + 1 : path;
+
+  name[strnlen (name, WEFT_TASK_NAME_BYTES - 1)] = '\0';
+  return name;
+}
+
 static gboolean
 read_exec (char *fields, WeftLine *out)
 {
   char *path = after (fields, "filename=");
   char *old = after (read_named_id (path, " pid=", " old_pid=", &out->tid), " old_pid=");
-  char *name;
 
   if (old == NULL)
     return FALSE;
-  name = strrchr (path, '/') != NULL ? strrchr (path, '/') + 1 : path;
-  name[strnlen (name, WEFT_TASK_NAME_BYTES - 1)] = '\0';
-  out->name = name;
+  out->name = weft_line_name_program (path);
   return read_id (old, &out->other_tid) != NULL;
 }
 

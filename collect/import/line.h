@@ -74,6 +74,10 @@ typedef struct
 void weft_line_parse (char *text, WeftLine *out);
 /* Whether the fields of this event are read. */
 gboolean weft_line_needs_fields (const char *event);
+/* Sets the state from a switch's numeric prev_state. The name must be set. */
+void weft_line_set_state (WeftLine *line, guint64 bits);
+/* Cuts the @path of an exec down to the name that the task gets. */
+const char *weft_line_name_program (char *path);
 
 /* The two halves of weft_line_parse(). The first returns the text after the header, or NULL. */
 char *weft_line_parse_header (char *text, WeftLineHeader *out);

@@ -1,5 +1,9 @@
 # A library of its own, which weft-collect does not link.
-import_deps = [collect_dep, dependency('libtracecmd', version: '>= 1.3', include_type: 'system')]
+import_deps = [
+  collect_dep,
+  dependency('libarchive', version: '>= 3.4'),
+  dependency('libtracecmd', version: '>= 1.3', include_type: 'system'),
+]
 import_lib = static_library('weft-import',
   files(
     'bounds.c',
@@ -12,10 +16,14 @@ import_lib = static_library('weft-import',
     'line.c',
     'lives.c',
     'perf-data.c',
+    'pftrace-events.c',
+    'pftrace.c',
+    'source.c',
     'splitter.c',
     'survey.c',
     'trace-dat.c',
     'translate.c',
+    'wire.c',
   ),
   c_args: strict_args,
   dependencies: import_deps,

@@ -324,7 +324,9 @@ take_event (Translator *self, const WeftSpooledEvent *event, const WeftCast *cas
         end (self, cast->subject, WEFT_END_EXITED);
       return;
     }
-  self->result->n_idle_switches += is_switch && cast->subject == NULL;
+  /* Perfetto's first packed switch on a CPU does not say who left it. */
+  self->result->n_skipped_switches += is_switch && event->tid == WEFT_NO_ID;
+  self->result->n_idle_switches += is_switch && event->tid == 0;
   if (is_switch)
     take_switch (self, event, cast);
   else if (!self->cpus[event->cpu].is_known && cast->current != NULL)

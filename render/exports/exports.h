@@ -1,10 +1,9 @@
-/* Writes a timeline in the formats of other tools. docs/export.md specifies them. Each reads the timeline
- * once, and its memory follows the threads and stacks, not the events. */
+/* Writes a timeline in the formats of other tools. docs/export.md specifies them.  */
 #pragma once
 
 #include <stdio.h>
 
-#include "analyze/timeline/timeline.h"
+#include "analyze/markers/marks.h"
 
 typedef struct
 {
@@ -15,11 +14,15 @@ typedef struct
 } WeftExport;
 
 extern const WeftExport weft_perfetto_export;
+extern const WeftExport weft_pftrace_export;
 extern const WeftExport weft_folded_export;
 extern const WeftExport weft_pprof_export;
 
-/* @name may be in any letter case. Sets WEFT_ERROR_USAGE for an unknown one, and for NULL. */
-const WeftExport *weft_export_find (const char *name, GError **error);
+/* @name may be in any letter case. Sets WEFT_ERROR_USAGE for an unknown one, and for NULL. The ending of
+ * @path chooses between Perfetto's two forms. */
+const WeftExport *weft_export_find (const char *name, const char *path, GError **error);
 
 /* Returns: (transfer full): printable text such as "mutex ledger_lock". */
 char *weft_export_name_wait (const WeftCause *cause);
+/* Returns: (transfer full): its text, or else as in "flag 3". */
+char *weft_export_name_mark (const WeftMark *mark);

@@ -5,11 +5,10 @@
 #include "analyze/markers/marks.h"
 #include "analyze/stacks/call-site.h"
 #include "render/exports/exports.h"
+#include "render/exports/track-ids.h"
 #include "render/json/writer.h"
 #include "render/words/phrases.h"
 #include "trace/util/text.h"
-
-#define FIRST_MADE_UP_ID 10000000 /* Linux's ids end at 4,194,304 */
 
 /* The format counts in microseconds. */
 #define MICROSECONDS "%" PRId64 ".%03d"
@@ -64,40 +63,20 @@ begin_event (Writer *self, char phase, const Track *track, gint64 time_ns, const
            phase, track->pid, track->tid, SPLIT (time_ns), category);
 }
 
-static char *
-name_track (const char *name, int real_id, int id)
-{
-  return id == real_id ? g_strdup (name) : g_strdup_printf ("%s (%d, reused)", name, real_id);
-}
-
-/* Viewers know a thread by its tid alone, so each later life of an id gets a new one. */
 static void
 write_tracks (Writer *self)
 {
-  const GPtrArray *threads = weft_timeline_threads (self->timeline);
-  g_autoptr (GHashTable) used = g_hash_table_new (NULL, NULL);
-  g_autoptr (GHashTable) pids = g_hash_table_new (NULL, NULL);
+  g_autoptr (GArray) ids = weft_track_ids_new (self->timeline, &self->next_id);
 
-  for (guint i = 0; i < threads->len; i++)
+  for (guint i = 0; i < ids->len; i++)
     {
-      const WeftThread *thread = threads->pdata[i];
-      Track *track = &self->tracks[i];
-      gboolean is_reused;
+      const WeftTrackId *id = &g_array_index (ids, WeftTrackId, i);
 
-      if (!thread->selected)
-        continue;
-      is_reused = !g_hash_table_add (used, GINT_TO_POINTER (thread->tid));
-      track->tid = is_reused ? self->next_id++ : thread->tid;
-      track->pid = GPOINTER_TO_INT (g_hash_table_lookup (pids, GINT_TO_POINTER (thread->pid)));
-      if (track->pid == 0 || (is_reused && thread->tid == thread->pid))
-        {
-          track->pid = thread->tid == thread->pid ? track->tid : thread->pid;
-          g_hash_table_insert (pids, GINT_TO_POINTER (thread->pid), GINT_TO_POINTER (track->pid));
-          write_name (self, "process", track->pid, track->tid,
-                      name_track (thread->process_label, thread->pid, track->pid));
-        }
-      write_name (self, "thread", track->pid, track->tid,
-                  name_track (thread->label, thread->tid, track->tid));
+      self->tracks[i] = (Track){ id->pid, id->tid };
+      if (id->process_name != NULL)
+        write_name (self, "process", id->pid, id->tid, g_strdup (id->process_name));
+      if (id->name != NULL)
+        write_name (self, "thread", id->pid, id->tid, g_strdup (id->name));
     }
 }
 
@@ -261,9 +240,7 @@ take_mark (gpointer data, const WeftMark *mark)
   const Track track =
       mark->thread != NULL ? find_mark_track (self, mark->thread, mark->family->series) : (Track){ 0 };
   const gboolean is_span = mark->kind == WEFT_MARK_SPAN_BEGIN;
-  g_autofree char *name =
-      quote (*mark->text != '\0' ? g_strdup (mark->text)
-                                 : g_strdup_printf ("%s %d", weft_mark_kind_name (mark->kind), mark->id));
+  g_autofree char *name = quote (weft_export_name_mark (mark));
 
   begin_event (self, is_span ? 'X' : 'i', &track, mark->start_ns, "marker");
   if (is_span)
@@ -284,7 +261,7 @@ write_perfetto (WeftTimeline *timeline, FILE *out, GError **error)
   g_autoptr (GHashTable) causes = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   g_autofree char *command =
       weft_json_quote (weft_recording_text (weft_timeline_recording (timeline), WEFT_PROPERTY_COMMAND));
-  Writer writer = { timeline, out, tracks, mark_tracks, stacks, causes, FIRST_MADE_UP_ID };
+  Writer writer = { timeline, out, tracks, mark_tracks, stacks, causes, WEFT_FIRST_MADE_UP_ID };
 
   fputs ("{\"traceEvents\":[", out);
   write_tracks (&writer);

@@ -1,4 +1,4 @@
-/* The two wire types of Protocol Buffers that a profile needs. */
+/* The two wire types of Protocol Buffers that the exports need. */
 #pragma once
 
 #include <glib.h>

@@ -1,11 +1,16 @@
-/* The importer, from text to a recording, which must then be one that the analyzer reads whole. */
+/* The importer, from text or a Perfetto trace to a recording, which must then be one that the analyzer reads
+ * whole. */
 #include "collect/import/import.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
 
 #include "analyze/findings/diagnosis.h"
+#include "render/exports/protobuf.h"
 #include "tests/fuzz/fuzz.h"
+#include "trace/util/pftrace-fields.h"
 
 #define NAME "imported"
 #define SWITCH(from, state, to)                                                                              \
@@ -41,12 +46,71 @@ static const char *const seeds[] = {
                                                                                               "7"),
 };
 
+/* Takes @inner. */
+static GByteArray *
+wrap (guint field, GByteArray *inner)
+{
+  GByteArray *outer = g_byte_array_new ();
+
+  weft_protobuf_take (outer, field, inner);
+  return outer;
+}
+
+static void
+add_bundle (GByteArray *trace, guint cpu, guint event_field)
+{
+  GByteArray *compact = g_byte_array_new (), *event = g_byte_array_new (), *bundle;
+
+  for (guint i = 1; i < PF_COMPACT_N_FIELDS; i++)
+    {
+      const gboolean is_name = i == PF_COMPACT_SWITCH_NEXT_COMM || i == PF_COMPACT_WAKING_COMM;
+
+      weft_protobuf_put_bytes (compact, i, is_name ? "\0\0\0" : "\1\2\7", 3);
+    }
+  weft_protobuf_put_number (event, PF_FTRACE_TIMESTAMP, 20 + cpu);
+  weft_protobuf_put_number (event, PF_FTRACE_PID, 7);
+  weft_protobuf_put_bytes (event, event_field, "\x0a\1a\x10\7\x20\1\x30\2", 9);
+  bundle = wrap (PF_BUNDLE_COMPACT_SCHED, compact);
+  weft_protobuf_take (bundle, PF_BUNDLE_EVENT, event);
+  weft_protobuf_put_number (bundle, PF_BUNDLE_CPU, cpu);
+  weft_protobuf_put_number (bundle, PF_BUNDLE_PREVIOUS_END, cpu);
+  weft_protobuf_take (trace, PF_TRACE_PACKET, wrap (PF_PACKET_FTRACE_EVENTS, bundle));
+}
+
+static void
+add_compressed_seed (guint field, const guint8 *bytes, gsize size)
+{
+  g_autoptr (GByteArray) trace =
+      wrap (PF_TRACE_PACKET, wrap (field, g_byte_array_append (g_byte_array_new (), bytes, size)));
+
+  fuzz_add_seed (trace->data, trace->len);
+}
+
+static void
+make_perfetto_seeds (void)
+{
+  g_autoptr (GByteArray) trace = g_byte_array_new ();
+  guint8 packed[1024];
+  uLongf size = sizeof packed;
+
+  add_bundle (trace, 0, PF_FTRACE_SCHED_SWITCH);
+  add_bundle (trace, 1, PF_FTRACE_SCHED_WAKING);
+  add_bundle (trace, 1, PF_FTRACE_SCHED_PROCESS_EXEC);
+  fuzz_add_seed (trace->data, trace->len);
+  g_assert_true (compress (packed, &size, trace->data, trace->len) == Z_OK);
+  add_compressed_seed (PF_PACKET_DEFLATED_PACKETS, packed, size);
+  size = ZSTD_compress (packed, sizeof packed, trace->data, trace->len, 1);
+  add_compressed_seed (PF_PACKET_ZSTD_PACKETS, packed, size);
+  fuzz_add_seed (packed, size);
+}
+
 void
 fuzz_make_seeds (void)
 {
   gsize size;
   g_autofree char *wide = g_convert (seeds[2], -1, "UTF-16", "UTF-8", NULL, &size, NULL);
 
+  make_perfetto_seeds ();
   fuzz_add_seed (wide, size);
   for (gsize i = 0; i < G_N_ELEMENTS (seeds); i++)
     fuzz_add_seed (seeds[i], strlen (seeds[i]));
@@ -68,7 +132,7 @@ analyze (void)
   g_assert (diagnosis != NULL && weft_recording_is_complete (recording));
 }
 
-/* Binary traces are read by other people's code, in a process of its own. */
+/* These binary traces are read by other people's code, in a process of its own. */
 static gboolean
 is_binary (const guint8 *data, gsize size)
 {

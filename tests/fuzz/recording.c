@@ -65,7 +65,8 @@ forge (const FuzzPlan *plan, const guint8 *in, const guint8 *end)
 static void
 print_all (const WeftDiagnosis *diagnosis, gboolean xml)
 {
-  const WeftExport *const exports[] = { &weft_perfetto_export, &weft_folded_export, &weft_pprof_export };
+  const WeftExport *const exports[] = { &weft_perfetto_export, &weft_pftrace_export, &weft_folded_export,
+                                        &weft_pprof_export };
   WeftSummaryChoice choice = { .xml = xml };
   FILE *out = fopen ("/dev/null", "we");
   GError *error = NULL;

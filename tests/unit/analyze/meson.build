@@ -14,3 +14,8 @@ test('analyze-real-programs',
   env: {'WEFT_TEST_RECORDINGS': meson.project_source_root() / 'tests/recordings/real'},
   suite: 'unit',
 )
+
+test('analyze-pftrace',
+  executable('test-pftrace', 'test-pftrace.c', link_with: analysis_lib, dependencies: [unit_dep, text_dep, import_dep]),
+  suite: 'unit',
+)
