@@ -17,7 +17,7 @@ weft_write_loop_stall (WeftWords *self, const WeftFinding *finding)
   const char *share = weft_say_share (self, (double) finding->cost_ns,
                                       (double) n * (double) weft_diagnosis_elapsed_ns (finding->diagnosis));
 
-  self->headline = weft_say (self, "%s %s %s for up to %s at a time", name,
+  self->headline = weft_say (self, "%s %s %s for up to %s", name,
                              found->blocked_in != NULL ? "blocks" : "holds up", who, longest);
   if (found->blocked_in != NULL)
     weft_words_add (self, "It %s, on a thread that serves many.", weft_say_waiting (self, found->blocked_in));
