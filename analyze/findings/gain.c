@@ -64,7 +64,8 @@ find_next_limit (const WeftDiagnosis *diagnosis, const WeftChange *change, const
       /* A wait for another thread shrinks with that one's work. */
       if (change->treatments[site->index] <= WEFT_TREAT_CAP
           && (site->lock != NULL ? change->treatments[site->index] == WEFT_TREAT_KEEP
-                                 : !WEFT_IS (WEFT_MOST, site->by_threads_ns, site->total_ns)))
+                                 : site->cause->kind == WEFT_KIND_CHILD
+                                       || !WEFT_IS (WEFT_MOST, site->by_threads_ns, site->total_ns)))
         return (WeftNextLimit){ FALSE, thread, site };
     }
   return (WeftNextLimit){ FALSE, thread };

@@ -121,8 +121,9 @@ find_end_ns (const WeftDiagnosis *diagnosis, const WeftThread *thread)
   weft_turn_cursor_init (&cursor, diagnosis->turns, thread);
   while (weft_turn_cursor_previous (&cursor))
     {
-      const gint64 end_ns =
-          weft_waits_is_harmless (diagnosis->waits, thread, turn->shape->wait) ? turn->wait_ns : turn->end_ns;
+      const gint64 end_ns = weft_waits_is_between_jobs (diagnosis->waits, thread, turn->shape->wait)
+                                ? turn->wait_ns
+                                : turn->end_ns;
 
       work_ns += end_ns - turn->start_ns;
       if (work_ns > slack_ns)

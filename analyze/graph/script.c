@@ -79,7 +79,7 @@ static gint64
 measure_work_ns (const Writer *self, const WeftActor *actor, const WeftStep *step)
 {
   const gboolean is_work =
-      step->site != NULL && !weft_waits_is_harmless (self->waits, actor->thread, step->site->cause);
+      step->site != NULL && !weft_waits_is_between_jobs (self->waits, actor->thread, step->site->cause);
 
   return (is_work ? step->ready_ns : step->wait_ns) - step->start_ns;
 }

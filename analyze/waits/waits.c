@@ -232,6 +232,13 @@ weft_waits_is_harmless (const WeftWaits *self, const WeftThread *thread, const W
   return site->purpose == WEFT_PURPOSE_IDLE || (cause->kind == WEFT_KIND_OTHER && facts->dozes);
 }
 
+gboolean
+weft_waits_is_between_jobs (const WeftWaits *self, const WeftThread *thread, const WeftCause *cause)
+{
+  return weft_waits_is_harmless (self, thread, cause) && weft_kind_class (cause->kind) != WEFT_CLASS_RESULT
+         && !weft_waits_site (self, cause)->is_mid_job;
+}
+
 const WeftRole *
 weft_waits_role (const WeftWaits *self, const WeftThread *thread)
 {

@@ -42,6 +42,9 @@ WeftPurpose weft_waits_purpose (const WeftWaits *self, const WeftCause *cause);
  * Waiting at a barrier or for room in a queue is a delay. */
 gboolean weft_waits_is_harmless (const WeftWaits *self, const WeftThread *thread, const WeftCause *cause);
 
+/* Whether the thread has no job in hand meanwhile. One that waits for a result has. */
+gboolean weft_waits_is_between_jobs (const WeftWaits *self, const WeftThread *thread, const WeftCause *cause);
+
 /* These take a selected thread. */
 const WeftRole *weft_waits_role (const WeftWaits *self, const WeftThread *thread);
 /* Its WeftWaitTotals but for ready time, costliest first. */

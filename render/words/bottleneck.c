@@ -19,6 +19,6 @@ weft_write_bottleneck (WeftWords *self, const WeftFinding *finding)
                   n == 1 ? "the other waits" : "the others wait",
                   weft_say_share (self, (double) finding->cost_ns, found->dependents_alive_ns),
                   n == 1 ? "its own" : "theirs");
-  weft_words_add_hot_spot (self, &finding->hot, "its");
+  weft_words_add_hot_spot (self, &finding->hot, "the stage's");
   self->advice = "Make that stage faster or run it in parallel; speeding up the others will not help.";
 }

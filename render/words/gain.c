@@ -4,6 +4,8 @@
 static const char *
 say_fix (const WeftFinding *finding)
 {
+  if (finding->lock != NULL && finding->lock->inside != NULL)
+    return "With a cheaper replacement for that call";
   switch (finding->kind)
     {
     case WEFT_FINDING_SPINNING:
@@ -69,26 +71,43 @@ add_no_gain (WeftWords *self, const WeftFinding *finding, const char *limit)
     }
 }
 
+/* The middle of a wide range says too little to be quoted. */
+static const char *
+say_speed (WeftWords *self, const WeftGain *gain)
+{
+  const char *low = weft_say_factor (self, gain->low);
+  const char *expected = weft_say_factor (self, gain->expected);
+  const char *high = weft_say_factor (self, gain->high);
+
+  if (gain->low >= WEFT_MAX_FACTOR)
+    return weft_say (self, "%s times as fast", low);
+  if (gain->is_bound || !weft_gain_is (WEFT_NOTABLE, gain->low))
+    return gain->high < WEFT_MAX_FACTOR
+               ? weft_say (self, "%s %s times as fast", gain->is_bound ? "at most" : "up to",
+                           gain->is_bound ? expected : high)
+               : "up to many times as fast";
+  if (gain->high >= WEFT_MAX_FACTOR || !WEFT_IS (WEFT_MUCH, gain->low, gain->high))
+    return weft_say (self, "%s to %s times as fast", low, high);
+  if (!WEFT_IS (WEFT_MOST, gain->low, gain->high)
+      || (!WEFT_IS (WEFT_NEARLY_ALL, gain->low, gain->high) && !g_str_equal (low, expected)
+          && !g_str_equal (high, expected)))
+    return weft_say (self, "about %s times as fast (between %s and %s)", expected, low, high);
+  return weft_say (self, "about %s times as fast", expected);
+}
+
 void
 weft_words_add_gain (WeftWords *self, const WeftFinding *finding)
 {
   const WeftGain *gain = &finding->gain;
   const char *limit = say_next_limit (self, finding);
-  const char *range = !gain->is_bound && !WEFT_IS (WEFT_NEARLY_ALL, gain->low, gain->high) && gain->high < 100
-                          ? weft_say (self, " (%s to %s)", weft_say_factor (self, gain->low),
-                                      weft_say_factor (self, gain->high))
-                          : "";
 
   if (gain->expected == 0)
     return;
   if (!weft_gain_is (WEFT_NOTABLE, weft_finding_stalls_clients (finding) ? gain->low : gain->expected))
     add_no_gain (self, finding, limit);
   else
-    weft_words_add (self, "%s %s work would go %s%s times as fast%s%s%s.", say_fix (finding),
+    weft_words_add (self, "%s %s work would go %s%s%s.", say_fix (finding),
                     gain->is_partial ? weft_possessive (finding->threads->len) : "the",
-                    gain->is_bound         ? (gain->expected < 100 ? "at most " : "")
-                    : gain->expected < 100 ? "about "
-                                           : "",
-                    weft_say_factor (self, gain->expected), range,
-                    limit != NULL ? "; the limit would then be " : "", limit != NULL ? limit : "");
+                    say_speed (self, gain), limit != NULL ? "; the limit would then be " : "",
+                    limit != NULL ? limit : "");
 }

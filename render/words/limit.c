@@ -60,8 +60,10 @@ write_one_thread (WeftWords *self, const WeftDiagnosis *diagnosis)
 
   if (limit->n_threads == 0)
     {
-      self->headline = weft_say (self, "One at a time: the work passes from thread to thread, and keeps %s",
-                                 say_busy_cpus (self, diagnosis));
+      self->headline =
+          weft_say (self, "One at a time: the work passes from %s, and keeps only %s",
+                    limit->thread->tid == limit->thread->pid ? "process to process" : "thread to thread",
+                    say_busy_cpus (self, diagnosis));
       weft_words_add (self,
                       "Each step waits for the one before, for %s of the elapsed time. The busiest %s %s.",
                       share, fellows->len > 1 ? "are" : "is", weft_say_threads (self, fellows));
@@ -121,10 +123,11 @@ write_demand (WeftWords *self, const WeftDiagnosis *diagnosis)
   weft_words_add (self, "Nothing holds it up, and it keeps %s.", say_busy_cpus (self, diagnosis));
   if (*place != '\0' && strstr (place, "+0x") == NULL)
     weft_words_add (
-        self, "%s %s%s%s.",
+        self, "%s %s%s%s%s.",
         weft_say_kept (self, weft_phrase_threads (((const WeftWaitTotal *) rest->waits->pdata[0])->thread,
                                                   rest->n_threads)),
-        rest->cause->kind == WEFT_KIND_SLEEP ? "sleep" : "rest", weft_verb_ending (rest->n_threads), place);
+        rest->cause->kind == WEFT_KIND_SLEEP ? "sleep" : "wait", weft_verb_ending (rest->n_threads),
+        rest->cause->kind == WEFT_KIND_SLEEP ? "" : " for work", place);
   if (WEFT_IS (WEFT_LITTLE, diagnosis->workload->state_ns[WEFT_STATE_RUNNING], elapsed_ns)
       && !is_beneath (rest, &diagnosis->limit.hot))
     describe_cpu_time (self, diagnosis, "the");

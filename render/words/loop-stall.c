@@ -20,9 +20,10 @@ weft_write_loop_stall (WeftWords *self, const WeftFinding *finding)
   self->headline = weft_say (self, "%s %s %s for up to %s", name,
                              found->blocked_in != NULL ? "blocks" : "holds up", who, longest);
   if (found->blocked_in != NULL)
-    weft_words_add (self, "It %s, on a thread that serves many.", weft_say_waiting (self, found->blocked_in));
+    weft_words_add (self, "It %s, on the thread of an event loop.",
+                    weft_say_waiting (self, found->blocked_in));
   else if (code != NULL)
-    weft_words_add (self, "It computes in %s, on a thread that serves many.", code);
+    weft_words_add (self, "It computes in %s, on the thread of an event loop.", code);
   weft_words_add (self,
                   "This happens %s and takes %s of %s time; all %s other clients and tasks wait meanwhile.",
                   found->count == 1 ? "once" : weft_say_count (self, found->count, "time"), share,

@@ -18,6 +18,27 @@ advise (WeftKind kind, gboolean many_small)
                     : "Overlap the transfers with other work, or move less data.";
 }
 
+static void
+describe_queue (WeftWords *self, const WeftFinding *finding)
+{
+  const GPtrArray *findings = finding->diagnosis->findings;
+
+  for (guint i = 0; i < findings->len; i++)
+    {
+      const WeftFinding *other = findings->pdata[i];
+
+      if (weft_finding_is_contention (other) && other->contention.delay != NULL
+          && g_ptr_array_find (finding->sites,
+                               weft_waits_site (finding->diagnosis->waits, other->contention.delay->cause),
+                               NULL))
+        {
+          weft_words_add (self, "Meanwhile it holds %s, for which the others queue.",
+                          weft_say_lock (self, other->lock));
+          return;
+        }
+    }
+}
+
 void
 weft_write_slow_io (WeftWords *self, const WeftFinding *finding)
 {
@@ -32,10 +53,12 @@ weft_write_slow_io (WeftWords *self, const WeftFinding *finding)
                              kind == WEFT_KIND_PAGE_FAULT ? "page faults"
                              : kind == WEFT_KIND_FSYNC    ? "fsync"
                                                           : "the disk");
-  weft_words_add (self, "On the critical path that is %s of %s on average.",
-                  weft_say_count (self, found->count, "wait"), weft_say_time (self, (double) mean_ns));
-  weft_words_add (self, "For %s of it the program %s%s.",
-                  weft_say_share (self, (double) found->cause_ns, (double) found->total_ns),
+  weft_words_add (self, "That is %s of %s on average%s. %s the program %s%s.",
+                  weft_say_count (self, found->count, "wait"), weft_say_time (self, (double) mean_ns),
+                  finding->threads->len > 1 ? ", by one thread after another" : "",
+                  WEFT_IS (WEFT_NEARLY_ALL, found->cause_ns, found->total_ns) ? "Mostly"
+                                                                              : "In the costliest,",
                   weft_say_waiting (self, found->cause), weft_say_in (self, found->cause->stack));
+  describe_queue (self, finding);
   self->advice = advise (kind, found->count >= WEFT_MANY && mean_ns < SMALL_CALL_NS);
 }

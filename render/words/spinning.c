@@ -45,8 +45,8 @@ weft_write_spinning (WeftWords *self, const WeftFinding *finding)
     {
       self->headline = weft_say (self, "%s call%s %s over and over and never sleep%s", who,
                                  weft_verb_ending (n), function, weft_verb_ending (n));
-      weft_words_add (self, "%s of the CPU time is in %s%s%s, which returns at once.", share, function, link,
-                      site);
+      weft_words_add (self, "It returns at once every time. %s of the CPU time is in %s%s%s.", share,
+                      function, link, site);
       return;
     }
   self->headline = weft_say (self, "%s burn%s %s of the CPU time %s %s", who, weft_verb_ending (n), share,

@@ -72,7 +72,7 @@ weft_say_factor (WeftWords *self, double factor)
 {
   char text[G_ASCII_DTOSTR_BUF_SIZE];
 
-  if (factor >= 100)
+  if (factor >= WEFT_MAX_FACTOR)
     return "over 100";
   g_ascii_formatd (text, sizeof text, factor < 3.95 ? "%.1f" : "%.0f", factor);
   return weft_say (self, "%.*s", (int) strlen (text) - (g_str_has_suffix (text, ".0") ? 2 : 0), text);

@@ -25,6 +25,7 @@ const char *weft_say_kept (WeftWords *self, char *text);
 const char *weft_say (WeftWords *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 const char *weft_say_time (WeftWords *self, double ns);
 const char *weft_say_share (WeftWords *self, double part, double whole);
+#define WEFT_MAX_FACTOR 100
 /* "1.6", "12" or "over 100". */
 const char *weft_say_factor (WeftWords *self, double factor);
 /* "1,200 waits"; the plural is @noun with an s. */

@@ -49,7 +49,7 @@ weft_banner_new (const WeftVerdict *verdict, const GPtrArray *findings, const We
   const WeftLabel lines[] = {
     { verdict->title, WEFT_FONT_TITLE, theme->text, 0, MAX_TITLE_LINES },
     { verdict->details, WEFT_FONT_LEAD, theme->text, 0, MAX_DETAIL_LINES },
-    { verdict->advice, WEFT_FONT_LEAD, theme->muted, 0, MAX_DETAIL_LINES },
+    { verdict->advice, WEFT_FONT_LEAD, theme->text, 0, MAX_DETAIL_LINES },
   };
   WeftBlock *block = weft_block_new (canvas, 0);
 

@@ -10,11 +10,11 @@ static const struct
 } programs[] = {
   { "postgres-hot-row", "lock_contention",
     "5 postgres processes .* lock in ProcSleep.*waits for its client" },
-  { "postgres-light", "demand", "rest in secure_read" },
+  { "postgres-light", "demand", "wait for work in secure_read" },
   { "mariadb-hot-row", "lock_contention", "5 threads .*ha_index_read_map.*waits for its client" },
   { "mariadb-light", "demand", "time to spare" },
   { "redis-keys", "loop_stall", "keysCommand" },
-  { "redis-light", "demand", "rests in ae" },
+  { "redis-light", "demand", "waits for work in ae" },
   { "sqlite-busy", "sleep_polling", "BusyHandler" },
   { "pipeline", "bottleneck_thread", "gzip .* is the slow stage" },
   { "xz", "all_cpus", "liblzma" },
