@@ -34,6 +34,7 @@ rule_clear (gpointer data)
   g_clear_pointer (&rule->unnamed, g_ptr_array_unref);
   g_clear_pointer (&rule->symbols, g_ptr_array_unref);
   g_clear_pointer (&rule->reasons, g_ptr_array_unref);
+  g_clear_pointer (&rule->callers, g_ptr_array_unref);
 }
 
 /* A comma outside brackets is a list written another way, and a comment cannot follow a value. */
@@ -175,6 +176,8 @@ add_item (WeftWaitRule *rule, const char *key, const char *item)
     return add_pattern (&rule->symbols, item);
   if (strcmp (key, "reason") == 0)
     return add_pattern (&rule->reasons, item);
+  if (strcmp (key, "python") == 0)
+    return add_pattern (&rule->callers, item);
   if (strcmp (key, "offset") == 0)
     return set_number (&rule->class.offset, item);
   if (strcmp (key, "paired") == 0)
@@ -268,7 +271,7 @@ add_rules (WeftWaitRules *self, const char *text, gboolean is_users, gboolean by
       rule->is_users = is_users;
       if (!parse_rule (rule, table, *group, error))
         return FALSE;
-      if (!by_name && (rule->functions != NULL || rule->symbols != NULL))
+      if (!by_name && (rule->functions != NULL || rule->symbols != NULL || rule->callers != NULL))
         g_array_set_size (self->rules, self->rules->len - 1);
     }
   return TRUE;

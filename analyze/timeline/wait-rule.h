@@ -17,12 +17,13 @@ typedef struct
   guint depth;
   guint beneath;
   GArray *operations;  /* of guint64 */
-  GPtrArray *syscalls; /* these six hold GPatternSpecs */
+  GPtrArray *syscalls; /* these seven hold GPatternSpecs */
   GPtrArray *names;
   GPtrArray *functions;
   GPtrArray *unnamed;
   GPtrArray *symbols;
   GPtrArray *reasons;
+  GPtrArray *callers;
   gboolean has_kind;
   gboolean is_users;
 } WeftWaitRule;

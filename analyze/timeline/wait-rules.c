@@ -5,6 +5,7 @@
 
 /* The most calls that glibc puts between an exported function and its system call, with one to spare. */
 #define NEAR_DEPTH 6
+#define MAX_CALLER_BYTES 256
 #define GLIBC_JOIN_OPERATION 0x109
 
 static gboolean
@@ -132,6 +133,28 @@ rule_fits (const WeftWaitRule *rule, const WeftWaitFacts *facts)
          && text_fits (rule->symbols, facts->symbol);
 }
 
+/* Returns: (transfer full): the Python frames, innermost first, each as in "queue.py:get "; or NULL. Their
+ * classes are left out, since versions before 3.11 do not tell them. */
+static char *
+list_python_callers (const WeftStack *stack)
+{
+  GString *text = NULL;
+
+  for (guint i = 0; i < stack->n_frames; i++)
+    {
+      const WeftFrame *frame = weft_frame_original (stack->frames[i]);
+      const char *dot;
+
+      if (frame->function == NULL || frame->file == NULL || g_strcmp0 (frame->module, "[python]") != 0)
+        continue;
+      dot = strrchr (frame->function, '.');
+      text = text != NULL ? text : g_string_new (NULL);
+      g_string_append_printf (text, "%.*s:%.*s ", MAX_CALLER_BYTES, weft_base_name (frame->file),
+                              MAX_CALLER_BYTES, dot != NULL ? dot + 1 : frame->function);
+    }
+  return text != NULL ? g_string_free (text, FALSE) : NULL;
+}
+
 /* What the kernel saw, whatever the rules say. */
 static void
 add_facts (WeftCause *cause, const WeftWaitFacts *facts)
@@ -160,6 +183,7 @@ weft_wait_rules_classify (const WeftWaitRules *self, const WeftWaitFacts *facts)
 {
   const gboolean is_trusted = may_trust_owner (facts);
   WeftWaitClass class = { .cause.kind = WEFT_KIND_OTHER };
+  g_autofree char *callers = list_python_callers (facts->stack);
   WeftWaitFacts sure = *facts;
   WeftCause said = { 0 };
 
@@ -168,7 +192,7 @@ weft_wait_rules_classify (const WeftWaitRules *self, const WeftWaitFacts *facts)
     {
       const WeftWaitRule *rule = &g_array_index (self->rules, WeftWaitRule, i);
 
-      if (!rule_fits (rule, &sure))
+      if (!rule_fits (rule, &sure) || !text_fits (rule->callers, callers))
         continue;
       said.purpose = said.purpose != WEFT_PURPOSE_NONE ? said.purpose : rule->class.cause.purpose;
       said.flags |= rule->class.cause.flags;

@@ -16,10 +16,12 @@ typedef struct
 
   /* How it stands while the timeline runs. */
   guint n_waiters;
-  gint64 changed_ns;  /* waiting has been added up to here */
-  gint64 unblamed_ns; /* the waiting since the last release */
-  gint64 handoff_ns;  /* the part of that before the thread that it woke ran */
-  gint64 turn_ns;     /* since when that waiting has built up */
+  gint64 changed_ns;         /* waiting has been added up to here */
+  gint64 unblamed_ns;        /* the waiting since the last release */
+  gint64 handoff_ns;         /* the part of that before the thread that it woke ran */
+  const WeftThread *excused; /* the last releaser, and the waiting that was not its fault */
+  gint64 excused_ns;
+  gint64 turn_ns; /* since when that waiting has built up */
   gint64 run_from_ns;
   const WeftThread *owner; /* as of owner_ns */
   gint64 owner_ns;

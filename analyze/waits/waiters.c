@@ -32,7 +32,9 @@ typedef struct
   gint64 since_ns;
   gboolean is_heir; /* a release ended that wait, and it has not released in turn */
   gint64 woken_ns;
-  guint64 n_releases; /* the queue's, when it was woken */
+  guint64 n_releases;    /* the queue's, when it was woken */
+  gint64 missed_ns;      /* the queue's unblamed time when this one last left it with no release */
+  gint64 missed_turn_ns; /* and its turn then */
   WeftLastWait last;
   WeftQueue *last_queue;
 } Waiter;
@@ -176,6 +178,29 @@ settle_handoff (Waiter *releaser, WeftQueue *queue)
     releaser->is_heir = FALSE;
 }
 
+/* One that timed out and then found the lock free did not hold it while it waited: that release woke nobody.
+ * The GIL is taken from its holders at any point, so the next release by another stands for the unseen one.
+ */
+static inline void
+excuse (WeftQueue *queue, Waiter *releaser, const WeftThread *thread)
+{
+  const gint64 missed_ns = releaser->queue == queue && releaser->missed_turn_ns == queue->turn_ns
+                               ? MIN (releaser->missed_ns, queue->unblamed_ns)
+                               : 0;
+
+  releaser->missed_ns = 0;
+  queue->unblamed_ns -= missed_ns;
+  if (queue->cause->kind != WEFT_KIND_GIL)
+    return;
+  if (queue->excused != thread)
+    {
+      queue->unblamed_ns = weft_add_ns (queue->unblamed_ns, queue->excused_ns);
+      queue->excused_ns = 0;
+    }
+  queue->excused = thread;
+  queue->excused_ns = weft_add_ns (queue->excused_ns, missed_ns);
+}
+
 static guint
 delay_hash (gconstpointer key)
 {
@@ -233,10 +258,16 @@ wake (WeftWaiters *self, const WeftThread *thread, gint64 time_ns, const WeftWak
   if (queue->cause->kind == WEFT_KIND_FILE_LOCK
           ? waker->tid == 0
           : waker->thread == NULL || (waker->thread->pid != thread->pid && queue->cause->program != 0))
-    return;
+    {
+      waiter->missed_ns = queue->unblamed_ns;
+      waiter->missed_turn_ns = queue->turn_ns;
+      return;
+    }
   holder = find_holder (self, queue, waker);
   if (holder->is_killer)
     return;
+  if (waker->thread != NULL)
+    excuse (queue, &self->waiters[waker->thread->index], waker->thread);
   settle_handoff (waker->thread != NULL ? &self->waiters[waker->thread->index] : NULL, queue);
   holder->public.blamed_ns = weft_add_ns (holder->public.blamed_ns, queue->unblamed_ns);
   if (waker->past.wait_to_ns > queue->turn_ns)

@@ -1,6 +1,7 @@
 collect_sources += files(
   'cpython/code.c',
   'cpython/cpython.c',
+  'cpython/holders.c',
   'cpython/layout.c',
   'cpython/objects.c',
   'cpython/splice.c',

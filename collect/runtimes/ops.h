@@ -92,7 +92,8 @@ typedef struct
   const char *object; /* the name of what is waited for */
   guint64 address;    /* that object's, where the futex word does not stand for it */
   pid_t owner;
-  gboolean wants_look; /* call `wait` again, live, if the wait gets long */
+  gboolean wants_look;  /* call `wait` again, live, if the wait gets long */
+  gboolean wants_owner; /* the same, but only once it may be a hang, for an owner that is costly to find */
 } WeftRuntimeWait;
 
 typedef struct

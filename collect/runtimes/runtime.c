@@ -29,7 +29,6 @@ static const Setting settings[] = {
   { WEFT_RUNTIME_DOTNET, FALSE, "DOTNET_PerfMapEnabled", "3" },
   /* Precompiled code is in files that have neither symbols nor unwind rules of the ELF kind. */
   { WEFT_RUNTIME_DOTNET, FALSE, "DOTNET_ReadyToRun", "0" },
-  { WEFT_RUNTIME_PYTHON, FALSE, "PYTHONPERFSUPPORT", "1" },
 };
 
 static const struct

@@ -409,6 +409,7 @@ describe (WeftRuntimes *self, const WeftTask *task, const WeftWaitSight *sight, 
     return;
   ops->wait (managed->reader, sight, &said);
   wait->final = wait->final && !said.wants_look;
+  wait->wants_owner = said.wants_owner;
   if (said.reason == NULL)
     return;
   owner = find_own (managed, said.owner);

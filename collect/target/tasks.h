@@ -78,7 +78,8 @@ typedef struct
   WeftWaitFields fields;
   gboolean whole_stack;
   gboolean has_runtime_frames;
-  gboolean final; /* a look at the live thread would add nothing */
+  gboolean wants_owner; /* which its runtime can find by a look at the live process */
+  gboolean final;       /* a look at the live thread would add nothing */
 } WeftWait;
 
 typedef struct

@@ -107,6 +107,18 @@ describe_holder (WeftWords *self, const WeftFinding *finding)
 }
 
 static void
+describe_gil (WeftWords *self, const WeftContention *found)
+{
+  const char *holder = say_holder (self, found);
+
+  weft_words_add (self, "Only the thread that holds it can run Python code, and the others wait %s in all.",
+                  weft_say_time (self, (double) found->wait_ns));
+  if (holder != NULL)
+    weft_words_add (self, "%s holds it for %s of that.", holder,
+                    weft_say_share (self, (double) found->blamed_ns, (double) found->wait_ns));
+}
+
+static void
 describe_handoffs (WeftWords *self, const WeftFinding *finding)
 {
   const WeftContention *found = &finding->contention;
@@ -187,8 +199,7 @@ weft_write_contention (WeftWords *self, const WeftFinding *finding)
   self->object = finding->lock->name;
   self->advice = advise (finding);
   if (finding->lock->kind == WEFT_KIND_GIL)
-    weft_words_add (self, "Only the thread that holds it can run Python code, and the others wait %s in all.",
-                    weft_say_time (self, (double) found->wait_ns));
+    describe_gil (self, &finding->contention);
   else if (found->starves_writer)
     describe_readers (self, finding);
   else if (finding->kind == WEFT_FINDING_LOCK_CONVOY)

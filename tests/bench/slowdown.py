@@ -27,10 +27,10 @@ def against_bare(bench: Bench, runs: Runs, limit: float) -> Table:
     return table
 
 
-def against_perf(bench: Bench, runs: Runs) -> Table:
-    """Weft may slow the program by half as much as `perf sched record` does."""
+def against_perf(bench: Bench, runs: Runs, share: float = 0.5) -> Table:
+    """Weft may slow the program by this `share` of what `perf sched record` does."""
     table, name = _table(runs), bench.weft.name
     if PERF_SCHED in runs:
-        limit = median(_slowdowns(runs[PERF_SCHED])) / 2
-        table.at_most(f"{name}: slowdown, against half of {PERF_SCHED}'s", median(_slowdowns(runs[name])), limit, "+.1%")
+        limit = median(_slowdowns(runs[PERF_SCHED])) * share
+        table.at_most(f"{name}: slowdown, against {share:.0%} of {PERF_SCHED}'s", median(_slowdowns(runs[name])), limit, "+.1%")
     return table

@@ -53,6 +53,7 @@ foreach name : [
   'neighbours',
   'outputs',
   'privileges',
+  'python',
   'report',
   'secrets',
   'session-access',

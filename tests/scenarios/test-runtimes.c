@@ -135,35 +135,16 @@ START_TEST (only_the_chosen_runtime_is_named)
 }
 END_TEST
 
-START_TEST (python_names_its_functions)
-{
-  JsonObject *report;
-  JsonObject *wait;
-
-  prepare ("python3", "tills.py", "");
-  if (run ("python3 -c 'import sysconfig; assert sysconfig.get_config_var(\"PY_HAVE_PERF_TRAMPOLINE\")'")
-          ->status
-      != 0)
-    skip ("python3 is older than 3.12");
-  report = record_with ("python3", "", "python3 tills.py");
-  remove_map (report);
-  expect_sampled (report, "add_up", "[python]");
-  wait = wait_in (report, item (report, "threads", 0), "doze");
-  ck_assert_int_gt (frame_index (wait, "<module>"), frame_index (wait, "doze"));
-  ck_assert (!flag (wait, "stack_cut"));
-}
-END_TEST
-
 START_TEST (environment_is_extended_once_and_restored_exactly)
 {
   static const char *const starts[] = {
-    "unset NODE_OPTIONS PYTHONPERFSUPPORT",
-    "export NODE_OPTIONS= PYTHONPERFSUPPORT=",
-    "export NODE_OPTIONS=\" --title=\\\"it's \\$(a)\\\" \" PYTHONPERFSUPPORT=0",
+    "unset NODE_OPTIONS DOTNET_ReadyToRun",
+    "export NODE_OPTIONS= DOTNET_ReadyToRun=",
+    "export NODE_OPTIONS=\" --title=\\\"it's \\$(a)\\\" \" DOTNET_ReadyToRun=1",
   };
   const char *script = "set -ex; own=$NODE_OPTIONS; before=$(env | sort)\n"
                        "eval \"$(weft env on)\"\n"
-                       "test \"$PYTHONPERFSUPPORT\" = 1\n"
+                       "test \"$DOTNET_ReadyToRun\" = 0\n"
                        "case $NODE_OPTIONS in --perf-basic-prof*\"$own\") ;; *) exit 1 ;; esac\n"
                        "test -z \"$(weft env on)\"\n"
                        "eval $(weft env off --runtime .NET); test -z \"$DOTNET_PerfMapEnabled\"\n"
@@ -191,12 +172,12 @@ START_TEST (session_passes_its_runtime_to_what_it_launches)
 
   require_tracing ();
   extend_path ();
-  expect_status (run ("weft start --no-report -o rec --runtime python"), 0);
-  launch = start ("weft launch -- sh -c 'echo support $PYTHONPERFSUPPORT'");
-  expect_refusal (run ("weft launch --runtime node -- true"), 2, "only python");
+  expect_status (run ("weft start --no-report -o rec --runtime dotnet"), 0);
+  launch = start ("weft launch -- sh -c 'echo support $DOTNET_ReadyToRun'");
+  expect_refusal (run ("weft launch --runtime node -- true"), 2, "only dotnet");
   expect_status (finish (launch), 0);
   expect_status (run ("weft shutdown"), 0);
-  ck_assert_str_eq (read_text (launch->out_path), "support 1\n");
+  ck_assert_str_eq (read_text (launch->out_path), "support 0\n");
 }
 END_TEST
 
@@ -235,7 +216,6 @@ add_live_tests (TCase *tests)
   add_cases (tests, node_stack_crosses_native_code_both_ways, G_N_ELEMENTS (places));
   add_test (tests, missing_names_come_with_their_remedy);
   add_test (tests, only_the_chosen_runtime_is_named);
-  add_test (tests, python_names_its_functions);
   add_cases (tests, environment_is_extended_once_and_restored_exactly, 3);
   add_test (tests, session_passes_its_runtime_to_what_it_launches);
   add_test (tests, unknown_runtime_is_refused);

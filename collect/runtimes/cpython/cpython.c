@@ -3,7 +3,7 @@
 
 #include "collect/runtimes/cpython/reader.h"
 
-#define MAX_STEPS (2 * WEFT_PY_MAX_FRAMES + 1)
+#define REASON_WITH "python:with"
 #define REASON_PARKED "python:parked"
 
 void
@@ -20,7 +20,7 @@ open_reader (WeftRuntimeHost *host, gconstpointer layout, guint64 bias)
   WeftRuntimeSetup setup = { WEFT_PART_OF_CPYTHON };
 
   *self = (WeftPyReader){ host, *(const WeftPyLayout *) layout, weft_py_codes_new (host),
-                          g_hash_table_new (NULL, NULL) };
+                          g_hash_table_new (NULL, NULL), .holders = g_hash_table_new (NULL, NULL) };
   weft_py_layout_move (&self->layout, bias);
   memcpy (setup.words, &self->layout.shape, sizeof self->layout.shape);
   host->publish (host, &setup);
@@ -34,6 +34,7 @@ close_reader (gpointer reader)
 
   weft_py_codes_free (self->codes);
   g_hash_table_unref (self->states);
+  g_hash_table_unref (self->holders);
   g_free (self);
 }
 
@@ -49,7 +50,7 @@ take_note (WeftPyReader *self, pid_t tid, WeftNote *note)
   WeftPyStep step = WEFT_PY_GO_ON;
 
   weft_py_begin (note, weft_py_threads_find_frame (self, tid));
-  for (guint i = 0; i < MAX_STEPS && step == WEFT_PY_GO_ON; i++)
+  for (guint i = 0; i < WEFT_PY_MAX_STEPS && step == WEFT_PY_GO_ON; i++)
     step = weft_py_step (note);
   weft_py_end (note, step);
 }
@@ -100,19 +101,35 @@ read_stack (gpointer reader, const WeftStackSight *sight, WeftMixedStack *out)
 }
 
 static void
-read_wait (gpointer reader, const WeftWaitSight *sight, WeftRuntimeWait *out)
+look_at_wait (WeftPyReader *self, const WeftWaitSight *sight, __u64 words[WEFT_WAIT_WORDS])
 {
   WeftPyLook look;
 
-  if (sight->is_live && sight->futex != 0)
+  weft_py_look_init (&look, self);
+  if (!weft_py_is_lock (&look.note, sight->futex, words))
+    return;
+  weft_py_begin (&look.note, weft_py_threads_find_frame (self, sight->tid));
+  words[WEFT_PY_WAIT_ENTERS_WITH] = weft_py_enters_with (&look.note);
+}
+
+static void
+read_wait (gpointer reader, const WeftWaitSight *sight, WeftRuntimeWait *out)
+{
+  __u64 own[WEFT_WAIT_WORDS] = { 0 };
+  const __u64 *words = sight->words != NULL ? sight->words : own;
+
+  if (sight->is_live)
+    look_at_wait (reader, sight, own);
+  out->address = words[WEFT_PY_WAIT_PARKED_AT];
+  if (words[WEFT_PY_WAIT_ENTERS_WITH] == 0)
     {
-      weft_py_look_init (&look, reader);
-      out->address = weft_py_parked_at (&look.note, sight->futex);
+      out->reason = out->address != 0 ? REASON_PARKED : NULL;
+      return;
     }
-  else if (sight->words != NULL)
-    out->address = sight->words[0];
-  if (out->address != 0)
-    out->reason = REASON_PARKED;
+  out->reason = REASON_WITH;
+  out->wants_owner = TRUE;
+  if (sight->is_live)
+    out->owner = weft_py_holders_find (reader, out->address != 0 ? out->address : sight->futex);
 }
 
 static gint64

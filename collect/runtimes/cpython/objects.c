@@ -23,23 +23,17 @@ typedef struct
 } Keys;
 
 static guint64
-peek_word (const WeftPyReader *self, guint64 address)
-{
-  return weft_peek_u64 (self->host->peek, address);
-}
-
-static guint64
 type_of (const WeftPyReader *self, guint64 object)
 {
-  return peek_word (self, object + self->layout.shape.header - sizeof (guint64));
+  return weft_py_peek (self, object + self->layout.shape.header - sizeof (guint64));
 }
 
 gboolean
 weft_py_object_is (const WeftPyReader *self, guint64 object, const char *type_name)
 {
-  return weft_peek_has_text (self->host->peek,
-                             peek_word (self, type_of (self, object) + self->layout.shape.header + TYPE_NAME),
-                             type_name);
+  return weft_peek_has_text (
+      self->host->peek, weft_py_peek (self, type_of (self, object) + self->layout.shape.header + TYPE_NAME),
+      type_name);
 }
 
 char *
@@ -59,13 +53,14 @@ weft_py_object_text (const WeftPyReader *self, guint64 string)
 static Keys
 read_keys (const WeftPyReader *self, guint64 keys)
 {
-  const guint64 sizes = peek_word (self, keys + 8);
+  const guint64 sizes = weft_py_peek (self, keys + 8);
 
   if (self->layout.shape.minor < 11)
-    return (Keys){ keys + 40 + sizes * (sizes <= G_MAXUINT8 ? 1 : 2) + 8, 24, peek_word (self, keys + 32) };
+    return (Keys){ keys + 40 + sizes * (sizes <= G_MAXUINT8 ? 1 : 2) + 8, 24,
+                   weft_py_peek (self, keys + 32) };
   if ((guint8) (sizes >> 16) == 0)
-    return (Keys){ keys + 32 + (1u << (sizes >> 8 & 0x1f)) + 8, 24, peek_word (self, keys + 24) };
-  return (Keys){ keys + 32 + (1u << (sizes >> 8 & 0x1f)), 16, peek_word (self, keys + 24) };
+    return (Keys){ keys + 32 + (1u << (sizes >> 8 & 0x1f)) + 8, 24, weft_py_peek (self, keys + 24) };
+  return (Keys){ keys + 32 + (1u << (sizes >> 8 & 0x1f)), 16, weft_py_peek (self, keys + 24) };
 }
 
 /* @values is 0 when they lie beside the keys. */
@@ -79,8 +74,8 @@ look_up (const WeftPyReader *self, guint64 keys_address, guint64 values, const c
     {
       const guint64 entry = keys.entries + i * keys.stride;
 
-      if (weft_peek_has_text (self->host->peek, peek_word (self, entry) + shape->string_ascii, name))
-        return peek_word (self, values == 0 ? entry + 8 : values + (shape->minor >= 13 ? 8 : 0) + i * 8);
+      if (weft_peek_has_text (self->host->peek, weft_py_peek (self, entry) + shape->string_ascii, name))
+        return weft_py_peek (self, values == 0 ? entry + 8 : values + (shape->minor >= 13 ? 8 : 0) + i * 8);
     }
   return 0;
 }
@@ -93,26 +88,26 @@ weft_py_object_attribute (const WeftPyReader *self, guint64 object, const char *
   const guint header = self->layout.shape.header;
   const guint minor = self->layout.shape.minor;
   const guint64 type = type_of (self, object) + header;
-  const guint64 flags = peek_word (self, type + TYPE_FLAGS);
+  const guint64 flags = weft_py_peek (self, type + TYPE_FLAGS);
   guint64 values = 0;
   guint64 dict;
 
   if (minor < 11 || (flags & FLAG_MANAGED_DICT) == 0)
-    dict = peek_word (self, object + peek_word (self, type + TYPE_DICT_OFFSET));
+    dict = weft_py_peek (self, object + weft_py_peek (self, type + TYPE_DICT_OFFSET));
   else
-    dict = peek_word (self, object - (header > 16 ? 8 : 24));
+    dict = weft_py_peek (self, object - (header > 16 ? 8 : 24));
   if (minor == 11 && dict == 0)
-    values = peek_word (self, object - 32);
+    values = weft_py_peek (self, object - 32);
   else if (minor == 12 && dict % 2 != 0)
     values = dict + 1;
   else if (minor >= 13 && dict == 0 && (flags & FLAG_INLINE_VALUES) != 0)
     values = object + header;
   if (values != 0)
     return look_up (self,
-                    peek_word (self, type + (minor == 11 ? TYPE_SHARED_KEYS_IN_3_11 : TYPE_SHARED_KEYS)),
+                    weft_py_peek (self, type + (minor == 11 ? TYPE_SHARED_KEYS_IN_3_11 : TYPE_SHARED_KEYS)),
                     values, name);
   return weft_py_object_is (self, dict, "dict")
-             ? look_up (self, peek_word (self, dict + header + DICT_KEYS),
-                        peek_word (self, dict + header + DICT_VALUES), name)
+             ? look_up (self, weft_py_peek (self, dict + header + DICT_KEYS),
+                        weft_py_peek (self, dict + header + DICT_VALUES), name)
              : 0;
 }

@@ -145,6 +145,12 @@ cpython_take_note (WeftNote *note)
   return 0;
 }
 
+__noinline int
+py_enters_with (WeftNote *note)
+{
+  return note != NULL && py_find_thread (note) && weft_py_enters_with (note);
+}
+
 static __always_inline __u64
 cpython_detail_key (WeftNote *note, __u64 index)
 {
@@ -160,6 +166,8 @@ cpython_copy_detail (WeftNote *note, __u64 index)
 static __always_inline bool
 cpython_read_wait (WeftNote *note, __u64 futex, __u64 words[WEFT_WAIT_WORDS])
 {
-  words[0] = futex != 0 ? weft_py_parked_at (note, futex) : 0;
-  return words[0] != 0;
+  if (!weft_py_is_lock (note, futex, words))
+    return false;
+  words[WEFT_PY_WAIT_ENTERS_WITH] = py_enters_with (note);
+  return (words[WEFT_PY_WAIT_PARKED_AT] | words[WEFT_PY_WAIT_ENTERS_WITH]) != 0;
 }

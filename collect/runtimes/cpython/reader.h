@@ -12,7 +12,15 @@ typedef struct
   GHashTable *states;   /* tid -> the address of its thread state when last seen */
   guint descriptor_tid; /* where the C library's descriptor of a thread has its tid; 0 until that is known */
   guint n_named;        /* the threads that the polls have named since they began a round */
+  GHashTable *holders;  /* what a lock's waiters sleep on -> its holder's tid, as of searched_us */
+  gint64 searched_us;
 } WeftPyReader;
+
+static inline guint64
+weft_py_peek (const WeftPyReader *self, guint64 address)
+{
+  return weft_peek_u64 (self->host->peek, address);
+}
 
 /* A note that the collector takes itself. */
 typedef struct
@@ -40,6 +48,9 @@ GArray *weft_py_threads_list (WeftPyReader *self);
 guint64 weft_py_threads_find_frame (WeftPyReader *self, pid_t tid);
 /* Gives the threads the names that `threading` has for them. Returns the time until it should again. */
 gint64 weft_py_threads_name (WeftPyReader *self);
+
+/* holders.c: the thread that is in a `with` block of the lock whose waiters sleep on @address, or 0. */
+pid_t weft_py_holders_find (WeftPyReader *self, guint64 address);
 
 /* objects.c */
 /* Returns: (transfer full): the text of a str, or NULL. */

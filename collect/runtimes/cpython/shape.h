@@ -29,6 +29,14 @@ _Static_assert(sizeof (WeftPyShape) <= WEFT_SETUP_WORDS * sizeof (__u64), "it is
 #define WEFT_PY_ENTRY (1u << 31) /* native code called it */
 #define WEFT_PY_PLACE_MASK (WEFT_PY_ENTRY - 1)
 #define WEFT_PY_MAX_FRAMES (WEFT_NOTE_WORDS / 2 - 1)
+#define WEFT_PY_MAX_STEPS (2 * WEFT_PY_MAX_FRAMES + 1)
+
+/* The words of a wait. */
+typedef enum
+{
+  WEFT_PY_WAIT_PARKED_AT, /* the address of a lock or event, from 3.13; or 0 */
+  WEFT_PY_WAIT_ENTERS_WITH,
+} WeftPyWaitWord;
 
 #define WEFT_PY_TEXT_BYTES 384
 #define WEFT_PY_TABLE_BYTES 3072

@@ -88,10 +88,15 @@ add_group (Splice *self)
   return TRUE;
 }
 
+/* With PYTHONPERFSUPPORT, each call of the loop comes from a piece of code that would name the function
+ * again. */
 static void
 add_native (Splice *self, guint i)
 {
-  weft_mixed_stack_add (self->out, (WeftMixedFrame){ self->native->addresses[i] });
+  const WeftRegion *region = weft_address_space_find (self->reader->host->space, self->native->addresses[i]);
+
+  if (i == 0 || !self->is_loop[i - 1] || region == NULL || region->module != NULL)
+    weft_mixed_stack_add (self->out, (WeftMixedFrame){ self->native->addresses[i] });
 }
 
 static gboolean

@@ -17,12 +17,6 @@ static const guint descriptor_tids[] = { 0xd0, 0x20 };
 #endif
 
 static guint64
-peek_word (const WeftPyReader *self, guint64 address)
-{
-  return weft_peek_u64 (self->host->peek, address);
-}
-
-static guint64
 read_frame (const WeftPyReader *self, guint64 state)
 {
   WeftPyLook look;
@@ -37,9 +31,9 @@ read_tid (const WeftPyReader *self, guint64 state, guint descriptor_tid)
   const WeftPyLayout *layout = &self->layout;
 
   if (layout->thread_tid != 0)
-    return (pid_t) peek_word (self, state + layout->thread_tid);
+    return (pid_t) weft_py_peek (self, state + layout->thread_tid);
   return descriptor_tid != 0 ? (pid_t) weft_peek_u32 (
-             self->host->peek, peek_word (self, state + layout->shape.thread_id) + descriptor_tid)
+             self->host->peek, weft_py_peek (self, state + layout->shape.thread_id) + descriptor_tid)
                              : 0;
 }
 
@@ -57,20 +51,20 @@ weft_py_threads_list (WeftPyReader *self)
 {
   const WeftPyShape *shape = &self->layout.shape;
   GArray *threads = g_array_new (FALSE, FALSE, sizeof (WeftPyThread));
-  guint64 interpreter = peek_word (self, shape->interpreters);
+  guint64 interpreter = weft_py_peek (self, shape->interpreters);
   guint64 oldest = 0;
   guint n_states = 0;
 
   for (guint i = 0; interpreter != 0 && i < MAX_INTERPRETERS; i++)
     {
-      for (guint64 state = peek_word (self, interpreter + shape->interpreter_threads);
-           state != 0 && n_states++ < MAX_THREADS; state = peek_word (self, state + shape->thread_next))
+      for (guint64 state = weft_py_peek (self, interpreter + shape->interpreter_threads);
+           state != 0 && n_states++ < MAX_THREADS; state = weft_py_peek (self, state + shape->thread_next))
         {
           oldest = state;
           if (read_frame (self, state) != 0)
             g_array_append_vals (threads, &(WeftPyThread){ .state = state }, 1);
         }
-      interpreter = peek_word (self, interpreter + shape->interpreter_next);
+      interpreter = weft_py_peek (self, interpreter + shape->interpreter_next);
     }
   learn_descriptor (self, oldest);
   g_hash_table_remove_all (self->states);
@@ -113,19 +107,19 @@ read_name (const WeftPyReader *self, guint64 state)
   guint64 frame = read_frame (self, state);
 
   for (guint i = 0; frame != 0 && i < MAX_FRAMES;
-       i++, frame = peek_word (self, frame + shape->frame_previous))
+       i++, frame = weft_py_peek (self, frame + shape->frame_previous))
     if (shape->minor < 12
         || (guint8) weft_peek_u32 (self->host->peek, frame + shape->frame_owner) < WEFT_PY_FIRST_SHIM_OWNER)
       outermost = frame;
   function = weft_py_object_text (
-      self, peek_word (self, (peek_word (self, outermost + shape->frame_code) & ~WEFT_PY_REFERENCE_TAGS)
-                                 + shape->code_name));
+      self, weft_py_peek (self, (weft_py_peek (self, outermost + shape->frame_code) & ~WEFT_PY_REFERENCE_TAGS)
+                                    + shape->code_name));
   if (g_strcmp0 (function, shape->minor < 11 ? "_bootstrap" : "Thread._bootstrap") != 0)
     return NULL;
   return weft_py_object_text (
-      self,
-      weft_py_object_attribute (
-          self, peek_word (self, outermost + self->layout.frame_locals) & ~WEFT_PY_REFERENCE_TAGS, "_name"));
+      self, weft_py_object_attribute (
+                self, weft_py_peek (self, outermost + self->layout.frame_locals) & ~WEFT_PY_REFERENCE_TAGS,
+                "_name"));
 }
 
 gint64

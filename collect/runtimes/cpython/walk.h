@@ -11,6 +11,14 @@
 #define WEFT_PY_STRING_COMPACT 8 /* counted from the kind's first bit, like the next */
 #define WEFT_PY_STRING_ASCII 16
 
+#define WEFT_PY_CODE_BYTECODE 48 /* until 3.10 */
+#define WEFT_PY_SETUP_WITH 143
+#define WEFT_PY_BEFORE_WITH 53
+#define WEFT_PY_BEFORE_WITH_IN_3_13 2
+/* LOAD_SPECIAL __exit__, SWAP 2, SWAP 3, LOAD_SPECIAL __enter__: what comes before the call in 3.14. */
+#define WEFT_PY_LOADS_ENTER 0x005f03750275015fULL
+#define WEFT_PY_MUSL_PRIVATE 128
+
 #define weft_py_inline static inline __attribute__ ((always_inline, unused))
 
 /* Lies in the note's scratch words. */
@@ -232,8 +240,50 @@ weft_py_parked_at (WeftNote *note, __u64 futex)
     __u64 lock, semaphore[4], next, previous;
   } entry = { 0 };
 
-  if (weft_py_shape (note)->minor < 13
-      || !weft_py_read (note, &entry, sizeof entry, futex - sizeof entry.lock))
+  if (!weft_py_read (note, &entry, sizeof entry, futex - sizeof entry.lock))
     return 0;
   return weft_py_word (note, entry.previous) == futex + sizeof entry.semaphore ? entry.lock : 0;
+}
+
+/* Before 3.13 each lock is a private semaphore: its value, its number of waiters, and a flag. */
+weft_py_inline int
+weft_py_is_semaphore (WeftNote *note, __u64 futex)
+{
+  __s32 words[3] = { 0 };
+
+  return weft_py_read (note, words, sizeof words, futex) && words[0] <= 1 && words[1] > 0
+         && (words[2] & ~WEFT_PY_MUSL_PRIVATE) == 0;
+}
+
+/* Whether the frame with which the walk has begun is entering a `with` block. A lock that is taken so is one
+ * for mutual exclusion, while acquire() and the queues use the same locks as signals. */
+weft_py_inline int
+weft_py_enters_with (WeftNote *note)
+{
+  const WeftPyShape *shape = weft_py_shape (note);
+  __u64 instruction;
+
+  if (!weft_py_load (note, weft_py_walk (note)->frame, shape->frame_bytes))
+    return 0;
+  instruction = weft_py_field (note, shape->frame_instruction);
+  if (shape->minor >= 14)
+    return weft_py_word (note, instruction - 8) == WEFT_PY_LOADS_ENTER;
+  if (shape->minor >= 11)
+    return (__u8) weft_py_word (note, instruction)
+           == (shape->minor == 13 ? WEFT_PY_BEFORE_WITH_IN_3_13 : WEFT_PY_BEFORE_WITH);
+  instruction = weft_py_word (note, weft_py_field (note, shape->frame_code) + WEFT_PY_CODE_BYTECODE)
+                + shape->header + 16 + weft_py_place (note, 0, instruction, 0) - 2;
+  return (__u8) weft_py_word (note, instruction) == WEFT_PY_SETUP_WITH;
+}
+
+/* Whether @futex may be one of Python's locks. Sets the first of the @words. */
+weft_py_inline int
+weft_py_is_lock (WeftNote *note, __u64 futex, __u64 *words)
+{
+  if (futex == 0)
+    return 0;
+  if (weft_py_shape (note)->minor < 13)
+    return weft_py_is_semaphore (note, futex);
+  words[WEFT_PY_WAIT_PARKED_AT] = weft_py_parked_at (note, futex);
+  return words[WEFT_PY_WAIT_PARKED_AT] != 0;
 }

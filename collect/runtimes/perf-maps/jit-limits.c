@@ -17,8 +17,7 @@ static const char *const remedies[WEFT_N_RUNTIMES] = {
                         "`eval \"$(weft env on --runtime node)\"`.",
   [WEFT_RUNTIME_DOTNET] = "Launch it with `--runtime dotnet`, or start it after "
                           "`eval \"$(weft env on --runtime dotnet)\"`.",
-  [WEFT_RUNTIME_PYTHON] = "With Python 3.12 or later, launch it with `--runtime python`, or start it after "
-                          "`eval \"$(weft env on --runtime python)\"`.",
+  [WEFT_RUNTIME_PYTHON] = "Have the compiler that the Python program uses write a perf map.",
 };
 
 static gboolean

@@ -138,7 +138,7 @@ scenario_programs += shared_module('code_first', 'plugin.c',
 )
 
 # The tests of other languages are skipped where these cannot be built.
-foreach script : ['gil.py', 'tills.js', 'tills.py']
+foreach script : ['gil.py', 'snakes.py', 'tills.js']
   scenario_programs += custom_target(input: script, output: script, command: ['cp', '@INPUT@', '@OUTPUT@'])
 endforeach
 foreach build : [
