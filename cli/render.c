@@ -51,7 +51,7 @@ parse_options (Options *self, int argc, char **argv, GError **error)
   g_option_context_set_description (
       context, "Examples:\n"
                "  weft render pigz.weft -o pigz.png\n"
-               "  weft render pigz.weft -o pigz.html --view cores\n"
+               "  weft render pigz.weft -o pigz.html\n"
                "  weft render db -o stall.svg --from 1.2s --to 1.25s --threads 'worker-*'\n");
   g_option_context_set_main_group (context, weft_filter_options_new (&self->filter));
   g_option_context_add_main_entries (context, entries, NULL);
@@ -93,7 +93,7 @@ render (const Options *options, const WeftCanvas *canvas, GError **error)
   if (reading == NULL)
     return FALSE;
   if (options->format == WEFT_FORMAT_HTML)
-    return weft_html_save (reading->diagnosis, view, canvas, options->output, error);
+    return weft_html_save (reading->diagnosis, view, canvas, options->theme != NULL, options->output, error);
   page = view->lay_out (reading->diagnosis, canvas, error);
   return page != NULL && weft_page_save (page, options->output, error);
 }

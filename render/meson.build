@@ -66,6 +66,8 @@ text_lib = static_library('weft-text',
 )
 text_dep = declare_dependency(link_with: text_lib, dependencies: analyze_dep)
 
+subdir('html/page')
+
 render_deps = [
   text_dep,
   m_dep,
@@ -74,10 +76,14 @@ render_deps = [
 ]
 render_lib = static_library('weft-render',
   files(
+    'html/catalog.c',
+    'html/conclusions.c',
+    'html/data.c',
+    'html/detail.c',
     'html/form.c',
+    'html/history.c',
     'html/html.c',
-    'html/sheet.c',
-    'html/tables.c',
+    'html/series.c',
     'picture/draw/arrow.c',
     'picture/draw/axis.c',
     'picture/draw/block.c',
@@ -127,7 +133,7 @@ render_lib = static_library('weft-render',
     'picture/views/utilization.c',
     'picture/views/views.c',
   ),
-  embed.process('../data/page.css'),
+  page_sources,
   theme_sources,
   c_args: strict_args,
   dependencies: render_deps,

@@ -1,6 +1,7 @@
 check_dep = dependency('check')
 
 subdir('unit')
+subdir('page')
 subdir('fuzz')
 subdir('scenarios')
 subdir('bench/programs')

@@ -25,3 +25,7 @@ weft render deadlocks -o "$folder/deadlock.png" --theme dark
 weft render ledger -o "$folder/threads.png" --view threads --from "$from" --to "$to" --threads 'worker-*'
 weft render ledger -o "$folder/cores.png" --view cores --from 0.25s --to 0.4s
 weft render ledger -o "$folder/utilization.png" --view utilization
+weft render ledger -o page.html
+# Chromium has no sandbox for root, and the page is Weft's own.
+chromium --headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile \
+  --window-size=1360,800 --timeout=3000 --screenshot="$folder/page.png" "file://$scratch/page.html" 2>/dev/null

@@ -14,30 +14,13 @@ static void
 print_prose (const WeftDocument *document, WeftProse kind, const char *text)
 {
   static const char *const tags[] = {
-    [WEFT_PROSE_TITLE] = "h1",    [WEFT_PROSE_HEADING] = "h2",
+    [WEFT_PROSE_TITLE] = "h2",    [WEFT_PROSE_HEADING] = "h2",
     [WEFT_PROSE_PARAGRAPH] = "p", [WEFT_PROSE_ITEM] = "p class=\"item\"",
     [WEFT_PROSE_LINE] = "p",      [WEFT_PROSE_COMMAND] = "pre",
   };
 
   weft_html_print_element (document->out, tags[kind], text);
   fputc ('\n', document->out);
-}
-
-static void
-print_note (FILE *out, const char *note)
-{
-  const char *rest = strchr (note, '\n');
-  g_autofree char *first = g_strndup (note, strcspn (note, "\n"));
-
-  if (rest == NULL)
-    {
-      weft_html_print_element (out, "div class=\"note\"", note);
-      return;
-    }
-  fputs ("<details class=\"note\">", out);
-  weft_html_print_element (out, "summary", first);
-  weft_html_print_element (out, "pre", rest + 1);
-  fputs ("</details>", out);
 }
 
 static void
@@ -53,7 +36,7 @@ print_row (FILE *out, const WeftTable *table, guint row)
 
       fprintf (out, "<%s%s>%s", tag, table->alignment[column] == 'r' ? " class=\"r\"" : "", text);
       for (guint i = 0; column == strspn (table->alignment, "r") && i < notes->len; i++)
-        print_note (out, notes->pdata[i]);
+        weft_html_print_element (out, "div class=\"note\"", notes->pdata[i]);
       fprintf (out, "</%s>", tag);
     }
   fputs ("</tr>\n", out);

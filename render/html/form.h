@@ -3,7 +3,6 @@
 
 #include "render/text/document.h"
 
-/* A table's note of several lines shows only its first, and expands to the others. */
 extern const WeftForm weft_html_form;
 
 /* @text is printable. */

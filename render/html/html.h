@@ -1,8 +1,9 @@
-/* One file for a browser that needs no other: the verdict, every view, and the tables in full. */
+/* One file to investigate in, which needs no other. docs/html.md describes it, and page/ has its script. */
 #pragma once
 
 #include "render/picture/views/views.h"
 
-/* @first is the view that comes first. A failure leaves an earlier file as it was. */
-gboolean weft_html_save (const WeftDiagnosis *diagnosis, const WeftView *first, const WeftCanvas *canvas,
-                         const char *path, GError **error);
+/* @view is the picture that it shows even without script. It opens in the theme of @canvas if @keeps_theme,
+ * and else in the reader's. A failure leaves an earlier file as it was. */
+gboolean weft_html_save (const WeftDiagnosis *diagnosis, const WeftView *view, const WeftCanvas *canvas,
+                         gboolean keeps_theme, const char *path, GError **error);

@@ -21,8 +21,8 @@ add_site_note (WeftTable *table, const char *verb, const WeftStack *stack, gint6
     weft_table_take_note (table, g_strdup_printf ("%4s %s %s", percent, verb, site));
 }
 
-void
-weft_report_begin_lock_row (WeftTable *table, const WeftLock *lock, gboolean with_p90)
+static void
+begin_lock_row (WeftTable *table, const WeftLock *lock, gboolean with_p90)
 {
   weft_table_take (table, weft_text_duration (lock->wait_ns));
   weft_table_take (table, g_strdup (lock->name));
@@ -42,7 +42,7 @@ add_lock (WeftTable *table, const WeftLock *lock, gboolean wide)
 {
   g_autofree char *handoff = weft_phrase_percent ((double) lock->handoff_ns, (double) lock->wait_ns);
 
-  weft_report_begin_lock_row (table, lock, wide);
+  begin_lock_row (table, lock, wide);
   for (guint i = 0; i < MIN (lock->holders->len, MAX_NOTES); i++)
     {
       const WeftLockHolder *holder = &g_array_index (lock->holders, WeftLockHolder, i);

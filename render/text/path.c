@@ -10,12 +10,9 @@
 #define MIN_ROW_SHARE 0.01
 #define MIN_NOTE_SHARE 0.05
 
-void
-weft_report_add_path_row (WeftTable *table, gconstpointer path_thread, gconstpointer critical_path)
+static void
+add_path_row (WeftTable *table, const WeftPathThread *share, const WeftCriticalPath *path)
 {
-  const WeftPathThread *share = path_thread;
-  const WeftCriticalPath *path = critical_path;
-
   weft_table_take (table,
                    weft_phrase_percent ((double) share->total_ns, (double) (path->to_ns - path->from_ns)));
   weft_table_take (table, weft_text_duration (share->total_ns));
@@ -37,7 +34,7 @@ add_path_threads (const WeftDocument *document, const WeftCriticalPath *path)
 
       if (n_shown > 0 && (double) share->total_ns < whole_ns * MIN_ROW_SHARE)
         break;
-      weft_report_add_path_row (table, share, path);
+      add_path_row (table, share, path);
     }
   document->form->table (document, table);
   weft_document_add_remainder (document, path->threads->len - n_shown, "more thread", "more threads");

@@ -15,7 +15,7 @@ typedef struct
 } WeftReport;
 
 void weft_report_add_deadlocks (const WeftReport *report);
-/* @path is as for weft_report_whole(), or NULL for no command. */
+/* @path is as for weft_report_whole(). */
 void weft_report_add_slow_spans (const WeftReport *report, const char *path);
 void weft_report_add_marks (const WeftReport *report);
 void weft_report_add_events (const WeftReport *report);
@@ -36,10 +36,6 @@ void weft_report_add_unnamed (const WeftReport *report, const char *path);
 void weft_report_add_calls (const WeftDocument *document, const WeftDiagnosis *diagnosis, WeftProse heading,
                             guint max_rows);
 char *weft_phrase_calls_range (const WeftDiagnosis *diagnosis);
-
-/* Rows that the fuller tables of the HTML report share. A lock's lacks the notes on its holders. */
-void weft_report_begin_lock_row (WeftTable *table, const WeftLock *lock, gboolean with_p90);
-void weft_report_add_path_row (WeftTable *table, gconstpointer path_thread, gconstpointer critical_path);
 
 static inline gboolean
 weft_report_is_small (const WeftReport *report, gint64 ns)

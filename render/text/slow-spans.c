@@ -177,12 +177,8 @@ add_command (const WeftReport *report, const WeftMark *mark, const char *path)
   g_autofree char *window =
       weft_phrase_window (MAX (mark->start_ns - margin_ns, 0), weft_add_ns (mark->end_ns, margin_ns));
 
-  if (path != NULL)
-    weft_document_add (report->document, WEFT_PROSE_COMMAND, "weft render %s -o span.png --view threads %s",
-                       path, window);
-  else
-    weft_document_add (report->document, WEFT_PROSE_PARAGRAPH, "It shows best with --view threads %s",
-                       window);
+  weft_document_add (report->document, WEFT_PROSE_COMMAND, "weft render %s -o span.png --view threads %s",
+                     path, window);
 }
 
 static gboolean

@@ -10,7 +10,7 @@ typedef enum
   WEFT_FORMAT_PNG,
   WEFT_FORMAT_SVG,
   WEFT_FORMAT_PDF,
-  WEFT_FORMAT_HTML, /* holds several pages; see html.h */
+  WEFT_FORMAT_HTML, /* holds a page among much else; see html.h */
 } WeftFormat;
 
 /* @canvas must outlive the page. @title may be any bytes. */

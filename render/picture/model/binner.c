@@ -65,22 +65,15 @@ weft_binner_free (WeftBinner *self)
   g_free (self);
 }
 
-static void
-add (WeftBins *bins, double *color_ns, WeftStateColor color, gint64 start_ns, gint64 end_ns)
-{
-  weft_bins_add (bins, color, start_ns, end_ns);
-  color_ns[color] += (double) (end_ns - start_ns);
-}
-
 WeftStateColor
-weft_binner_add (WeftBinner *self, const WeftSpan *span, WeftBins *bins, double color_ns[WEFT_N_STATE_COLORS])
+weft_binner_split (WeftBinner *self, const WeftSpan *span, WeftPieceFunc take, gpointer data)
 {
   const WeftStateColor color = weft_state_color_of_span (self->diagnosis, span);
   Spinner *spinner = &self->spinners[span->index];
 
-  if (color != WEFT_STATE_COLOR_RUNNING || spinner->samples == NULL)
+  if (color != WEFT_STATE_COLOR_RUNNING || spinner->samples == NULL || span->start_ns == span->end_ns)
     {
-      add (bins, color_ns, color, span->start_ns, span->end_ns);
+      take (data, color, span->start_ns, span->end_ns);
       return color;
     }
   for (gint64 at_ns = span->start_ns; at_ns < span->end_ns;)
@@ -90,8 +83,10 @@ weft_binner_add (WeftBinner *self, const WeftSpan *span, WeftBins *bins, double 
       const gint64 until_ns = is_sampled ? MAX (sample->time_ns, at_ns) : span->end_ns;
       const gint64 spun_ns = MIN (spinner->owed_ns, until_ns - at_ns);
 
-      add (bins, color_ns, WEFT_STATE_COLOR_SPINNING, at_ns, at_ns + spun_ns);
-      add (bins, color_ns, WEFT_STATE_COLOR_RUNNING, at_ns + spun_ns, until_ns);
+      if (spun_ns > 0)
+        take (data, WEFT_STATE_COLOR_SPINNING, at_ns, at_ns + spun_ns);
+      if (at_ns + spun_ns < until_ns)
+        take (data, WEFT_STATE_COLOR_RUNNING, at_ns + spun_ns, until_ns);
       spinner->owed_ns -= spun_ns;
       spinner->next += is_sampled;
       at_ns = until_ns;
@@ -101,4 +96,25 @@ weft_binner_add (WeftBinner *self, const WeftSpan *span, WeftBins *bins, double 
         spinner->owed_ns += spinner->sample_ns;
     }
   return color;
+}
+
+typedef struct
+{
+  WeftBins *bins;
+  double *color_ns;
+} Totals;
+
+static void
+add (gpointer data, WeftStateColor color, gint64 start_ns, gint64 end_ns)
+{
+  const Totals *totals = data;
+
+  weft_bins_add (totals->bins, color, start_ns, end_ns);
+  totals->color_ns[color] += (double) (end_ns - start_ns);
+}
+
+WeftStateColor
+weft_binner_add (WeftBinner *self, const WeftSpan *span, WeftBins *bins, double color_ns[WEFT_N_STATE_COLORS])
+{
+  return weft_binner_split (self, span, add, &(Totals){ bins, color_ns });
 }

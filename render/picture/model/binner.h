@@ -13,6 +13,10 @@ WeftBinner *weft_binner_new (const WeftDiagnosis *diagnosis, gint64 length_ns);
 void weft_binner_free (WeftBinner *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftBinner, weft_binner_free)
 
-/* Give it all of a thread's spans or none. Returns the colour of @span, and adds its time to @color_ns. */
+typedef void (*WeftPieceFunc) (gpointer data, WeftStateColor color, gint64 start_ns, gint64 end_ns);
+
+/* Give it all of a thread's spans or none. Returns the colour of @span, and hands its pieces to @take. */
+WeftStateColor weft_binner_split (WeftBinner *self, const WeftSpan *span, WeftPieceFunc take, gpointer data);
+/* The same, with the pieces going into @bins and their time into @color_ns. */
 WeftStateColor weft_binner_add (WeftBinner *self, const WeftSpan *span, WeftBins *bins,
                                 double color_ns[WEFT_N_STATE_COLORS]);

@@ -11,8 +11,8 @@
 #define MAX_DETAIL_LINES 8
 #define MAX_FURTHER_FINDINGS 4
 
-static WeftColor
-severity_color (const WeftVerdict *verdict, const WeftTheme *theme)
+WeftColor
+weft_banner_color (const WeftVerdict *verdict, const WeftTheme *theme)
 {
   if (verdict->finding != NULL && verdict->finding->kind == WEFT_FINDING_DEADLOCK)
     return theme->alarm;
@@ -59,7 +59,7 @@ weft_banner_new (const WeftVerdict *verdict, const GPtrArray *findings, const We
       if (lines[i].text != NULL)
         g_string_append_printf (block->description, "%.4000s%s ", lines[i].text, i == 0 ? "." : "");
     }
-  weft_block_add_box (block, severity_color (verdict, theme),
+  weft_block_add_box (block, weft_banner_color (verdict, theme),
                       (cairo_rectangle_int_t){ canvas->left, 2, BAR_WIDTH, block->y - LINE_GAP - 2 });
   block->y += n_shown > 1 ? 2 * LINE_GAP : 0;
   for (guint i = 1; i < n_shown; i++)

@@ -10,6 +10,8 @@ WeftSection *weft_header_new (const WeftDiagnosis *diagnosis, const WeftCanvas *
 /* @verdict tells the first of @findings. */
 WeftSection *weft_banner_new (const WeftVerdict *verdict, const GPtrArray *findings,
                               const WeftCanvas *canvas);
+/* Of the bar beside the verdict. */
+WeftColor weft_banner_color (const WeftVerdict *verdict, const WeftTheme *theme);
 /* Threads running and ready against the CPU count. @bins holds all threads and must last while it is drawn.
  * NULL when next to nothing runs. */
 WeftSection *weft_load_new (const WeftTimeline *timeline, const WeftBins *bins);

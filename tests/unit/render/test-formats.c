@@ -80,7 +80,7 @@ save (WeftRecording *recording, const WeftView *view, const char *theme, const c
   gsize size;
 
   ck_assert (page != NULL ? weft_page_save (page, path, NULL)
-                          : weft_html_save (diagnosis, view, canvas, path, NULL));
+                          : weft_html_save (diagnosis, view, canvas, TRUE, path, NULL));
   ck_assert (g_file_get_contents (path, &bytes, &size, NULL));
   return g_string_new_len (bytes, (gssize) size);
 }
@@ -120,40 +120,18 @@ START_TEST (a_pdf_has_no_date_and_the_same_bytes_each_time)
 }
 END_TEST
 
-START_TEST (html_holds_every_view_and_the_stacks_as_text)
+/* tests/page/ has the rest, in a browser. */
+START_TEST (html_has_the_theme_and_the_names_as_text)
 {
   g_autoptr (WeftRecording) recording = record_hostile_names (G_N_ELEMENTS (hostile));
   g_autoptr (GString) html = save (recording, &weft_cores_view, "dark", "page.html");
+  g_autoptr (GString) again = save (recording, &weft_cores_view, "dark", "page.html");
 
-  assert_contains (html->str, "color-scheme: dark");
-  ck_assert (g_str_has_prefix (strstr (html->str, "<summary>"), "<summary>The cores view"));
-  for (const WeftView *const *view = weft_views; *view != NULL; view++)
-    {
-      g_autofree char *image = g_strdup_printf ("alt=\"The %s view\" src=\"data:image/svg", (*view)->name);
-
-      assert_contains (html->str, image);
-    }
+  ck_assert (g_string_equal (html, again));
+  assert_contains (html->str, "<html lang=\"en\" data-theme=\"dark\">");
   assert_contains (html->str, "<h2>Locks</h2>");
-  assert_contains (html->str, "<pre>#0  pthread_mutex_lock (libc.so.6)\n#1  &lt;/desc&gt;&lt;a b=");
-  assert_contains (html->str, "\\x1b[31mred\\nline (102)");
-  ck_assert (!g_regex_match_simple ("<script|<a |href=|src=\"(?!data:)|url\\(|\033", html->str, 0, 0));
-  assert_accepted ("xmllint --noout page.html");
-}
-END_TEST
-
-START_TEST (html_counts_the_rows_that_it_leaves_out)
-{
-  g_autoptr (Builder) builder = builder_new ("crowd");
-  g_autoptr (WeftRecording) recording = NULL;
-  g_autoptr (GString) html = NULL;
-
-  for (int i = 0; i < 1200; i++)
-    builder_born (builder, 0, 100 + i, "worker");
-  builder_in (builder, MS, 1299);
-  recording = builder_finish (builder, 10 * MS);
-  html = save (recording, weft_views[0], "light", "crowd.html");
-  assert_contains (html->str, "<td>worker (1299)</td>");
-  assert_contains (html->str, "And 200 more threads;");
+  assert_contains (html->str, "&lt;/desc&gt;&lt;a b=");
+  ck_assert (!g_regex_match_simple ("<script>|<a b|\033", html->str, 0, 0));
 }
 END_TEST
 
@@ -202,7 +180,7 @@ START_TEST (html_names_the_owner_of_an_abandoned_lock)
   builder_exit (builder, 200 * MS, 101);
   recording = builder_finish (builder, 1000 * MS);
   html = save (recording, weft_views[0], "light", "abandoned.html");
-  assert_contains (html->str, "<summary>worker-0 (100) waits for lock, held by worker-1 (101)</summary>");
+  assert_contains (html->str, "<p>worker-0 (100) waits for lock, held by worker-1 (101):</p>");
 }
 END_TEST
 
@@ -216,7 +194,6 @@ add_tests (TCase *tests)
     n_views++;
   tcase_add_loop_test (tests, hostile_names_give_a_whole_png_and_a_valid_svg, 0, n_views);
   tcase_add_loop_test (tests, a_pdf_has_no_date_and_the_same_bytes_each_time, 0, n_views);
-  tcase_add_test (tests, html_holds_every_view_and_the_stacks_as_text);
-  tcase_add_test (tests, html_counts_the_rows_that_it_leaves_out);
+  tcase_add_test (tests, html_has_the_theme_and_the_names_as_text);
   tcase_add_test (tests, an_image_that_cannot_be_made_is_an_error_and_no_file);
 }

@@ -1,0 +1,27 @@
+modules = files(
+  'data.js',
+  'format.js',
+  'dom.js',
+  'bars.js',
+  'holds.js',
+  'state.js',
+  'fragment.js',
+  'totals.js',
+  'rows.js',
+  'paint.js',
+  'actions.js',
+  'annotations.js',
+  'lanes.js',
+  'ruler.js',
+  'stacks.js',
+  'details.js',
+  'table.js',
+  'flame.js',
+  'panels.js',
+  'pointer.js',
+  'keys.js',
+  'toolbar.js',
+  'main.js',
+)
+script = custom_target('page-script', input: modules, output: 'script.js', command: [find_program('bundle.sh'), '@INPUT@'], capture: true)
+page_sources = [embed.process(script), embed.process('skeleton.html', 'style.css')]
