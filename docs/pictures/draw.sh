@@ -5,6 +5,7 @@ set -euo pipefail
 
 build=$(realpath "$1")
 folder=$(realpath "$2")
+tests=$(realpath "$(dirname "$0")/../../tests")
 if [[ $(readlink /proc/self/ns/uts) == "$(readlink /proc/$PPID/ns/uts)" ]]; then
   echo "draw.sh: this would rename the machine; use ./run gallery" >&2
   exit 1
@@ -26,6 +27,4 @@ weft render ledger -o "$folder/threads.png" --view threads --from "$from" --to "
 weft render ledger -o "$folder/cores.png" --view cores --from 0.25s --to 0.4s
 weft render ledger -o "$folder/utilization.png" --view utilization
 weft render ledger -o page.html
-# Chromium has no sandbox for root, and the page is Weft's own.
-chromium --headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile \
-  --window-size=1360,800 --timeout=3000 --screenshot="$folder/page.png" "file://$scratch/page.html" 2>/dev/null
+PYTHONPATH=$tests python3 -B -m page.screenshot page.html "$folder/page.png"

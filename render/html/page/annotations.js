@@ -29,8 +29,9 @@ function wordings(bar) {
     return shape.what
       ? [`${shape.what} · ${time}`, `${shape.lock >= 0 ? shape.purpose : shape.kind} · ${time}`, time]
       : [];
-  const site = data.stacks[sampledIn(bar)]?.site;
-  return site ? [`sampled in ${site}`, site] : [];
+  const stack = data.stacks[sampledIn(bar)];
+  const name = data.frames[stack?.frames[stack.own]]?.label;
+  return stack?.site ? [`sampled in ${stack.site}`, stack.site, name ?? stack.site] : [];
 }
 
 /** @param {Plot} plot @param {number} thread */

@@ -79,4 +79,6 @@ async function unpack() {
   return { ...catalog, bars: series.filter((_, i) => i % 2 === 0), samples: series.filter((_, i) => i % 2 === 1) };
 }
 
-export const data = await unpack();
+// The picture would flash up meanwhile.
+document.body.classList.add('unpacking');
+export const data = await unpack().finally(() => document.body.classList.remove('unpacking'));
