@@ -9,6 +9,7 @@
 #include "render/json/writer.h"
 #include "render/words/phrases.h"
 #include "trace/util/error.h"
+#include "trace/util/text.h"
 
 /* Times are mostly noise, in which a higher level searches long for little. */
 #define COMPRESSION_LEVEL 4
@@ -30,12 +31,27 @@ write_vocabulary (FILE *out)
 }
 
 static void
+write_limits (const GPtrArray *limits, FILE *out)
+{
+  fputs ("\"limits\":[", out);
+  for (guint i = 0; i < limits->len; i++)
+    {
+      g_autofree char *printable = weft_text_printable (limits->pdata[i]);
+      g_autofree char *quoted = weft_json_quote (printable);
+
+      fprintf (out, "%s%s", i > 0 ? "," : "", quoted);
+    }
+  fputs ("],", out);
+}
+
+static void
 write_all (const WeftDiagnosis *diagnosis, WeftCatalog *catalog, const WeftHistory *history, FILE *out)
 {
   g_autofree char *samples = weft_phrase_samples (diagnosis->summary);
 
   fputc ('{', out);
   write_vocabulary (out);
+  write_limits (weft_recording_limits (weft_timeline_recording (diagnosis->timeline)), out);
   weft_conclusions_write (diagnosis, catalog, out);
   weft_catalog_write (catalog, out);
   weft_history_write_index (history, out);

@@ -45,6 +45,7 @@ START_TEST (hostile)
   g_autoptr (Builder) builder = builder_new ("hostile");
 
   weft_writer_set_text (builder->writer, WEFT_PROPERTY_COMMAND, "<b>secret");
+  weft_writer_add_limit (builder->writer, "Could not read “<b>secret”.");
   for (int i = 0; i < 2; i++)
     builder_found (builder, 0, 100 + i, names[i]);
   for (int i = 0; i < 2; i++)

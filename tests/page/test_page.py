@@ -225,7 +225,7 @@ class PageTest(unittest.TestCase):
         self.browser.mouse("mouseMoved", self.point(0.505))
         self.assertIn("</script><b> (100)", self.browser.text("#tooltip"))
         self.browser.click(self.point(0.505))
-        self.assert_details("<img src=x onerror=alert(1)>")
+        self.assert_details("<img src=x onerror=alert(1)>", "Could not read “<b>secret”.")
         self.assertIn("<script>alert(2)</script>", self.browser.text("h1"))
         for tab in TABS:
             self.browser.click_on(f"#tab-{tab}")

@@ -126,6 +126,9 @@ export function drawSelection(plot) {
     if (!bar || top === undefined) continue;
     const [left, right] = extentOf(bar).map(x);
     drawArrow(plot, bar, palette().accent, 2);
+    context.strokeStyle = palette().background;
+    context.lineWidth = 1.5;
+    if (right - left > 2 * MIN_FRAMED_WIDTH) context.strokeRect(left + 1, top + 1, right - left - 2, barHeight - 2);
     context.setLineDash(bar === state.via ? [4, 3] : []);
     context.strokeStyle = palette().accent;
     context.lineWidth = bar === state.via ? 2 : 3;

@@ -49,9 +49,10 @@ function explainWait(wait) {
   const own = [caption(isBlocked(shape) ? 'It waits in' : 'It stands in'), stackList(shape.stack)];
   if (ownerOf(wait) >= 0) {
     const name = data.threads[ownerOf(wait)].name;
-    return [...own, caption(`It never gets past ${name}`), behind && stackList(shapeOf(behind).stack)];
+    return [...own, caption(`It waits to the end for ${name}`), behind && stackList(shapeOf(behind).stack)];
   }
-  if (!shape.waker) return isBlocked(shape) ? [...own, muted('No wake-up was recorded for it.')] : own;
+  const ending = extentOf(wait)[1] === data.to ? 'It lasts to the end.' : 'The recording does not tell what ended it.';
+  if (!shape.waker) return isBlocked(shape) ? [...own, muted(ending)] : own;
   const hasStack = data.stacks[shape.wakerStack].frames.length > 0;
   const text = `${shape.releases ? 'Released' : 'Woken'} by ${wakerName(wait)}${hasStack ? ' in' : ''}`;
   return [...own, caption(text), hasStack ? stackList(shape.wakerStack) : null];
@@ -250,6 +251,7 @@ export function showDetails() {
   const hadFocus = panel.contains(document.activeElement);
   const children = !bar ? explainTopic(topic) : isSum(bar) ? explainSums(bar) : explainBar(bar);
   panel.replaceChildren(...children.filter((child) => child !== null));
+  if (data.limits.length > 0) panel.append(caption('Limits of this recording'), ...data.limits.map(muted));
   panel.scrollTop = 0;
   if (hadFocus) panel.focus();
 }

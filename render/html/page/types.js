@@ -17,6 +17,7 @@
  * @property {Range[]} steps the stretches of which the file has only sums, in order
  * @property {[start: number, length: number][]} series two to a thread: its bars, then its samples
  * @property {string} sampling
+ * @property {string[]} limits what the recording cannot show
  */
 
 /** @typedef {[from: number, to: number]} Range */
