@@ -30,6 +30,7 @@ typedef struct
 
 struct WeftDictionary
 {
+  gboolean has_go;
   GStringChunk *text;
   GHashTable *strings; /* each of these is keyed by id, which need not be dense */
   GHashTable *modules;
@@ -165,6 +166,7 @@ weft_dictionary_add (WeftDictionary *self, const WeftRecord *record)
       break;
     case WEFT_RECORD_MODULE:
       keep (self->modules, record);
+      self->has_go |= record->module.is_go != 0;
       break;
     case WEFT_RECORD_LOCATION:
       keep (self->locations, record);
@@ -424,4 +426,10 @@ guint64
 weft_dictionary_n_frames (const WeftDictionary *self)
 {
   return self->n_frames;
+}
+
+gboolean
+weft_dictionary_has_go (const WeftDictionary *self)
+{
+  return self->has_go;
 }

@@ -53,6 +53,9 @@ void weft_dictionary_free (WeftDictionary *self);
 /* Takes in a definition; other records are ignored. All of them come before the first look-up. */
 void weft_dictionary_add (WeftDictionary *self, const WeftRecord *record);
 
+/* Whether the Go toolchain linked any module. */
+gboolean weft_dictionary_has_go (const WeftDictionary *self);
+
 /* From now on, gives placeholders for all names. Call it before the first look-up. */
 void weft_dictionary_redact (WeftDictionary *self);
 /* Gives a name the same placeholder as @other does. Both are redacted, and neither is used once the other is

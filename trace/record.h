@@ -48,6 +48,7 @@ typedef enum
   WEFT_RECORD_SAMPLE = 37,
   WEFT_RECORD_MARK = 38,
   WEFT_RECORD_LABEL = 39,
+  WEFT_RECORD_GOROUTINES = 44,
   WEFT_RECORD_PLACEMENT = 48,
   WEFT_RECORD_CPU_TIMES = 49,
   WEFT_RECORD_QUOTA = 50,
@@ -179,6 +180,30 @@ typedef struct
   guint64 object;    /* string: its name for what is waited for */
 } WeftWaitFields;
 
+typedef enum
+{
+  WEFT_GOROUTINE_PARKED = 0,
+  WEFT_GOROUTINE_RUNNING = 1,
+  WEFT_GOROUTINE_RUNNABLE = 2,
+  WEFT_GOROUTINE_IN_SYSCALL = 3, /* or in C code */
+  WEFT_GOROUTINE_SENDING = 4,    /* parked until a channel has room, alone or in a select */
+} WeftGoroutineState;
+
+/* Goroutines that are alike. Those of one process at one time are a sample. */
+typedef struct
+{
+  guint64 pid;
+  guint64 length_ns; /* the time before it that the sample stands for */
+  guint64 start;     /* a stack of one frame: the function that they were started with */
+  guint64 stack;
+  guint64 state;
+  guint64 address; /* of the semaphore or channel */
+  guint64 count;
+  guint64 n_still;  /* of them have not run since the last look at them */
+  guint64 n_moved;  /* have; the rest are seen for the first time */
+  guint64 stood_ns; /* the longest that one is known to have been there */
+} WeftGoroutineFields;
+
 /* What the instructions around a location do. */
 typedef enum
 {
@@ -259,6 +284,7 @@ typedef struct
     {
       guint64 tid, cpu, stack, in_kernel;
     } sample;
+    WeftGoroutineFields goroutines;
     /* The tid is 0 for a mark from outside the program. The id is the bits of an int; the series is a string.
      */
     struct

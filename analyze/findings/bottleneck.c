@@ -50,6 +50,7 @@ is_queue (const WeftDiagnosis *diagnosis, const WeftCause *cause)
   const WeftSite *site = weft_waits_site (diagnosis->waits, cause);
 
   return (site->purpose == WEFT_PURPOSE_DEPENDENCY || site->purpose == WEFT_PURPOSE_IDLE) && !site->is_barrier
+         && !(cause->hides_tasks && cause->purpose == WEFT_PURPOSE_IDLE)
          && weft_kind_class (cause->kind) != WEFT_CLASS_RESULT;
 }
 

@@ -21,6 +21,8 @@ void weft_detect_sleep_polling (WeftDiagnosis *diagnosis);
 void weft_detect_herd (WeftDiagnosis *diagnosis);
 void weft_detect_oversubscription (WeftDiagnosis *diagnosis);
 void weft_detect_throttling (WeftDiagnosis *diagnosis);
+/* It comes last, since the others read the findings before them as those of threads. */
+void weft_detect_among_goroutines (WeftDiagnosis *diagnosis);
 
 /* Gives the costliest findings their gains, and the diagnosis its `replay`. */
 void weft_gains_predict (WeftDiagnosis *diagnosis);

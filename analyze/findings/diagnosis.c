@@ -73,7 +73,8 @@ measure (WeftDiagnosis *self, GError **error)
   self->path = weft_critical_path_new (self->turns, self->summary, self->waits);
   self->span_groups = weft_span_groups_new (timeline, self->marks, self->path, error);
   self->events = self->span_groups != NULL ? weft_events_new (timeline, error) : NULL;
-  return self->events != NULL;
+  self->goroutines = self->events != NULL ? weft_goroutines_new (timeline, error) : NULL;
+  return self->goroutines != NULL;
 }
 
 WeftDiagnosis *
@@ -92,6 +93,7 @@ weft_diagnosis_new (WeftTimeline *timeline, GError **error)
     return NULL;
   for (gsize i = 0; i < G_N_ELEMENTS (detectors); i++)
     detectors[i](self);
+  weft_detect_among_goroutines (self);
   self->workload = weft_workload_new (self->summary, self->waits);
   weft_findings_rank (self);
   self->limit = weft_limit_find (self);
@@ -111,6 +113,7 @@ weft_diagnosis_free (WeftDiagnosis *self)
   g_ptr_array_unref (self->findings);
   g_clear_pointer (&self->span_groups, g_ptr_array_unref);
   weft_events_free (self->events);
+  weft_goroutines_free (self->goroutines);
   weft_call_times_free (self->calls);
   weft_marks_free (self->marks);
   weft_critical_path_free (self->path);

@@ -29,6 +29,7 @@ struct WeftDiagnosis
   WeftMarks *marks;
   GPtrArray *span_groups; /* WeftSpanGroups */
   WeftEvents *events;
+  WeftGoroutines *goroutines;
   WeftCallTimes *calls; /* NULL outside Trace mode */
   GPtrArray *findings;  /* WeftFindings: deadlocks, then by what their fixes are worth */
   WeftReplayFit replay;

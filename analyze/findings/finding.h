@@ -1,6 +1,7 @@
 /* One thing that is wrong with the program, in numbers. docs/findings.md says what each kind means. */
 #pragma once
 
+#include "analyze/goroutines/goroutines.h"
 #include "analyze/stacks/hot-spot.h"
 #include "analyze/stacks/shares.h"
 #include "analyze/timeline/run-queue.h"
@@ -145,6 +146,17 @@ typedef struct
   const WeftCause *blocked_in; /* the call that takes most of the stalls; NULL when they are computing */
 } WeftLoopStalls;
 
+/* A finding of any kind whose subjects are goroutines. */
+typedef struct
+{
+  const WeftGoQueue *queue; /* the costliest; NULL for a slow peer */
+  guint n_objects;
+  gint64 n_stuck;
+  gint64 working_ns; /* of the groups that wait */
+  WeftGoHolder holder;
+  const WeftGoGroup *consumer; /* or NULL */
+} WeftGoFinding;
+
 /* What would bound the work after a fix. */
 typedef struct
 {
@@ -187,11 +199,14 @@ typedef struct
   GPtrArray *sites;        /* the WeftSites whose waits it is about; may be empty */
   gint64 from_ns;          /* the window that shows it best: short enough to see single waits in */
   gint64 to_ns;
+  /* Where goroutines wait, if it is about them. It then has only `go`, and their process's main thread. */
+  const WeftGoSite *go_site;
   WeftHotSpot hot;      /* what the culprit runs, where that matters */
   const WeftLock *lock; /* the costliest, or NULL */
   GArray *cycle;        /* a deadlock's WeftCycleLinks, else NULL */
   union
   {
+    WeftGoFinding go;
     WeftDeadlock deadlock;
     WeftContention contention; /* also a convoy */
     WeftSpinning spinning;
@@ -220,7 +235,8 @@ weft_finding_lacks_cpu (const WeftFinding *self)
 static inline gboolean
 weft_finding_is_contention (const WeftFinding *self)
 {
-  return self->kind == WEFT_FINDING_LOCK_CONTENTION || self->kind == WEFT_FINDING_LOCK_CONVOY;
+  return self->go_site == NULL
+         && (self->kind == WEFT_FINDING_LOCK_CONTENTION || self->kind == WEFT_FINDING_LOCK_CONVOY);
 }
 
 /* Whether its threads do not move at all, so that there is no gain to predict. */

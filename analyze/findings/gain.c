@@ -204,6 +204,7 @@ weft_gains_predict (WeftDiagnosis *diagnosis)
   if (scripts != NULL)
     diagnosis->replay = measure_fit (diagnosis, scripts, &none);
   for (guint i = 0; i < MIN (diagnosis->findings->len, MAX_PREDICTED); i++)
-    if (!weft_finding_is_stuck (diagnosis->findings->pdata[i]))
+    if (!weft_finding_is_stuck (diagnosis->findings->pdata[i])
+        && ((const WeftFinding *) diagnosis->findings->pdata[i])->go_site == NULL)
       predict (diagnosis->findings->pdata[i], scripts, &none);
 }

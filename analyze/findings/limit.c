@@ -30,7 +30,7 @@ doubt_recording (const WeftDiagnosis *diagnosis)
 
 /* Goroutines park inside the process, where the kernel sees only idle threads. */
 static gboolean
-runs_goroutines (const WeftDiagnosis *diagnosis)
+hides_goroutines (const WeftDiagnosis *diagnosis)
 {
   const GPtrArray *sites = weft_waits_sites (diagnosis->waits);
 
@@ -39,6 +39,8 @@ runs_goroutines (const WeftDiagnosis *diagnosis)
       const WeftSite *site = sites->pdata[i];
 
       if (site->cause->hides_tasks
+          && !weft_goroutines_cover (diagnosis->goroutines,
+                                     ((const WeftWaitTotal *) site->waits->pdata[0])->thread->pid)
           && WEFT_IS (WEFT_MUCH, site->total_ns, weft_diagnosis_elapsed_ns (diagnosis)))
         return TRUE;
     }
@@ -207,9 +209,10 @@ weft_limit_find (const WeftDiagnosis *diagnosis)
   self = doubt_recording (diagnosis);
   if (self.kind == WEFT_LIMIT_NONE)
     self = doubt_missing_reasons (diagnosis);
-  if (self.kind == WEFT_LIMIT_NONE && runs_goroutines (diagnosis))
+  if (self.kind == WEFT_LIMIT_NONE && hides_goroutines (diagnosis))
     self = doubt (WEFT_DOUBT_GOROUTINES, 0, 0);
-  if (self.kind == WEFT_LIMIT_NONE)
+  /* Go ends a program whose goroutines all stand still, unless one has a timer or listens. */
+  if (self.kind == WEFT_LIMIT_NONE && diagnosis->goroutines->processes->len == 0)
     self = weft_standstill_find (diagnosis);
   if (self.kind == WEFT_LIMIT_NONE)
     self = doubt_waits (diagnosis);

@@ -51,6 +51,44 @@ static const char *const jit_runtime_functions[] = {
 };
 static const char *const jit_runtime_files[] = { "node:", "<frozen ", NULL };
 
+/* Go's standard library, by how its import paths begin. */
+static const char *const go_packages[] = {
+  "runtime.",
+  "runtime/",
+  "internal/",
+  "sync.",
+  "sync/",
+  "syscall.",
+  "time.",
+  "os.",
+  "os/",
+  "net.",
+  "net/",
+  "io.",
+  "io/",
+  "bufio.",
+  "bytes.",
+  "context.",
+  "crypto/",
+  "compress/",
+  "database/sql",
+  "encoding/",
+  "fmt.",
+  "hash/",
+  "log.",
+  "log/",
+  "math.",
+  "math/",
+  "reflect.",
+  "regexp",
+  "sort.",
+  "strconv.",
+  "strings.",
+  "vendor/golang.org/",
+  "golang.org/x/sync/",
+  NULL,
+};
+
 /* The native code of virtual machines. It is the best there is to show until a stack has generated code. */
 static const char *const machine_modules[] = {
   "node",      "libnode.so", "libuv.so",      "python3",    "libpython3",    "libjava.so",       "libnio.so",
@@ -95,6 +133,9 @@ weft_frame_is_runtime (const WeftFrame *frame)
   frame = weft_frame_original (frame);
   if (is_generated (frame))
     return is_jit_runtime (frame);
+  if (frame->is_go && frame->function != NULL
+      && (weft_has_any_prefix (frame->function, go_packages) || strstr (frame->function, ".gowrap") != NULL))
+    return TRUE;
   for (const char *const *folder = runtime_folders; frame->file != NULL && *folder != NULL; folder++)
     if (strstr (frame->file, *folder) != NULL)
       return TRUE;

@@ -290,3 +290,9 @@ weft_causes_after_wake (WeftCauses *self, const WeftCause *cause)
     owned->after_wake = &intern (self, (WeftCause){ .kind = WEFT_KIND_WOKEN, .stack = cause->stack })->public;
   return owned->after_wake;
 }
+
+const WeftWaitRules *
+weft_causes_rules (const WeftCauses *self)
+{
+  return self->rules;
+}

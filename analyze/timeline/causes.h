@@ -41,5 +41,6 @@ const WeftCause *weft_causes_after_wake (WeftCauses *self, const WeftCause *caus
 const WeftCause *weft_causes_throttled (WeftCauses *self, const WeftCause *cause);
 /* That of a thread which the kernel runs for io_uring. */
 const WeftCause *weft_causes_of_io_worker (WeftCauses *self, WeftSchedState state);
+const struct WeftWaitRules *weft_causes_rules (const WeftCauses *self);
 /* How many different waits it has been asked to find. */
 guint weft_causes_n_keys (const WeftCauses *self);

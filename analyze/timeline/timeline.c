@@ -156,6 +156,12 @@ weft_timeline_cores (const WeftTimeline *self)
   return self->cores;
 }
 
+const struct WeftWaitRules *
+weft_timeline_rules (const WeftTimeline *self)
+{
+  return weft_causes_rules (self->causes);
+}
+
 gboolean
 weft_timeline_uses_builtin_rules (const WeftTimeline *self)
 {

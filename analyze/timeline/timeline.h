@@ -110,6 +110,7 @@ WeftRecording *weft_timeline_recording (const WeftTimeline *self);
 const GPtrArray *weft_timeline_threads (const WeftTimeline *self);
 /* Returns: (transfer none): the CPUs, as of the span that a run is handing out. */
 const WeftCores *weft_timeline_cores (const WeftTimeline *self);
+const struct WeftWaitRules *weft_timeline_rules (const WeftTimeline *self);
 /* FALSE when the filter has dropped the built-in rules that go by a name. */
 gboolean weft_timeline_uses_builtin_rules (const WeftTimeline *self);
 /* The filter's range, within the recording. */

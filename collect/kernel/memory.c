@@ -17,6 +17,7 @@ typedef struct
   gsize wanted;
   GString *bytes;
   int code;
+  struct iovec *ranges; /* `wanted` of them, in place of the address */
 } Reading;
 
 static void
@@ -27,6 +28,7 @@ reading_free (gpointer data)
   if (self->bytes != NULL)
     g_string_free (self->bytes, TRUE);
   g_free (self->path);
+  g_free (self->ranges);
   g_free (self);
 }
 
@@ -60,6 +62,35 @@ read_range (gpointer data, const int fds[WEFT_JOB_N_FDS])
   n_read = process_vm_readv (self->tid, &local, 1, &remote, 1, 0);
   self->code = n_read < 0 ? errno : 0;
   g_string_truncate (self->bytes, MAX (n_read, 0));
+  return -1;
+}
+
+/* The call stops at the first range that it cannot read. */
+static int
+read_ranges (gpointer data, const int fds[WEFT_JOB_N_FDS])
+{
+  Reading *self = data;
+  gsize size = 0;
+
+  for (gsize i = 0; i < self->wanted; i++)
+    size += self->ranges[i].iov_len;
+  g_string_set_size (self->bytes, size);
+  await_lock (self->tid);
+  for (gsize i = 0, done = 0; i < self->wanted && self->code == 0;)
+    {
+      const gsize end = MIN (self->wanted, i + IOV_MAX);
+      const struct iovec local = { self->bytes->str + done, size - done };
+      const gssize n_read = process_vm_readv (self->tid, &local, 1, self->ranges + i, end - i, 0);
+      const gsize reached = done + (gsize) MAX (n_read, 0);
+
+      self->code = n_read < 0 && errno != EFAULT ? errno : 0;
+      while (i < end && done + self->ranges[i].iov_len <= reached)
+        done += self->ranges[i++].iov_len;
+      if (i == end)
+        continue;
+      memset (self->bytes->str + done, 0, self->ranges[i].iov_len);
+      done += self->ranges[i++].iov_len;
+    }
   return -1;
 }
 
@@ -107,6 +138,19 @@ weft_memory_read (pid_t pid, pid_t tid, guint64 address, void *buffer, gsize siz
     return -1;
   memcpy (buffer, bytes->str, bytes->len);
   return (gssize) bytes->len;
+}
+
+guint8 *
+weft_memory_gather (pid_t pid, pid_t tid, const WeftMemoryRange *ranges, guint n_ranges)
+{
+  static const WeftJobOps ops = { read_ranges, reading_free };
+  struct iovec *remote = g_new (struct iovec, n_ranges);
+  GString *bytes;
+
+  for (guint i = 0; i < n_ranges; i++)
+    remote[i] = (struct iovec){ GSIZE_TO_POINTER (ranges[i].address), ranges[i].size };
+  bytes = perform (&ops, pid, &(Reading){ NULL, tid, .wanted = n_ranges, .ranges = remote });
+  return bytes != NULL ? (guint8 *) g_string_free (bytes, FALSE) : NULL;
 }
 
 char *

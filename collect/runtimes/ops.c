@@ -2,5 +2,6 @@
 
 const WeftRuntimeOps *const weft_runtime_table[] = {
   &weft_cpython_ops,
+  &weft_go_ops,
   NULL,
 };

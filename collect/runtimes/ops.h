@@ -19,6 +19,7 @@
  * called without words for a thread that is still in its wait, and read its memory themselves. */
 #pragma once
 
+#include "collect/kernel/memory.h"
 #include "collect/runtimes/note.h"
 #include "collect/runtimes/peek.h"
 #include "collect/symbols/image.h"
@@ -37,6 +38,11 @@ struct WeftRuntimeHost
   void (*name_thread) (WeftRuntimeHost *self, pid_t tid, const char *name);
   /* A sentence for the recording's limits. Repeats are left out. */
   void (*add_limit) (WeftRuntimeHost *self, const char *text);
+  /* weft_memory_gather(), for more scattered memory than `peek` could read. */
+  guint8 *(*gather) (WeftRuntimeHost *self, const WeftMemoryRange *ranges, guint n_ranges);
+  /* Records goroutines whose function begins at @start, or 0. It fills in the process and the stacks. */
+  void (*put_goroutines) (WeftRuntimeHost *self, guint64 start, const WeftBacktrace *backtrace,
+                          const WeftGoroutineFields *fields);
 };
 
 /* A thread's stack at one moment. */
@@ -120,3 +126,4 @@ typedef struct
 extern const WeftRuntimeOps *const weft_runtime_table[];
 
 extern const WeftRuntimeOps weft_cpython_ops;
+extern const WeftRuntimeOps weft_go_ops;

@@ -3,6 +3,7 @@ collect_sources += files(
   'debug-file.c',
   'debug-info.c',
   'demangle.c',
+  'go-table.c',
   'image.c',
   'late-names.c',
   'origin.c',

@@ -5,6 +5,7 @@
 #include "collect/symbols/debug-file.h"
 #include "collect/symbols/debug-info.h"
 #include "collect/symbols/demangle.h"
+#include "collect/symbols/go-table.h"
 #include "collect/symbols/spin-loops.h"
 #include "collect/symbols/symbol-table.h"
 
@@ -28,6 +29,7 @@ typedef struct
 {
   WeftImage *image;
   WeftImage *debug_file;
+  WeftGoTable *go_table;
   WeftSymbolTable *functions;
   WeftSymbolTable *variables;
   WeftDebugInfo *debug_info;
@@ -75,6 +77,7 @@ names_free (gpointer data)
   Names *names = data;
 
   weft_debug_info_free (names->debug_info);
+  weft_go_table_free (names->go_table);
   weft_symbol_table_free (names->functions);
   weft_symbol_table_free (names->variables);
   weft_image_free (names->debug_file);
@@ -82,10 +85,8 @@ names_free (gpointer data)
 }
 
 static Names *
-load_names (WeftSymbolizer *self, const Request *request)
+find_names (WeftSymbolizer *self, const WeftSymbolFile *module)
 {
-  const WeftSymbolFile *module = request->module;
-  const gboolean is_data = request->is_data;
   const char *const *folders = (const char *const *) self->folders;
   Names *names = g_hash_table_lookup (self->names, module);
 
@@ -93,10 +94,21 @@ load_names (WeftSymbolizer *self, const Request *request)
     {
       names = g_new0 (Names, 1);
       names->image = module->image;
+      names->go_table = weft_go_table_new (module->image);
       names->debug_file =
           weft_debug_file_find (&(WeftDebugSearch){ folders, module->path, module->pid }, names->image, NULL);
       g_hash_table_insert (self->names, (gpointer) module, names);
     }
+  return names;
+}
+
+static Names *
+load_names (WeftSymbolizer *self, const Request *request)
+{
+  const gboolean is_data = request->is_data;
+  const char *const *folders = (const char *const *) self->folders;
+  Names *names = find_names (self, request->module);
+
   if (is_data && names->variables == NULL)
     names->variables = weft_symbol_table_new (names->image, names->debug_file, TRUE);
   if (!is_data && names->functions == NULL)
@@ -150,6 +162,11 @@ answer (WeftSymbolizer *self, Request *request)
 
   request->frames = weft_source_frames_new ();
   if (!weft_image_is_intact (image))
+    return;
+  names = find_names (self, request->module);
+  if (names->go_table != NULL && !request->is_data
+      && weft_image_code_address (image, request->offset, &address)
+      && weft_go_table_name (names->go_table, address, request->frames))
     return;
   names = load_names (self, request);
   if (names->debug_file != NULL && !weft_image_is_intact (names->debug_file))

@@ -112,24 +112,67 @@ host_name_thread (WeftRuntimeHost *host, pid_t tid, const char *name)
 }
 
 static gboolean
+is_mute (const WeftManaged *managed)
+{
+  return managed->mute_until_ns != 0 && weft_now_ns () < managed->mute_until_ns;
+}
+
+static void
+note_failed_read (WeftManaged *managed, int code)
+{
+  if (code == EPERM)
+    host_add_limit (&managed->host, "A language runtime's own names are missing, because Weft may not read "
+                                    "the program's memory. Use sudo.");
+  if (code == ETIMEDOUT || code == EPERM)
+    managed->mute_until_ns = weft_now_ns () + REST_AFTER_TIMEOUT_NS;
+}
+
+static gboolean
 read_page (gpointer data, guint64 address, void *page)
 {
   WeftManaged *managed = data;
   gssize n_read;
 
-  if (managed->mute_until_ns != 0 && weft_now_ns () < managed->mute_until_ns)
+  if (is_mute (managed))
     return FALSE;
   n_read =
       weft_memory_read (managed->process->pid, managed->through_tid, address, page, WEFT_PEEK_PAGE_BYTES);
-  if (n_read < 0 && (errno == ETIMEDOUT || errno == EPERM))
-    {
-      if (errno == EPERM)
-        host_add_limit (&managed->host,
-                        "A language runtime's own names are missing, because Weft may not read "
-                        "the program's memory. Use sudo.");
-      managed->mute_until_ns = weft_now_ns () + REST_AFTER_TIMEOUT_NS;
-    }
+  if (n_read < 0)
+    note_failed_read (managed, errno);
   return n_read == WEFT_PEEK_PAGE_BYTES;
+}
+
+static guint8 *
+host_gather (WeftRuntimeHost *host, const WeftMemoryRange *ranges, guint n_ranges)
+{
+  WeftManaged *managed = (WeftManaged *) host;
+  guint8 *bytes;
+
+  if (is_mute (managed))
+    return NULL;
+  bytes = weft_memory_gather (managed->process->pid, managed->through_tid, ranges, n_ranges);
+  if (bytes == NULL)
+    note_failed_read (managed, errno);
+  return bytes;
+}
+
+static void
+host_put_goroutines (WeftRuntimeHost *host, guint64 start, const WeftBacktrace *backtrace,
+                     const WeftGoroutineFields *fields)
+{
+  const WeftManaged *managed = (WeftManaged *) host;
+  WeftRuntimes *self = managed->runtimes;
+  const WeftTask *leader = weft_tasks_find (self->tasks, managed->process->pid);
+  const WeftRegion *region = weft_address_space_find (host->space, start);
+  WeftRecord record = { WEFT_RECORD_GOROUTINES, self->time_ns, .goroutines = *fields };
+
+  if (leader == NULL || !leader->introduced || leader->muted)
+    return;
+  record.goroutines.pid = (guint64) managed->process->pid;
+  record.goroutines.start =
+      region != NULL ? weft_stacks_extend (self->stacks, WEFT_STACK_NONE, region, start) : 0;
+  record.goroutines.stack = weft_stacks_intern (self->stacks, host->space, backtrace).id;
+  weft_tasks_put (self->tasks, &record);
 }
 
 /* Returns the operations, for one call. */
@@ -147,7 +190,8 @@ manage (WeftRuntimes *self, WeftProcess *process, const Examined *file, guint64 
   WeftManaged *managed = g_new (WeftManaged, 1);
 
   *managed = (WeftManaged){ { weft_proc_own_tid (process->pid, process->pid), process->space, self->peek,
-                              host_publish, host_forget, host_name_thread, host_add_limit },
+                              host_publish, host_forget, host_name_thread, host_add_limit, host_gather,
+                              host_put_goroutines },
                             self,
                             process,
                             file,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "collect/symbols/debug-file.h"
+#include "collect/symbols/go-table.h"
 #include "collect/symbols/ranges.h"
 #include "collect/unwind/inference.h"
 #include "collect/unwind/unwind.h"
@@ -34,6 +35,8 @@ struct WeftCfi
   GHashTable *frames;    /* offset -> Dwarf_Frame or NULL */
   gboolean tried_eh_frame;
   gboolean tried_debug_frame;
+  gboolean tried_go_table;
+  WeftGoTable *go_table;
   Dwarf_CFI *eh_frame;
   Dwarf_CFI *debug_frame;
   GArray *functions; /* WeftRanges of ELF addresses; NULL until needed */
@@ -77,6 +80,7 @@ weft_cfi_free (WeftCfi *self)
   g_clear_pointer (&self->functions, g_array_unref);
   g_clear_pointer (&self->eh_frame, dwarf_cfi_end);
   weft_image_free (self->debug_file);
+  weft_go_table_free (self->go_table);
   g_free (self);
 }
 
@@ -229,6 +233,32 @@ correct_resolver (const WeftCfi *self, guint64 offset, WeftUnwindRule rule)
   return rule;
 }
 
+/* A thread's own stack begins where a goroutine gives the thread up. Where one only borrows that stack, its
+ * callers lie on another, which no walk reaches. */
+static gboolean
+compile_go (WeftCfi *self, guint64 address, WeftUnwindRule *rule)
+{
+  WeftGoFunction function;
+  gint32 size;
+
+  if (!self->tried_go_table)
+    self->go_table = weft_go_table_new (self->image);
+  self->tried_go_table = TRUE;
+  if (self->go_table == NULL || !weft_go_table_find (self->go_table, address, &function))
+    return FALSE;
+  size = weft_go_table_frame_size (self->go_table, &function, address);
+  if (function.is_outermost || strcmp (function.name, "runtime.mcall") == 0
+      || strcmp (function.name, "runtime.morestack") == 0)
+    *rule = (WeftUnwindRule){ .kind = WEFT_RULE_OUTERMOST };
+  else if (function.moves_sp || size < 0 || size >= (LINK_REGISTER < 0 ? MAX_CFA_OFFSET / 2 : G_MAXINT16)
+           || (LINK_REGISTER >= 0 && weft_go_function_is_injected (&function)))
+    *rule = (WeftUnwindRule){ .kind = WEFT_RULE_NONE };
+  else
+    *rule = (WeftUnwindRule){ size - RA_OFFSET_AT_ENTRY, WEFT_RULE_FROM_SP,
+                              .ra_offset = (gint16) (LINK_REGISTER < 0 ? RA_OFFSET_AT_ENTRY : -size) };
+  return TRUE;
+}
+
 static WeftUnwindRule
 compile_rule (WeftCfi *self, guint64 offset, gboolean is_interrupted)
 {
@@ -242,6 +272,8 @@ compile_rule (WeftCfi *self, guint64 offset, gboolean is_interrupted)
       || !weft_image_code_address (self->image, offset, &address))
     return (WeftUnwindRule){ .kind = WEFT_RULE_NONE };
 
+  if (compile_go (self, address, &rule))
+    return rule;
   frame = read_frame (self, address);
   if (frame != NULL)
     {

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/symbols/go-table.h"
+
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
 
@@ -259,13 +261,10 @@ weft_module_segments (const WeftModule *self)
   return self->image != NULL ? weft_image_segments (self->image) : NULL;
 }
 
-/* Stripping keeps both. The first came with Go 1.13, and a reproducible build may leave out the second. */
 gboolean
 weft_module_is_go (const WeftModule *self)
 {
-  return self->image != NULL
-         && (weft_image_section (self->image, ".go.buildinfo") != NULL
-             || weft_image_section (self->image, ".note.go.buildid") != NULL);
+  return self->image != NULL && weft_image_is_go (self->image);
 }
 
 const WeftImage *

@@ -34,7 +34,7 @@ fold (const WeftStackTime *time)
   GString *line = g_string_new (NULL);
 
   take_frame (line, weft_text_printable (time->thread->process));
-  take_frame (line, weft_text_printable (time->thread->name));
+  take_frame (line, weft_stack_time_owner (time));
   take_frame (line, g_strdup_printf ("[%s]", weft_state_name (time->state)));
   if (time->stack != NULL && time->stack->cut)
     take_frame (line, g_strdup ("[cut]"));
@@ -68,7 +68,8 @@ print_line (gpointer line, gpointer time_ns, gpointer out)
 static gboolean
 write_folded (WeftTimeline *timeline, FILE *out, GError **error)
 {
-  g_autoptr (GArray) times = weft_stack_times_new (timeline, error);
+  g_autoptr (WeftGoroutines) goroutines = weft_goroutines_new (timeline, error);
+  g_autoptr (GArray) times = goroutines != NULL ? weft_stack_times_new (timeline, goroutines, error) : NULL;
   g_autoptr (GTree) lines = g_tree_new_full (compare_lines, NULL, g_free, NULL);
 
   if (times == NULL)

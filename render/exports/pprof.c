@@ -204,6 +204,7 @@ put_sample (Profile *self, const WeftStackTime *time)
 {
   g_autofree char *pid = g_strdup_printf ("%d", time->thread->pid);
   g_autofree char *tid = g_strdup_printf ("%d", time->thread->tid);
+  g_autofree char *goroutines = time->goroutines != NULL ? weft_stack_time_owner (time) : NULL;
   GByteArray *sample = g_byte_array_new ();
   GByteArray *values = g_byte_array_new ();
 
@@ -214,8 +215,8 @@ put_sample (Profile *self, const WeftStackTime *time)
   weft_protobuf_take (sample, SAMPLE_VALUES, values);
   put_label (self, sample, "process", time->thread->process);
   put_label (self, sample, "pid", pid);
-  put_label (self, sample, "thread", time->thread->name);
-  put_label (self, sample, "tid", tid);
+  put_label (self, sample, "thread", goroutines != NULL ? goroutines : time->thread->name);
+  put_label (self, sample, "tid", goroutines == NULL ? tid : NULL);
   put_label (self, sample, "state", weft_state_name (time->state));
   put_label (self, sample, "kind", time->cause != NULL ? weft_kind_name (time->cause->kind) : NULL);
   weft_protobuf_take (self->pending, PROFILE_SAMPLE, sample);
@@ -324,7 +325,8 @@ write_profile (const WeftTimeline *timeline, const GArray *times, gzFile file)
 static gboolean
 write_pprof (WeftTimeline *timeline, FILE *out, GError **error)
 {
-  g_autoptr (GArray) times = weft_stack_times_new (timeline, error);
+  g_autoptr (WeftGoroutines) goroutines = weft_goroutines_new (timeline, error);
+  g_autoptr (GArray) times = goroutines != NULL ? weft_stack_times_new (timeline, goroutines, error) : NULL;
   gzFile file;
   gboolean written;
 

@@ -1,6 +1,7 @@
 #include "render/exports/stack-times.h"
 
 #include "analyze/timeline/summary.h"
+#include "render/words/findings.h"
 #include "trace/sampling.h"
 #include "trace/util/hot-set.h"
 
@@ -132,8 +133,30 @@ add_off_cpu (GArray *times, const WeftSummary *summary)
       }
 }
 
+/* Their running time is their threads' already. */
+static void
+add_goroutines (GArray *times, const WeftGoroutines *goroutines)
+{
+  for (guint i = 0; i < goroutines->sites->len; i++)
+    {
+      const WeftGoSite *site = goroutines->sites->pdata[i];
+
+      if (site->state != WEFT_STATE_RUNNING)
+        add (times, (WeftStackTime){ site->group->process->leader, site->state, &site->cause, site->stack,
+                                     .time_ns = site->total_ns, .goroutines = site->group });
+    }
+}
+
+char *
+weft_stack_time_owner (const WeftStackTime *self)
+{
+  g_autofree char *group = self->goroutines != NULL ? weft_phrase_go_group (self->goroutines) : NULL;
+
+  return group != NULL ? g_strconcat ("goroutines ", group, NULL) : weft_text_printable (self->thread->name);
+}
+
 GArray *
-weft_stack_times_new (WeftTimeline *timeline, GError **error)
+weft_stack_times_new (WeftTimeline *timeline, const WeftGoroutines *goroutines, GError **error)
 {
   const gboolean are_time = weft_samples_are_time (weft_timeline_recording (timeline));
   g_autoptr (GHashTable) by_place = g_hash_table_new (hash_place, places_equal);
@@ -148,5 +171,6 @@ weft_stack_times_new (WeftTimeline *timeline, GError **error)
   times = g_array_new (FALSE, FALSE, sizeof (WeftStackTime));
   add_running (times, summary, counts, are_time ? "[not sampled]" : "[not sampled by time]");
   add_off_cpu (times, summary);
+  add_goroutines (times, goroutines);
   return times;
 }

@@ -57,6 +57,27 @@ write_calls (WeftJson *self, const WeftCallTimes *calls)
 }
 
 static void
+write_goroutines (WeftJson *self, gconstpointer item)
+{
+  const WeftGoSite *site = item;
+  const WeftGoGroup *group = site->group;
+  const WeftStack *start = group->start;
+  g_autofree char *object = site->address != 0 ? g_strdup_printf ("0x%" PRIx64, site->address) : NULL;
+
+  fprintf (self->out, "{\"pid\":%d,\"start\":%s,\"state\":\"%s\",", group->process->leader->pid,
+           weft_json_text (self, start->n_frames > 0 ? start->frames[start->n_frames - 1]->function : NULL),
+           weft_state_name (site->state));
+  weft_json_write_member (self->out, "kind",
+                          site->purpose != WEFT_PURPOSE_NONE ? weft_kind_name (site->cause.kind) : NULL);
+  weft_json_write_member (self->out, "purpose", weft_purpose_name (site->purpose));
+  weft_json_write_member (self->out, "object", object);
+  fprintf (self->out, "\"mean_count\":%.3f,\"total_ns\":%" PRId64 ",",
+           weft_go_mean_count (group->process, site->total_ns), site->total_ns);
+  weft_json_write_stack (self, site->stack);
+  fputc ('}', self->out);
+}
+
+static void
 write_header (WeftJson *self, const WeftRecording *recording, const WeftThreadTotal *range)
 {
   FILE *out = self->out;
@@ -112,6 +133,7 @@ weft_report_json (const WeftDiagnosis *diagnosis, FILE *out)
   weft_json_write_list (&json, "critical_path", diagnosis->path->threads, weft_json_write_path_thread);
   fprintf (out, ",\n  \"critical_path_outside_ns\": %" PRId64, diagnosis->path->outside_ns);
   weft_json_write_list (&json, "waits", weft_summary_waits (summary), weft_json_write_wait);
+  weft_json_write_list (&json, "goroutines", diagnosis->goroutines->sites, write_goroutines);
   if (diagnosis->calls != NULL)
     write_calls (&json, diagnosis->calls);
   else

@@ -105,7 +105,7 @@ weft_write_doubt (WeftWords *self, const WeftDiagnosis *diagnosis)
           self, "This is a Go program. Its goroutines wait inside the process, so its threads look idle "
                 "whether or not something is stuck.");
       weft_words_add_busy_cpus (self, diagnosis);
-      self->advice = "Use Go's own block, mutex and goroutine profiles.";
+      self->advice = "Record again with sudo, which lets Weft sample them, or use Go's own profiles.";
       break;
     case WEFT_DOUBT_NO_REASONS:
       (is_imported (diagnosis) ? write_imported_work : write_missing_reasons) (self, diagnosis);

@@ -17,3 +17,5 @@ char *weft_finding_message (const WeftFinding *finding);
 char *weft_deadlock_name_lock (const WeftLock *lock);
 /* Returns: (transfer full): "a (12) waits for b_lock, held by b (13)"; with @with_site, also where. */
 char *weft_deadlock_phrase_link (const WeftCycleLink *link, gboolean with_site);
+/* Returns: (transfer full): its start function, or "main". */
+char *weft_phrase_go_group (const WeftGoGroup *group);

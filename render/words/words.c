@@ -182,6 +182,8 @@ weft_say_waiting (WeftWords *self, const WeftCause *cause)
       return "waits for a child process";
     case WEFT_KIND_JOIN:
       return "waits for a thread to end";
+    case WEFT_KIND_GO_CHANNEL:
+      return "waits on a channel";
     case WEFT_KIND_STOPPED:
       return "is stopped";
     case WEFT_KIND_FSYNC:

@@ -15,6 +15,8 @@ void weft_write_bottleneck (WeftWords *self, const WeftFinding *finding);
 void weft_write_slow_io (WeftWords *self, const WeftFinding *finding);
 void weft_write_sleep_polling (WeftWords *self, const WeftFinding *finding);
 void weft_write_herd (WeftWords *self, const WeftFinding *finding);
+/* In place of any of them, for a finding with a `go_site`. */
+void weft_write_of_goroutines (WeftWords *self, const WeftFinding *finding);
 void weft_write_loop_stall (WeftWords *self, const WeftFinding *finding);
 
 /* "ledger_lock", "the lock inside malloc()" or "a mutex in post ledger.c:41". */

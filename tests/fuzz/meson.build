@@ -1,6 +1,7 @@
 # Only `./run fuzz` links these with libFuzzer. Other builds just compile them, which keeps them up to date.
 fuzz_targets = {
   'cpython': [['cpython.c'], [collect_dep]],
+  'go': [['go.c', '../unit/collect/runtimes/go-program.c'], [collect_dep]],
   'import': [['import.c'], [import_dep, text_dep]],
   'markers': [['markers.c'], [collect_dep]],
   'perf-map': [['perf-map.c'], [collect_dep]],

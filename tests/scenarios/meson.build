@@ -40,6 +40,7 @@ foreach name : [
   'flight',
   'flow-findings',
   'format',
+  'goroutines',
   'hotplug',
   'import',
   'job',

@@ -92,7 +92,10 @@ define_frame (Builder *self, const char *frame)
   const char *line = split (file, ':');
   const guint64 offset = 0x1000 + 0x10 * (guint64) g_hash_table_size (self->frames);
   const guint32 location = weft_definitions_location (
-      self->definitions, module (self, after_module != NULL ? copy : "app"), offset, FALSE, NULL);
+      self->definitions,
+      after_module == NULL && self->module != 0 ? self->module
+                                                : module (self, after_module != NULL ? copy : "app"),
+      offset, FALSE, NULL);
   WeftRecord symbol = { WEFT_RECORD_SYMBOL, .symbol.location = location };
 
   symbol.symbol.name = string (self, function);

@@ -22,6 +22,7 @@ typedef struct
   GHashTable *frames; /* text -> location */
   int pid;            /* of the threads that start next */
   guint cpu;          /* of the events that come next */
+  guint32 module;     /* of new frames that name none, in place of "app"; or 0 */
 } Builder;
 
 typedef struct

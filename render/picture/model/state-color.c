@@ -33,8 +33,7 @@ color_harmless_wait (const WeftFinding *top, const WeftThread *thread, const Wef
 }
 
 WeftStateColor
-weft_state_color_of_wait (const WeftDiagnosis *diagnosis, const WeftThread *thread, const WeftCause *cause,
-                          const WeftThread *waker)
+weft_state_color_of_purpose (WeftPurpose purpose)
 {
   static const WeftStateColor colors[WEFT_N_PURPOSES] = {
     [WEFT_PURPOSE_NONE] = WEFT_STATE_COLOR_READY,
@@ -47,8 +46,15 @@ weft_state_color_of_wait (const WeftDiagnosis *diagnosis, const WeftThread *thre
     [WEFT_PURPOSE_UNEXPLAINED] = WEFT_STATE_COLOR_UNEXPLAINED,
   };
 
+  return colors[purpose];
+}
+
+WeftStateColor
+weft_state_color_of_wait (const WeftDiagnosis *diagnosis, const WeftThread *thread, const WeftCause *cause,
+                          const WeftThread *waker)
+{
   if (!weft_waits_is_harmless (diagnosis->waits, thread, cause))
-    return colors[weft_waits_purpose (diagnosis->waits, cause)];
+    return weft_state_color_of_purpose (weft_waits_purpose (diagnosis->waits, cause));
   return color_harmless_wait (weft_top_finding (diagnosis), thread, cause, waker);
 }
 

@@ -30,6 +30,8 @@ typedef struct
 
 extern const WeftStateColorWords weft_state_color_words[WEFT_N_STATE_COLORS];
 
+/* For a wait that is not harmless. */
+WeftStateColor weft_state_color_of_purpose (WeftPurpose purpose);
 /* @waker is the recorded thread that ended the wait, or NULL. */
 WeftStateColor weft_state_color_of_wait (const WeftDiagnosis *diagnosis, const WeftThread *thread,
                                          const WeftCause *cause, const WeftThread *waker);

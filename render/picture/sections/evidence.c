@@ -220,6 +220,8 @@ weft_evidence_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GEr
 {
   const WeftFinding *finding = weft_top_finding (diagnosis);
 
+  if (finding != NULL && finding->go_site != NULL)
+    return NULL;
   if (finding != NULL && finding->cycle != NULL)
     return weft_cycle_new (diagnosis, finding->cycle, canvas);
   return finding != NULL && kinds[finding->kind].heading != NULL

@@ -15,6 +15,9 @@ WeftColor weft_banner_color (const WeftVerdict *verdict, const WeftTheme *theme)
 /* Threads running and ready against the CPU count. @bins holds all threads and must last while it is drawn.
  * NULL when next to nothing runs. */
 WeftSection *weft_load_new (const WeftTimeline *timeline, const WeftBins *bins);
+/* NULL without samples of goroutines. Adds the time of each colour that it shows to @color_ns. */
+WeftSection *weft_goroutine_lanes_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas,
+                                       double *color_ns);
 /* Small print under a plot. */
 WeftSection *weft_note_new (const char *text, const WeftCanvas *canvas);
 /* Tables. Each is NULL when it has nothing to say. */

@@ -27,7 +27,8 @@ is_about_cpu_time (const WeftDiagnosis *diagnosis)
 
   if (top == NULL)
     return weft_limit_is_healthy (diagnosis->limit.kind);
-  return top->kind == WEFT_FINDING_SPINNING || weft_finding_lacks_cpu (top) || top->hot.stack != NULL;
+  return top->kind == WEFT_FINDING_SPINNING || weft_finding_lacks_cpu (top) || top->hot.stack != NULL
+         || (top->go_site != NULL && top->go.consumer != NULL);
 }
 
 static void
@@ -44,6 +45,7 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
   g_autoptr (GError) zoom_error = NULL;
   WeftSection *evidence = rows != NULL ? weft_evidence_new (diagnosis, canvas, &zoom_error) : NULL;
   WeftSection *lanes;
+  double color_ns[WEFT_N_STATE_COLORS];
   WeftPage *page;
   const WeftCloseup *zoom = weft_evidence_closeup (evidence);
 
@@ -56,6 +58,8 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
       return NULL;
     }
   page = begin_page (diagnosis, canvas);
+  memcpy (color_ns, rows->color_ns, sizeof color_ns);
+  add_if_any (page, weft_goroutine_lanes_new (diagnosis, canvas, color_ns));
   lanes = weft_lanes_new (diagnosis, rows, canvas);
   if (zoom != NULL)
     weft_lanes_box (lanes, zoom->from_ns, zoom->to_ns);
@@ -63,7 +67,7 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
   if (diagnosis->workload->busy_threads->len > 1)
     add_if_any (page, weft_load_new (diagnosis->timeline, rows->bins));
   weft_page_add (page, lanes);
-  weft_page_add (page, weft_legend_new (rows->color_ns, zoom, canvas));
+  weft_page_add (page, weft_legend_new (color_ns, zoom, canvas));
   weft_page_add (page, weft_lanes_note_new (lanes, canvas));
   if (weft_summary_is_of_samples (diagnosis->summary))
     add_if_any (page, weft_flame_graph_new (diagnosis->summary, canvas));

@@ -26,4 +26,4 @@ bench_programs += executable('faults', 'faults.c', '../../scenarios/programs/com
   include_directories: root_inc,
   override_options: ['optimization=2', 'debug=true', 'b_sanitize=none'],
 )
-alias_target('bench-programs', bench_programs)
+alias_target('bench-programs', bench_programs, go_programs)

@@ -152,11 +152,15 @@ foreach build : [
   endif
 endforeach
 go = find_program('go', required: false)
+go_programs = []
 if go.found() and not meson.is_cross_build()
-  scenario_programs += custom_target(input: 'napper.go', output: 'napper',
-    command: [go, 'build', '-ldflags=-s -w', '-o', '@OUTPUT@', '@INPUT@'],
-    env: {'GOCACHE': meson.project_build_root() / 'go-cache'},
-  )
+  foreach name : ['goroutines', 'napper']
+    go_programs += custom_target(input: name + '.go', output: name,
+      command: [go, 'build', '-ldflags=-s -w', '-o', '@OUTPUT@', '@INPUT@'],
+      env: {'GOCACHE': meson.project_build_root() / 'go-cache'},
+    )
+  endforeach
+  scenario_programs += go_programs
 endif
 scenario_programs += executable('requests', 'requests.c',
   c_args: program_args,

@@ -241,6 +241,7 @@ START_TEST (profile_of_many_threads_on_one_deep_stack_is_refused)
   g_autoptr (GError) error = NULL;
   g_autoptr (WeftRecording) recording = NULL;
   g_autoptr (WeftTimeline) timeline = NULL;
+  g_autoptr (WeftGoroutines) goroutines = NULL;
 
   forge_stacks (forgery, 1, WEFT_MAX_INLINE_DEPTH, 1);
   for (guint tid = 100; tid < 2100; tid++)
@@ -250,7 +251,8 @@ START_TEST (profile_of_many_threads_on_one_deep_stack_is_refused)
     }
   recording = open_forgery (forgery, END_NS, NULL);
   timeline = weft_timeline_new (recording, &WEFT_FILTER_ALL, NULL);
-  ck_assert_ptr_null (weft_stack_times_new (timeline, &error));
+  goroutines = weft_goroutines_new (timeline, NULL);
+  ck_assert_ptr_null (weft_stack_times_new (timeline, goroutines, &error));
   assert_contains (error->message, "stack frames of samples, too many");
 }
 END_TEST

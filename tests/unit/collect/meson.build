@@ -24,3 +24,8 @@ foreach folder, names : {
     )
   endforeach
 endforeach
+
+test('collect-go',
+  executable('test-go', 'runtimes/test-go.c', 'runtimes/go-program.c', dependencies: [unit_dep, collect_dep]),
+  suite: 'unit',
+)

@@ -1,0 +1,20 @@
+/* Where a Go program keeps what the sampler reads. The program's own descriptor of runtime.g says so. */
+#pragma once
+
+#include "collect/symbols/go-table.h"
+
+#define WEFT_GO_MAX_G_BYTES 1024
+
+typedef struct
+{
+  WeftGoTable *table;
+  gboolean has_link_register;
+  guint g_size; /* up to the end of the last field below */
+  /* Offsets in a g. The first is followed by the stack's upper end. */
+  guint stack, sp, pc, syscall_sp, syscall_pc, status, id, start_pc;
+  guint n_runs; /* a byte that counts up whenever it stops running */
+} WeftGoLayout;
+
+/* Returns: (transfer full): NULL if @image, which must outlive the result, does not tell. */
+WeftGoLayout *weft_go_layout_new (const WeftImage *image);
+void weft_go_layout_free (WeftGoLayout *self);
