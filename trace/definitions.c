@@ -229,13 +229,20 @@ weft_definitions_location (WeftDefinitions *self, guint32 module, guint64 offset
                           is_new);
 }
 
+guint32
+weft_definitions_signal_return (WeftDefinitions *self, guint32 module, guint64 offset, gboolean *is_new)
+{
+  return intern_location (self, &(Entry){ WEFT_RECORD_LOCATION, .fields = { module, offset, FALSE, TRUE } },
+                          is_new);
+}
+
 /* The version lies past the record's fields, so it is not stored. */
 guint32
 weft_definitions_jit_location (WeftDefinitions *self, guint32 module, guint64 address, guint64 version,
                                gboolean *is_new)
 {
   return intern_location (
-      self, &(Entry){ WEFT_RECORD_LOCATION, .fields = { module, address, FALSE, version } }, is_new);
+      self, &(Entry){ WEFT_RECORD_LOCATION, .fields = { module, address, FALSE, FALSE, version } }, is_new);
 }
 
 guint32

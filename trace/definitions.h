@@ -22,6 +22,9 @@ guint32 weft_definitions_elf_module (WeftDefinitions *self, const char *path, co
 /* Module 0 makes @offset a plain address. @is_new may be NULL. */
 guint32 weft_definitions_location (WeftDefinitions *self, guint32 module, guint64 offset, gboolean is_data,
                                    gboolean *is_new);
+/* The location of the code that a signal handler returns to. */
+guint32 weft_definitions_signal_return (WeftDefinitions *self, guint32 module, guint64 offset,
+                                        gboolean *is_new);
 /* An address of generated code can stand for many things, so each @version of it is a location of its own. */
 guint32 weft_definitions_jit_location (WeftDefinitions *self, guint32 module, guint64 address,
                                        guint64 version, gboolean *is_new);

@@ -325,6 +325,7 @@ location_new (WeftDictionary *self, guint64 id, const WeftRecord *record)
         .line = (guint32) symbol.symbol.line,
         .inlined = i + 1 < n_frames,
         .is_go = file.module.is_go != 0,
+        .is_signal_return = record->location.is_signal_return != 0,
         .offset = record->location.offset,
         .displacement = symbol.symbol.displacement,
         .loop = symbol.symbol.loop <= WEFT_LOOP_TRIES_THEN_PAUSES ? (WeftSpinLoop) symbol.symbol.loop

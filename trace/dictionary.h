@@ -15,11 +15,12 @@ typedef struct WeftFrame
   const char *build_id;
   const char *file;
   guint32 line;
-  gboolean inlined;     /* into the next frame */
-  guint64 offset;       /* in the module, or a plain address without one */
-  guint64 displacement; /* data only: bytes past the start of the symbol, which is in `function` */
-  WeftSpinLoop loop;    /* only in the innermost frame of a location */
-  gboolean is_go;       /* the Go toolchain linked its module, which may hold C code too */
+  gboolean inlined;          /* into the next frame */
+  guint64 offset;            /* in the module, or a plain address without one */
+  guint64 displacement;      /* data only: bytes past the start of the symbol, which is in `function` */
+  WeftSpinLoop loop;         /* only in the innermost frame of a location */
+  gboolean is_go;            /* the Go toolchain linked its module, which may hold C code too */
+  gboolean is_signal_return; /* its callee is a signal handler, and its caller was interrupted */
   const struct WeftFrame *original; /* NULL unless it is redacted */
 } WeftFrame;
 

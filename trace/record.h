@@ -52,6 +52,7 @@ typedef enum
   WEFT_RECORD_PLACEMENT = 48,
   WEFT_RECORD_CPU_TIMES = 49,
   WEFT_RECORD_QUOTA = 50,
+  WEFT_RECORD_HOLDER = 55,
   WEFT_RECORD_CALL_SUMS = 56,
   WEFT_RECORD_CALL = 57,
   WEFT_RECORD_CALLS_DROPPED = 58,
@@ -157,6 +158,10 @@ typedef enum
  * or is still connecting; or it is known to have sent nothing. */
 #define WEFT_OPERATION_AWAITS_REPLY (G_GUINT64_CONSTANT (1) << 38)
 #define WEFT_OPERATION_ONLY_LISTENS (G_GUINT64_CONSTANT (1) << 39)
+/* The futex word lies in a frame of the C library itself, where nobody else can wake it. */
+#define WEFT_OPERATION_PARKED (G_GUINT64_CONSTANT (1) << 48)
+/* A language's runtime says that the wait is for a lock, and that `owner` holds it. */
+#define WEFT_OPERATION_OWNER_REPORTED (G_GUINT64_CONSTANT (1) << 49)
 
 /* Whether the word of a glibc join lies where a thread keeps its state, and not where it keeps its id. */
 static inline gboolean
@@ -240,7 +245,7 @@ typedef struct
     /* For code, offset is a file offset inside the instruction; for data, an ELF virtual address. */
     struct
     {
-      guint64 id, module, offset, is_data;
+      guint64 id, module, offset, is_data, is_signal_return;
     } location;
     struct
     {
@@ -306,6 +311,12 @@ typedef struct
     {
       guint64 cgroup, limiter, quota_us, period_us, length_ns, n_periods, n_throttled, throttled_ns;
     } quota;
+    /* One of the `count` processes that could end the present wait of `tid`, as of `age_ns` ago. The name is
+     * a string, and only set for one that is not recorded. */
+    struct
+    {
+      guint64 tid, pid, name, index, count, age_ns;
+    } holder;
     /* What the innermost function of `stack` gained under those callers in the last `length_ns`. */
     struct
     {

@@ -143,9 +143,9 @@ weigh_waits (WeftDiff *self)
 static char *
 key_of_finding (const WeftFinding *finding, GHashTable *by_lock)
 {
-  return g_strdup_printf (
-      "%d %p", finding->kind,
-      finding->kind != WEFT_FINDING_DEADLOCK ? g_hash_table_lookup (by_lock, finding->lock) : NULL);
+  return g_strdup_printf ("%d %p", finding->kind,
+                          !weft_finding_is_stuck (finding) ? g_hash_table_lookup (by_lock, finding->lock)
+                                                           : NULL);
 }
 
 /* Returns: (transfer full): for each key, a GQueue of the @findings that have it, in their order. */

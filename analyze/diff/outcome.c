@@ -47,7 +47,7 @@ find_finding (const WeftDiff *self, gboolean only_deadlocks)
       const WeftFindingChange *change = &g_array_index (self->findings, WeftFindingChange, i);
 
       if ((change->side[WEFT_BEFORE] == NULL || change->side[WEFT_AFTER] == NULL)
-          && (only_deadlocks ? weft_finding_change_latest (change)->kind == WEFT_FINDING_DEADLOCK
+          && (only_deadlocks ? weft_finding_is_stuck (weft_finding_change_latest (change))
                              : is_telling (self, change)))
         return change;
     }

@@ -213,20 +213,16 @@ add_up (const GPtrArray *locks)
   return self;
 }
 
-/* Returns: (transfer container): the set of the WeftLocks in all cycles. */
+/* Returns: (transfer container): the set of the WeftLocks that threads are stuck at. */
 static GHashTable *
 list_deadlocked (const WeftDiagnosis *diagnosis)
 {
+  const GPtrArray *threads = weft_timeline_threads (diagnosis->timeline);
   GHashTable *locks = g_hash_table_new (NULL, NULL);
 
-  for (guint i = 0; i < diagnosis->findings->len; i++)
-    {
-      const GArray *cycle = ((const WeftFinding *) diagnosis->findings->pdata[i])->cycle;
-
-      for (guint j = 0; cycle != NULL && j < cycle->len; j++)
-        if (g_array_index (cycle, WeftCycleLink, j).lock != NULL)
-          g_hash_table_add (locks, (gpointer) g_array_index (cycle, WeftCycleLink, j).lock);
-    }
+  for (guint i = 0; i < threads->len; i++)
+    if (weft_waits_is_stuck (diagnosis->waits, threads->pdata[i]))
+      g_hash_table_add (locks, (gpointer) weft_wait_graph_link (diagnosis->graph, threads->pdata[i])->lock);
   return locks;
 }
 

@@ -5,7 +5,7 @@
 
 typedef struct
 {
-  const WeftCycleLink *link;
+  const WeftWaitLink *link;
   const WeftThread *owner; /* as of owner_ns */
   gint64 owner_ns;
 } Claim;
@@ -97,6 +97,13 @@ on_span (gpointer data, const WeftSpan *span)
     end_wait (data, span->thread, span->cause, span->end_ns, span->waker);
 }
 
+static gboolean
+is_read_by_sleeper (const WeftWaitLink *link)
+{
+  return link->lock != NULL && !link->cause->reported
+         && (link->tie == WEFT_TIE_OWNER || link->tie == WEFT_TIE_ABANDONED);
+}
+
 gboolean
 weft_deadlock_confirm (const WeftDiagnosis *diagnosis, const GArray *links, gint64 from_ns, gint64 until_ns,
                        gboolean *confirmed, GError **error)
@@ -109,14 +116,14 @@ weft_deadlock_confirm (const WeftDiagnosis *diagnosis, const GArray *links, gint
 
   for (guint i = 0; i < links->len; i++)
     {
-      claims[i].link = &g_array_index (links, WeftCycleLink, i);
-      if (claims[i].link->lock != NULL)
+      claims[i].link = &g_array_index (links, WeftWaitLink, i);
+      if (is_read_by_sleeper (claims[i].link))
         g_hash_table_insert (by_lock, (gpointer) claims[i].link->lock, &claims[i]);
     }
-  if (!weft_timeline_run (diagnosis->timeline, &consumer, 1, error))
+  if (g_hash_table_size (by_lock) > 0 && !weft_timeline_run (diagnosis->timeline, &consumer, 1, error))
     return FALSE;
   *confirmed = !proof.released;
   for (guint i = 0; i < links->len; i++)
-    *confirmed &= claims[i].link->lock == NULL || claims[i].owner == claims[i].link->owner;
+    *confirmed &= !is_read_by_sleeper (claims[i].link) || claims[i].owner == claims[i].link->owner;
   return TRUE;
 }

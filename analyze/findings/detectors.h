@@ -10,7 +10,9 @@
 
 /* It may run the timeline again. */
 gboolean weft_detect_deadlocks (WeftDiagnosis *diagnosis, GError **error);
-/* It leaves the locks of deadlocks alone. */
+/* It comes next. */
+void weft_detect_hangs (WeftDiagnosis *diagnosis);
+/* It leaves the locks of deadlocks and hangs alone. */
 void weft_detect_contention (WeftDiagnosis *diagnosis);
 void weft_detect_spinning (WeftDiagnosis *diagnosis);
 void weft_detect_uneven_work (WeftDiagnosis *diagnosis);

@@ -4,6 +4,7 @@ typedef enum
 {
   WATCH_TURNS,
   WATCH_WAITS,
+  WATCH_GRAPH,
   WATCH_RUN_QUEUE,
   WATCH_MARKS,
   WATCH_CALLS,
@@ -57,6 +58,7 @@ measure (WeftDiagnosis *self, GError **error)
 
   self->turns = weft_turns_new (timeline, &watchers[WATCH_TURNS]);
   self->waits = weft_waits_begin (timeline, &watchers[WATCH_WAITS]);
+  self->graph = weft_wait_graph_begin (timeline, &watchers[WATCH_GRAPH]);
   self->run_queue = weft_run_queue_new (timeline, &watchers[WATCH_RUN_QUEUE]);
   self->marks = weft_marks_new (timeline, &watchers[WATCH_MARKS]);
   self->calls = weft_call_times_new (timeline, &watchers[WATCH_CALLS]);
@@ -71,6 +73,7 @@ measure (WeftDiagnosis *self, GError **error)
     return FALSE;
   self->locks = weft_waits_locks (self->waits);
   self->path = weft_critical_path_new (self->turns, self->summary, self->waits);
+  weft_wait_graph_finish (self->graph, self->waits, self->summary);
   self->span_groups = weft_span_groups_new (timeline, self->marks, self->path, error);
   self->events = self->span_groups != NULL ? weft_events_new (timeline, error) : NULL;
   self->goroutines = self->events != NULL ? weft_goroutines_new (timeline, error) : NULL;
@@ -91,6 +94,7 @@ weft_diagnosis_new (WeftTimeline *timeline, GError **error)
   self->findings = g_ptr_array_new_with_free_func ((GDestroyNotify) weft_finding_free);
   if (!measure (self, error) || !weft_detect_deadlocks (self, error))
     return NULL;
+  weft_detect_hangs (self);
   for (gsize i = 0; i < G_N_ELEMENTS (detectors); i++)
     detectors[i](self);
   weft_detect_among_goroutines (self);
@@ -118,6 +122,7 @@ weft_diagnosis_free (WeftDiagnosis *self)
   weft_marks_free (self->marks);
   weft_critical_path_free (self->path);
   weft_workload_free (self->workload);
+  weft_wait_graph_free (self->graph);
   weft_waits_free (self->waits);
   weft_run_queue_free (self->run_queue);
   weft_turns_free (self->turns);

@@ -24,6 +24,7 @@ struct WeftDiagnosis
   WeftRunQueue *run_queue;
   WeftWaits *waits;
   const WeftLocks *locks; /* those of `waits` */
+  WeftWaitGraph *graph;
   WeftWorkload *workload;
   WeftCriticalPath *path;
   WeftMarks *marks;

@@ -40,7 +40,7 @@ weft_finding_free (WeftFinding *self)
   g_ptr_array_unref (self->threads);
   g_ptr_array_unref (self->culprits);
   g_ptr_array_unref (self->sites);
-  g_clear_pointer (&self->cycle, g_array_unref);
+  g_clear_pointer (&self->chain, g_array_unref);
   g_free (self);
 }
 

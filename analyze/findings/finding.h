@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/goroutines/goroutines.h"
+#include "analyze/graph/wait-for.h"
 #include "analyze/stacks/hot-spot.h"
 #include "analyze/stacks/shares.h"
 #include "analyze/timeline/run-queue.h"
@@ -29,19 +30,10 @@ typedef enum
   WEFT_N_FINDING_KINDS
 } WeftFindingKind;
 
-/* One thread of a deadlock. It waits for a lock that the next one, or after the last the first, holds. */
+/* Also a hang. */
 typedef struct
 {
-  const WeftThread *thread;
-  const WeftCause *cause;
-  gint64 since_ns;
-  const WeftThread *owner; /* that next one; or, in the only link, a thread that exited with the lock held */
-  const WeftLock *lock;    /* NULL when it waits for the owner to end */
-} WeftCycleLink;
-
-typedef struct
-{
-  gint64 since_ns; /* when the cycle closed */
+  gint64 since_ns; /* when the cycle closed, or the first thread got stuck */
   gint64 until_ns;
   const WeftThread *behind; /* one of those that are stuck behind it, or NULL */
   guint n_behind;
@@ -203,7 +195,7 @@ typedef struct
   const WeftGoSite *go_site;
   WeftHotSpot hot;      /* what the culprit runs, where that matters */
   const WeftLock *lock; /* the costliest, or NULL */
-  GArray *cycle;        /* a deadlock's WeftCycleLinks, else NULL */
+  GArray *chain;        /* the WeftWaitLinks of a deadlock or a hang, else NULL */
   union
   {
     WeftGoFinding go;

@@ -38,6 +38,10 @@ typedef struct
   WeftHotSpot hot;
 } WeftLimit;
 
+/* Returns: (transfer full): the WeftWaitLinks that explain a standstill; NULL for another limit, or if it
+ * ended. */
+GArray *weft_standstill_chain (const WeftDiagnosis *diagnosis);
+
 /* Marks the threads of a standstill as stuck. */
 WeftLimit weft_limit_find (const WeftDiagnosis *diagnosis);
 

@@ -24,24 +24,13 @@ listens (const WeftDiagnosis *diagnosis, const WeftCause *cause)
          && (cause->kind == WEFT_KIND_POLL || cause->kind == WEFT_KIND_ASYNC || weft_cause_listens (cause));
 }
 
-/* A timer beside a stuck program changes nothing. But a program whose main thread ticks, or waits only for
- * one that does, runs by the clock. */
+/* Narrows @still to the longest wait of @total. FALSE if that thread shows the program to be alive.
+ * A timer beside a stuck program changes nothing. But where the first thread ticks, or one of those that it
+ * has
+ * @awaited, the program runs by the clock. */
 static gboolean
-is_awaited (const WeftDiagnosis *diagnosis, const WeftThread *thread)
-{
-  const WeftThread *first =
-      ((const WeftThreadTotal *) weft_summary_threads (diagnosis->summary)->pdata[0])->thread;
-  const WeftLastWait *last = weft_waits_last (diagnosis->waits, first);
-
-  return thread == first || (last != NULL && last->owner == thread)
-         || (thread->tid == thread->pid && thread->pid != first->pid
-             && weft_summary_thread (diagnosis->summary, first)->longest.cause != NULL
-             && weft_summary_thread (diagnosis->summary, first)->longest.cause->kind == WEFT_KIND_CHILD);
-}
-
-/* Narrows @still to the longest wait of @total. FALSE if that thread shows the program to be alive. */
-static gboolean
-stands_still (const WeftDiagnosis *diagnosis, const WeftThreadTotal *total, WeftGap *still)
+stands_still (const WeftDiagnosis *diagnosis, const WeftThreadTotal *total, GHashTable *awaited,
+              WeftGap *still)
 {
   const GPtrArray *waits = weft_waits_of_thread (diagnosis->waits, total->thread);
   const WeftWaitTotal *main_wait = waits->len > 0 ? waits->pdata[0] : NULL;
@@ -49,7 +38,7 @@ stands_still (const WeftDiagnosis *diagnosis, const WeftThreadTotal *total, Weft
   if (main_wait == NULL || total->longest.cause == NULL || listens (diagnosis, main_wait->cause))
     return FALSE;
   if (is_ended_by_timers (main_wait) || main_wait->cause->kind == WEFT_KIND_SLEEP)
-    return !is_awaited (diagnosis, total->thread)
+    return !g_hash_table_contains (awaited, total->thread)
            && !WEFT_IS (WEFT_NEGLIGIBLE, total->state_ns[WEFT_STATE_RUNNING],
                         weft_thread_total_watched_ns (total));
   *still =
@@ -57,13 +46,22 @@ stands_still (const WeftDiagnosis *diagnosis, const WeftThreadTotal *total, Weft
   return TRUE;
 }
 
-/* Threads at the end of a chain tell more than those that wait for them. */
-static int
-rank (const WeftSite *site)
+/* A stop explains all the rest. Otherwise the longest chain tells most, and then a wait that is no rest. */
+static guint
+rank (const WeftDiagnosis *diagnosis, const WeftThreadTotal *total)
 {
-  return site->cause->kind == WEFT_KIND_STOPPED     ? 3
-         : site->purpose == WEFT_PURPOSE_DEPENDENCY ? weft_cause_sends (site->cause) * 2
-                                                    : 1 + (site->purpose != WEFT_PURPOSE_IDLE);
+  const WeftCause *cause = total->longest.cause;
+  const WeftWaitLink *link = weft_wait_graph_link (diagnosis->graph, total->thread);
+  const WeftPurpose purpose = weft_waits_purpose (diagnosis->waits, cause);
+  g_autoptr (GArray) chain = NULL;
+
+  if (cause->kind == WEFT_KIND_STOPPED)
+    return G_MAXUINT;
+  chain =
+      link != NULL && link->cause == cause ? weft_wait_graph_chain (diagnosis->graph, total->thread) : NULL;
+  return 3 * (chain != NULL ? chain->len : 1)
+         + (purpose == WEFT_PURPOSE_DEPENDENCY ? weft_cause_sends (cause) * 2
+                                               : 1 + (purpose != WEFT_PURPOSE_IDLE));
 }
 
 /* Any standstill of over half the watched time covers the middle of it. */
@@ -76,6 +74,9 @@ weft_standstill_find (const WeftDiagnosis *diagnosis)
   WeftLimit self = { WEFT_LIMIT_STANDSTILL, .whole_ns = weft_diagnosis_elapsed_ns (diagnosis) };
   WeftGap still = { range->start_ns, range->end_ns };
   g_autoptr (GPtrArray) standing = g_ptr_array_new ();
+  g_autoptr (GHashTable) awaited =
+      weft_wait_graph_awaited (diagnosis->graph, ((const WeftThreadTotal *) totals->pdata[0])->thread);
+  guint best = 0;
 
   for (guint i = 0; i < totals->len; i++)
     {
@@ -85,7 +86,7 @@ weft_standstill_find (const WeftDiagnosis *diagnosis)
         still.begin_ns = MAX (still.begin_ns, total->end_ns);
       else if (total->start_ns > middle_ns)
         still.end_ns = MIN (still.end_ns, total->start_ns);
-      else if (!stands_still (diagnosis, total, &still))
+      else if (!stands_still (diagnosis, total, awaited, &still))
         return (WeftLimit){ 0 };
       else if (total->longest.cause->kind != WEFT_KIND_SLEEP
                && WEFT_IS (WEFT_MOST, total->longest.end_ns - total->longest.start_ns, self.whole_ns))
@@ -99,15 +100,27 @@ weft_standstill_find (const WeftDiagnosis *diagnosis)
   for (guint i = 0; i < standing->len; i++)
     {
       const WeftThreadTotal *total = standing->pdata[i];
-      const WeftSite *site = weft_waits_site (diagnosis->waits, total->longest.cause);
+      const guint own = rank (diagnosis, total);
 
       weft_waits_mark_stuck (diagnosis->waits, total->thread, total->longest.cause);
-      if (self.site == NULL || rank (site) > rank (self.site))
+      if (own > best)
         {
-          self.site = site;
+          best = own;
+          self.site = weft_waits_site (diagnosis->waits, total->longest.cause);
           self.thread = total->thread;
         }
     }
   self.n_threads = standing->len;
   return self;
+}
+
+GArray *
+weft_standstill_chain (const WeftDiagnosis *diagnosis)
+{
+  const WeftThread *thread = diagnosis->limit.kind == WEFT_LIMIT_STANDSTILL ? diagnosis->limit.thread : NULL;
+  const WeftWaitLink *link = weft_wait_graph_link (diagnosis->graph, thread);
+
+  return link != NULL && link->cause == weft_summary_thread (diagnosis->summary, thread)->longest.cause
+             ? weft_wait_graph_chain (diagnosis->graph, thread)
+             : NULL;
 }

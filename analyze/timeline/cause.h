@@ -32,6 +32,8 @@ typedef struct
       guint loops : 1;        /* the poll of an event loop that serves many */
       guint in_task : 1;      /* inside a task that shares its thread with others */
       guint hides_tasks : 1;  /* a scheduler's, whose tasks wait where the kernel does not see them */
+      guint refused : 1;      /* the kernel would not wait for the mutex, so `address` is not the mutex's */
+      guint reported : 1;     /* a language's runtime has named the owner */
     };
     guint flags;
   };

@@ -224,6 +224,24 @@ tell_call_takers (Dispatcher *self, const WeftRecord *record)
     taker->called (taker->data, thread, record);
 }
 
+static void
+tell_holder_takers (Dispatcher *self, const WeftRecord *record)
+{
+  const WeftHolder holder = {
+    .waiter = find_thread (self, record->holder.tid),
+    .thread = record->holder.name == 0 ? find_thread (self, record->holder.pid) : NULL,
+    .pid = (int) MIN (record->holder.pid, G_MAXINT),
+    .name = weft_dictionary_name (self->dictionary, WEFT_NAME_TASK, record->holder.name),
+    .index = (guint) MIN (record->holder.index, G_MAXINT),
+    .count = (guint) MIN (record->holder.count, G_MAXINT),
+    .looked_ns = record->time_ns - (gint64) MIN (record->holder.age_ns, (guint64) record->time_ns),
+  };
+
+  for (const WeftConsumer *taker = self->context->holder_takers; holder.waiter != NULL && taker->held != NULL;
+       taker++)
+    taker->held (taker->data, &holder);
+}
+
 static WeftWaker
 find_waker (Dispatcher *self, const WeftRecord *record)
 {
@@ -351,6 +369,9 @@ take_other (Dispatcher *self, const WeftRecord *record)
       break;
     case WEFT_RECORD_MARK:
       tell_mark_takers (self, record);
+      break;
+    case WEFT_RECORD_HOLDER:
+      tell_holder_takers (self, record);
       break;
     case WEFT_RECORD_CALL_SUMS:
     case WEFT_RECORD_CALL:

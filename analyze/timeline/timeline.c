@@ -202,6 +202,7 @@ weft_timeline_run (WeftTimeline *self, const WeftConsumer *consumers, guint n_co
   g_autofree WeftConsumer *wakes = g_new0 (WeftConsumer, n_consumers + 1);
   g_autofree WeftConsumer *marks = g_new0 (WeftConsumer, n_consumers + 1);
   g_autofree WeftConsumer *calls = g_new0 (WeftConsumer, n_consumers + 1);
+  g_autofree WeftConsumer *holders = g_new0 (WeftConsumer, n_consumers + 1);
   const WeftTrackContext context = {
     .causes = self->causes,
     .cores = self->cores,
@@ -211,13 +212,15 @@ weft_timeline_run (WeftTimeline *self, const WeftConsumer *consumers, guint n_co
     .wake_takers = wakes,
     .mark_takers = marks,
     .call_takers = calls,
+    .holder_takers = holders,
     .from_ns = self->from_ns,
     .to_ns = self->to_ns,
     .refusal = &self->refusal,
     .sees_wakes = weft_recording_number (self->recording, WEFT_PROPERTY_WAKEUPS) != 0,
   };
 
-  for (guint i = 0, n_spans = 0, n_samples = 0, n_blocks = 0, n_wakes = 0, n_marks = 0, n_calls = 0;
+  for (guint i = 0, n_spans = 0, n_samples = 0, n_blocks = 0, n_wakes = 0, n_marks = 0, n_calls = 0,
+             n_holders = 0;
        i < n_consumers; i++)
     {
       if (consumers[i].span != NULL)
@@ -232,6 +235,8 @@ weft_timeline_run (WeftTimeline *self, const WeftConsumer *consumers, guint n_co
         marks[n_marks++] = consumers[i];
       if (consumers[i].called != NULL)
         calls[n_calls++] = consumers[i];
+      if (consumers[i].held != NULL)
+        holders[n_holders++] = consumers[i];
     }
   weft_cores_rewind (self->cores);
   return weft_dispatch (self->recording, self->threads, &context, self->watcher, error);

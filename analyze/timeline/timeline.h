@@ -49,8 +49,10 @@ typedef struct
   WeftPast past;            /* of a recorded thread, as it acted */
 } WeftWaker;
 
-/* Whether the wake-up is a signal or the end of a process, which takes a thread out of a futex and releases
- * nothing. Other waits may well be ended by a signal on purpose. */
+/* Whether the wake-up is a signal, or the end of the waker's process. */
+gboolean weft_waker_signals (const WeftWaker *waker);
+/* Whether the wake-up is a signal or the end of a process, which takes a thread out of a futex or a file lock
+ * and releases nothing. Other waits may well be ended by a signal on purpose. */
 gboolean weft_waker_interrupts (const WeftWaker *waker, const WeftCause *cause);
 
 /* A stretch of one state, cut to the filter's range. A thread's spans come in order and tile its life
@@ -81,6 +83,18 @@ typedef struct
   gint64 time_ns;
 } WeftOpenWait;
 
+/* One of the `count` processes that could end the present wait of a thread. The first has index 0. */
+typedef struct
+{
+  const WeftThread *waiter;
+  const WeftThread *thread; /* its main thread; NULL if it is not recorded */
+  int pid;
+  const char *name; /* only then; may be NULL */
+  guint index;
+  guint count;
+  gint64 looked_ns;
+} WeftHolder;
+
 /* Any function may be NULL. They are called for selected threads only, each span when it has ended. */
 typedef struct
 {
@@ -96,6 +110,8 @@ typedef struct
   void (*marked) (gpointer data, const WeftThread *thread, const WeftRecord *record);
   /* Each record of Trace mode, whatever the range, since it tells of earlier times. */
   void (*called) (gpointer data, const WeftThread *thread, const WeftRecord *record);
+  /* Whatever the range. */
+  void (*held) (gpointer data, const WeftHolder *holder);
 } WeftConsumer;
 
 /* Finds the threads. An empty time range, or a filter that matches no thread, is an error that says what

@@ -15,6 +15,7 @@ typedef struct
   const WeftConsumer *wake_takers;
   const WeftConsumer *mark_takers;
   const WeftConsumer *call_takers;
+  const WeftConsumer *holder_takers;
   gint64 from_ns;
   gint64 to_ns;
   GError **refusal; /* a consumer sets it to end the run */

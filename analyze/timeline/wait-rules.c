@@ -206,6 +206,13 @@ weft_wait_rules_classify (const WeftWaitRules *self, const WeftWaitFacts *facts)
   class.cause.flags = said.flags;
   class.owned = class.owned && is_trusted;
   class.cause.has_owner = class.cause.writes && sure.has_owner;
+  if ((facts->operation & WEFT_OPERATION_PARKED) != 0 && is_trusted && facts->state == WEFT_SCHED_SLEEPING)
+    class = (WeftWaitClass){ .cause = { WEFT_KIND_MUTEX, .refused = TRUE } };
+  if ((facts->operation & WEFT_OPERATION_OWNER_REPORTED) != 0 && facts->state == WEFT_SCHED_SLEEPING)
+    {
+      class.owned = class.cause.reported = TRUE;
+      class.cause.purpose = class.cause.kind != WEFT_KIND_JOIN ? WEFT_PURPOSE_LOCK : class.cause.purpose;
+    }
   add_facts (&class.cause, facts);
   return class;
 }

@@ -21,14 +21,21 @@ stack_sends_signal (const WeftStack *stack)
 }
 
 gboolean
-weft_waker_interrupts (const WeftWaker *waker, const WeftCause *cause)
+weft_waker_signals (const WeftWaker *waker)
 {
   static const char *const calls[] = {
     "exit_group",        "kill",   "tkill",    "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo",
     "pidfd_send_signal", "execve", "execveat", NULL
   };
 
-  if (cause->address == 0)
-    return FALSE;
   return waker->syscall != NULL ? g_strv_contains (calls, waker->syscall) : stack_sends_signal (waker->stack);
+}
+
+gboolean
+weft_waker_interrupts (const WeftWaker *waker, const WeftCause *cause)
+{
+  /* A process lets go of its file locks as it ends, and may at an exec. */
+  if (cause->kind == WEFT_KIND_FILE_LOCK)
+    return waker->syscall != NULL && !g_str_has_prefix (waker->syscall, "ex") && weft_waker_signals (waker);
+  return cause->address != 0 && weft_waker_signals (waker);
 }

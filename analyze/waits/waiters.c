@@ -292,6 +292,17 @@ set_owner (WeftQueue *queue, const WeftThread *owner, gint64 time_ns)
   queue->owner_ns = time_ns;
 }
 
+static inline gint64
+find_first_try (const WeftLastWait *last, const WeftOpenWait *wait)
+{
+  const gboolean is_retry =
+      last->timed_out && last->cause == wait->cause
+      && weft_is_futile (wait->since_ns - last->until_ns, last->until_ns - last->since_ns);
+
+  return is_retry || (last->cause != NULL && last->since_ns == wait->since_ns) ? last->first_ns
+                                                                               : wait->since_ns;
+}
+
 static void
 on_blocked (gpointer data, const WeftOpenWait *wait)
 {
@@ -310,7 +321,8 @@ on_blocked (gpointer data, const WeftOpenWait *wait)
   if (wait->cause->stack->n_frames > 0 || wait->owner != NULL || waiter->last.since_ns == wait->since_ns
       || waiter->last.cause == NULL)
     {
-      waiter->last = (WeftLastWait){ wait->cause, wait->owner, wait->since_ns, wait->thread->end_ns };
+      waiter->last = (WeftLastWait){ wait->cause, wait->owner, wait->since_ns, wait->thread->end_ns,
+                                     .first_ns = find_first_try (&waiter->last, wait) };
       waiter->last_queue = queue;
     }
 
@@ -323,12 +335,32 @@ on_blocked (gpointer data, const WeftOpenWait *wait)
     enqueue (self, waiter, queue, wait->since_ns);
 }
 
+/* It matters only if the thread exits next. The end of another process releases what that held. */
+static gboolean
+may_kill (const WeftWaker *waker, const WeftThread *thread, const WeftCause *cause)
+{
+  if (waker->thread != NULL)
+    return weft_waker_signals (waker)
+           && (waker->thread->pid == thread->pid || g_strcmp0 (waker->syscall, "exit_group") != 0);
+  return waker->source == WEFT_WAKER_PROCESS
+         || (waker->source == WEFT_WAKER_INTERRUPT && !cause->timed && !weft_cause_is_own_delay (cause));
+}
+
 static void
 on_woken (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftWaker *waker)
 {
   WeftWaiters *self = data;
   Waiter *waiter = &self->waiters[thread->index];
 
+  if (time_ns - waiter->last.since_ns >= WEFT_FLOOR_NS && time_ns < waiter->last.until_ns)
+    {
+      const WeftCause *cause = waiter->last.cause;
+
+      waiter->last.was_killed = may_kill (waker, thread, cause);
+      waiter->last.timed_out =
+          waker->source == WEFT_WAKER_INTERRUPT && cause->timed
+          && (cause->purpose == WEFT_PURPOSE_LOCK || weft_kind_class (cause->kind) == WEFT_CLASS_LOCK);
+    }
   waiter->last.until_ns = MIN (waiter->last.until_ns, time_ns);
   if (waiter->phase == PHASE_ASLEEP)
     wake (self, thread, time_ns, waker);
@@ -476,7 +508,7 @@ weft_waiters_last_wait (const WeftWaiters *self, const WeftThread *thread, WeftL
 
   *wait = waiter->last;
   /* A lock that others slept on after this wait had ended was still in use, perhaps by this thread. */
-  if (waiter->last_queue != NULL)
+  if (waiter->last_queue != NULL && !wait->cause->reported)
     wait->owner = waiter->last_queue->owner_ns <= wait->until_ns ? waiter->last_queue->owner : NULL;
-  return wait->cause != NULL && weft_kind_state (wait->cause->kind) == WEFT_STATE_SYNC;
+  return wait->cause != NULL;
 }

@@ -40,6 +40,7 @@ static void
 add_thread (WeftWaits *self, const WeftThreadTotal *total, gboolean is_imported)
 {
   const WeftThread *thread = total->thread;
+  const WeftRecording *recording = weft_timeline_recording (self->timeline);
   const GArray *samples = weft_turns_samples (self->turns, thread);
   const gint64 running_ns = total->state_ns[WEFT_STATE_RUNNING];
   WeftThreadFacts *facts = &self->threads[thread->index];
@@ -49,6 +50,10 @@ add_thread (WeftWaits *self, const WeftThreadTotal *total, gboolean is_imported)
   facts->dozes = is_imported && !WEFT_IS (WEFT_NEGLIGIBLE, running_ns, weft_thread_total_watched_ns (total));
   if (weft_waiters_last_wait (self->waiters, thread, &last) && thread->end_ns - last.until_ns <= DYING_NS)
     facts->last = last;
+  /* An attached thread that is woken just before the end lives on. */
+  if (thread->end_ns == weft_recording_duration_ns (recording)
+      && weft_recording_number (recording, WEFT_PROPERTY_ATTACHED) != 0)
+    facts->last.was_killed = FALSE;
   for (guint i = 0; samples != NULL && i < samples->len; i++)
     {
       const WeftTimedSample *sample = &g_array_index (samples, WeftTimedSample, i);

@@ -10,7 +10,7 @@ typedef struct WeftWaits WeftWaits;
 typedef struct WeftLocks WeftLocks;
 typedef struct WeftSpins WeftSpins;
 
-/* A wait for a lock or a thread that its thread never got past: it outlasts the recording, or the thread's
+/* A wait that its thread never got past: it outlasts the recording, or the thread's
  * exit follows at once. The times ignore the filter's range. */
 typedef struct
 {
@@ -18,6 +18,9 @@ typedef struct
   const WeftThread *owner; /* of the lock, or the joined thread; NULL if unknown */
   gint64 since_ns;
   gint64 until_ns;
+  gboolean was_killed; /* as far as the wake-up of a long wait tells */
+  gboolean timed_out;
+  gint64 first_ns; /* `since_ns`, or for a lock that it tries again at each timeout, that of the first try */
 } WeftLastWait;
 
 /* Fills in @consumer, which must watch the run that makes the summary. */

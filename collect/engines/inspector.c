@@ -2,6 +2,7 @@
 
 #include <asm/unistd.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
 
 #include "collect/kernel/clock.h"
@@ -164,6 +165,34 @@ read_stack (WeftInspector *self, WeftTask *task, const WeftRegisters *registers,
                              : weft_stacks_intern (self->context->stacks, task->process->space, &backtrace);
 }
 
+/* Whether the futex word lies below the return address into the caller of the library that waits. glibc
+ * sleeps for ever on such a word when the kernel refuses it a priority-inheriting mutex as a deadlock. */
+static gboolean
+is_parked (WeftInspector *self, const WeftTask *task, const WeftSighting *sighting)
+{
+  const WeftAddressSpace *space = task->process->space;
+  const guint64 sp = sighting->registers.values[WEFT_REGISTER_SP];
+  const guint64 depth = sighting->arguments[0] - sp;
+  const WeftRegion *library = weft_address_space_find (space, sighting->registers.pc);
+  WeftStackCopy copy = { sp, self->copy, 0 };
+  WeftBacktrace backtrace;
+  guint n_inside = 0;
+
+  if (depth >= FIRST_COPY_BYTES || (sighting->arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET
+      || (guint32) sighting->arguments[2] != 0 || sighting->arguments[3] != 0)
+    return FALSE;
+  copy.size = read_memory (self, task, sp, self->copy, FIRST_COPY_BYTES);
+  weft_unwind (space, &sighting->registers, &copy, &backtrace);
+  while (n_inside < backtrace.depth
+         && weft_address_space_find (space, backtrace.addresses[n_inside]) == library)
+    n_inside++;
+  if (n_inside == backtrace.depth || n_inside < 2)
+    return FALSE;
+  copy.size = MIN (copy.size, depth);
+  weft_unwind (space, &sighting->registers, &copy, &backtrace);
+  return backtrace.depth == n_inside;
+}
+
 /* The distance from a thread's state back to its id is glibc's secret. But the id lies two words before the
  * head of the thread's robust list, which points at itself while it is empty. */
 static pid_t
@@ -231,6 +260,8 @@ describe (WeftInspector *self, WeftTask *task, const WeftSighting *sighting)
     read_memory (self, task, weft_call_owner_address (&call), &call.mutex_owner, sizeof call.mutex_owner);
   else if (call.number == __NR_futex && weft_call_may_await_state (&call))
     call.joined = read_joined (self, task, call.arguments[0]);
+  else if (call.number == __NR_futex)
+    call.is_parked = is_parked (self, task, sighting);
   else if (call.number == WEFT_CALL_FUTEX_WAITV)
     read_memory (self, task, call.arguments[0] + WAITV_ADDRESS_OFFSET, &call.first_word,
                  sizeof call.first_word);
@@ -279,8 +310,8 @@ parse_call (char *text, WeftSighting *sighting)
     sighting->call = WEFT_CALL_UNKNOWN;
 }
 
-static void
-inspect (WeftInspector *self, WeftTask *task)
+void
+weft_inspector_look (WeftInspector *self, WeftTask *task)
 {
   WeftSighting sighting = { .begin_ns = weft_now_ns () };
   WeftProcStat stat;
@@ -319,7 +350,7 @@ inspect_or_postpone (WeftInspector *self, WeftTask *task)
   gint64 retry_ns;
 
   weft_files_take_retry_ns (self->context->files);
-  inspect (self, task);
+  weft_inspector_look (self, task);
   retry_ns = weft_files_take_retry_ns (self->context->files);
   if (retry_ns == 0)
     return;
@@ -340,7 +371,7 @@ inspect_postponed (WeftInspector *self, gint64 end_ns)
 
       g_hash_table_iter_remove (&iter);
       if (task != NULL && weft_task_is_blocked (task))
-        inspect (self, task);
+        weft_inspector_look (self, task);
     }
 }
 

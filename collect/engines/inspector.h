@@ -25,6 +25,8 @@ void weft_inspector_free (WeftInspector *self);
 
 /* Adds the stack and the object of its wait to what someone else saw of a thread. */
 void weft_inspector_add (WeftInspector *self, WeftTask *task, const WeftSighting *sighting);
+/* Looks at one thread now, however well its wait is described. */
+void weft_inspector_look (WeftInspector *self, WeftTask *task);
 /* Looks at threads in an unknown state, and at waits older than @min_wait_ns, for up to @budget_ns. TRUE when
  * none is left. */
 gboolean weft_inspector_run (WeftInspector *self, gint64 min_wait_ns, gint64 budget_ns);

@@ -1,6 +1,7 @@
 collect_sources += files(
   'cgroups.c',
   'freezer.c',
+  'holders.c',
   'job.c',
   'kernel-chain.c',
   'members.c',

@@ -366,19 +366,32 @@ weft_sockets_take_retry_ns (WeftSockets *self)
   return retry_ns;
 }
 
-/* A unix socket keeps no history: once its peer has read a request, nothing tells of that. */
-static guint
-ask_unix_turn (guint64 inode)
+/* It has no name. */
+static UnixSocket
+look_at_unix_socket (guint64 inode)
 {
   const int netlink = socket (AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
   UnixSocket own = { 0 };
 
   if (netlink < 0)
-    return 0;
+    return own;
   ask_unix_socket (netlink, (guint32) inode, &own);
   close (netlink);
-  g_free (own.name);
-  return own.has_unread_output ? WEFT_WATCH_AWAITS_REPLY : 0;
+  g_clear_pointer (&own.name, g_free);
+  return own;
+}
+
+guint64
+weft_sockets_unix_peer (guint64 inode)
+{
+  return look_at_unix_socket (inode).peer;
+}
+
+/* A unix socket keeps no history: once its peer has read a request, nothing tells of that. */
+static guint
+ask_unix_turn (guint64 inode)
+{
+  return look_at_unix_socket (inode).has_unread_output ? WEFT_WATCH_AWAITS_REPLY : 0;
 }
 
 guint

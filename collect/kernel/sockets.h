@@ -33,6 +33,9 @@ char *weft_sockets_format_ip (const char *protocol, int family, const void *loca
  * @address. */
 char *weft_sockets_format_unix (const char *address, gsize size, guint64 inode);
 
+/* The inode of the socket at the other end; 0 if it has none, or is no unix socket of our network namespace.
+ */
+guint64 weft_sockets_unix_peer (guint64 inode);
 /* Whether a unix socket's address was chosen by a program, and not by the kernel's autobind. */
 gboolean weft_sockets_is_chosen_address (const char *address, gsize size);
 /* For a unix socket that has a peer. An accepted one shares the address of its listener. */

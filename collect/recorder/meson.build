@@ -10,6 +10,7 @@ collect_sources += files(
   'intake.c',
   'labeler.c',
   'launch.c',
+  'long-waits.c',
   'lookup.c',
   'permit.c',
   'preload.c',

@@ -117,6 +117,7 @@ look_at_targets (WeftRecorder *self, gint64 time_ns)
   weft_markers_search (self->markers, time_ns);
   weft_cpu_poller_step (self->poller, time_ns);
   weft_inspector_run (self->inspector, INSPECT_AFTER_NS, INSPECT_BUDGET_NS);
+  weft_long_waits_step (self->long_waits, time_ns);
 }
 
 void
@@ -203,6 +204,7 @@ weft_recorder_work (WeftRecorder *self, GError **error)
     {
       self->keyframe_ns = time_ns;
       weft_tasks_keyframe (context->tasks, time_ns);
+      weft_long_waits_restate (self->long_waits, time_ns);
       weft_flight_after_keyframe (self->flight, time_ns);
     }
   return TRUE;

@@ -10,6 +10,7 @@
 #include "collect/recorder/disk-budget.h"
 #include "collect/recorder/flight.h"
 #include "collect/recorder/labeler.h"
+#include "collect/recorder/long-waits.h"
 #include "collect/recorder/trigger.h"
 
 struct WeftRecorder
@@ -19,6 +20,7 @@ struct WeftRecorder
   gpointer source;
   WeftHotplug *hotplug;
   WeftInspector *inspector;
+  WeftLongWaits *long_waits;
   WeftLabeler *labeler;
   WeftMarkers *markers;
   WeftCallSource *calls; /* NULL outside Trace mode */

@@ -121,6 +121,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
     return NULL;
   self->hotplug = weft_hotplug_new (context, self->ops, self->source);
   self->inspector = weft_inspector_new (context);
+  self->long_waits = weft_long_waits_new (context, self->inspector, settings->stalls.length_ns);
   self->labeler = weft_labeler_new (context, self->ops, self->source);
   self->calls = settings->mode == WEFT_MODE_TRACE ? weft_call_source_new (context) : NULL;
   self->markers = weft_markers_new (context, self->calls);
@@ -160,6 +161,7 @@ weft_recorder_free (WeftRecorder *self)
   weft_markers_free (self->markers);
   weft_call_source_free (self->calls);
   weft_cpu_poller_free (self->poller);
+  weft_long_waits_free (self->long_waits);
   weft_inspector_free (self->inspector);
   weft_orderer_free (self->context.orderer);
   weft_files_free (self->context.files);
@@ -265,6 +267,7 @@ write_source_limits (WeftRecorder *self, WeftWriter *writer)
   if (self->calls != NULL)
     weft_call_source_write_limits (self->calls);
   weft_inspector_finish (self->inspector);
+  weft_long_waits_write_limits (self->long_waits, writer);
   self->context.writer = own;
   weft_runtimes_write_limits (self->context.runtimes, writer);
   weft_jits_write_limits (self->context.jits, writer);

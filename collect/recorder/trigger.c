@@ -215,13 +215,15 @@ end_snapshot (WeftTrigger *self, GError **error)
 
 /* One snapshot shows all the stalls that there are, as the two sides of a deadlock. */
 static void
-judge_candidates (WeftTrigger *self, gboolean may_save)
+judge_candidates (WeftTrigger *self, gboolean may_save, gboolean may_wait)
 {
   const gboolean has_names = weft_stacks_settle (self->recorder->context.stacks, FALSE);
   g_autoptr (GError) error = NULL;
+  const gint64 seen_ns = g_array_index (self->candidates, Candidate, 0).seen_ns;
+  const gboolean has_holders = !may_wait || weft_long_waits_has_reached (self->recorder->long_waits, seen_ns);
   const Candidate *first = NULL;
 
-  if (!has_names && weft_now_ns () - g_array_index (self->candidates, Candidate, 0).seen_ns < MAX_NAMING_NS)
+  if (!(has_names && has_holders) && weft_now_ns () - seen_ns < MAX_NAMING_NS)
     return;
   for (guint i = 0; i < self->candidates->len && first == NULL; i++)
     {
@@ -270,7 +272,7 @@ weft_trigger_step (WeftTrigger *self)
       weft_tasks_find_long_waits (context->tasks, time_ns);
     }
   if (self->candidates->len > 0)
-    judge_candidates (self, is_ready);
+    judge_candidates (self, is_ready, is_ready);
 }
 
 static void
@@ -291,7 +293,7 @@ weft_trigger_finish (WeftTrigger *self)
   weft_stacks_finish (context->stacks);
   weft_tasks_find_long_waits (context->tasks, weft_orderer_time_ns (context->orderer));
   if (self->candidates->len > 0)
-    judge_candidates (self, may_save (self));
+    judge_candidates (self, may_save (self), FALSE);
   await_snapshot (self);
   if (self->n_missed == 0)
     return;

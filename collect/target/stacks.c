@@ -102,8 +102,10 @@ static guint32
 locate (WeftStacks *self, WeftModule *module, guint64 offset, gboolean is_data)
 {
   gboolean is_new;
-  const guint32 location = weft_definitions_location (self->definitions, weft_stacks_module (self, module),
-                                                      offset, is_data, &is_new);
+  const guint32 id = weft_stacks_module (self, module);
+  const guint32 location = !is_data && module != NULL && weft_module_is_signal_return (module, offset + 1)
+                               ? weft_definitions_signal_return (self->definitions, id, offset, &is_new)
+                               : weft_definitions_location (self->definitions, id, offset, is_data, &is_new);
 
   if (!is_new || module == NULL)
     return location;

@@ -151,7 +151,7 @@ describe_futex (WeftWaits *self, const WeftTask *task, const WeftCall *call, Wef
   const guint32 value = (guint32) call->arguments[2];
   const gboolean is_wait = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
 
-  wait->fields.operation = operation;
+  wait->fields.operation = operation | (call->is_parked ? WEFT_OPERATION_PARKED : 0);
   describe_word (self, task, call->arguments[0], wait);
   if (weft_call_may_await_state (call))
     {

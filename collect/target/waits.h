@@ -22,6 +22,7 @@ typedef struct
   guint64 first_word; /* of a futex_waitv */
   gboolean seen_live; /* the last three were looked for while the thread was in the call */
   pid_t joined;       /* from the descriptor of a thread whose state is the futex word */
+  gboolean is_parked; /* see WEFT_OPERATION_PARKED */
   gboolean continues; /* the thread's previous wait was in this very call */
   guint watch;        /* WeftWatchFacts */
 } WeftCall;

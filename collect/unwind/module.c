@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "collect/symbols/go-table.h"
+#include "collect/unwind/machine-code.h"
 
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
@@ -259,6 +260,12 @@ char *
 weft_module_segments (const WeftModule *self)
 {
   return self->image != NULL ? weft_image_segments (self->image) : NULL;
+}
+
+gboolean
+weft_module_is_signal_return (const WeftModule *self, guint64 offset)
+{
+  return self->image != NULL && weft_code_is_signal_return (self->image, offset);
 }
 
 gboolean

@@ -25,6 +25,8 @@ const char *weft_module_build_id (const WeftModule *self);
 char *weft_module_segments (const WeftModule *self);
 /* Whether the Go toolchain linked it. */
 gboolean weft_module_is_go (const WeftModule *self);
+/* Whether a signal handler returns to @offset. */
+gboolean weft_module_is_signal_return (const WeftModule *self, guint64 offset);
 /* FALSE when the mapped file could not be opened, so its code has neither names nor unwind rules. */
 gboolean weft_module_is_readable (const WeftModule *self);
 /* Returns: (transfer none): NULL unless it is readable. It is for the thread that records. */

@@ -33,19 +33,10 @@ static WeftLastWait
 find_last_wait (const WeftDiagnosis *diagnosis, const WeftThread *thread)
 {
   const WeftLastWait *last = weft_waits_last (diagnosis->waits, thread);
+  const WeftWaitLink *link = weft_wait_graph_link (diagnosis->graph, thread);
 
-  for (guint i = 0; i < diagnosis->findings->len && weft_waits_is_stuck (diagnosis->waits, thread); i++)
-    {
-      const GArray *cycle = ((const WeftFinding *) diagnosis->findings->pdata[i])->cycle;
-
-      for (guint k = 0; cycle != NULL && k < cycle->len; k++)
-        {
-          const WeftCycleLink *link = &g_array_index (cycle, WeftCycleLink, k);
-
-          if (link->thread == thread)
-            return (WeftLastWait){ link->cause, link->owner, link->since_ns };
-        }
-    }
+  if (link != NULL && link->tie != WEFT_TIE_UNOWNED && weft_waits_is_stuck (diagnosis->waits, thread))
+    return (WeftLastWait){ link->cause, link->owner, link->since_ns };
   return last != NULL ? *last : (WeftLastWait){ 0 };
 }
 
@@ -164,16 +155,16 @@ write_threads (const Writer *self, const char *name, const GPtrArray *threads)
 static void
 write_evidence (Writer *self, const WeftFinding *finding, WeftWords *words)
 {
-  for (guint i = 0; finding->cycle != NULL && i < MIN (finding->cycle->len, MAX_CYCLE_LINKS); i++)
+  for (guint i = 0; finding->chain != NULL && i < MIN (finding->chain->len, MAX_CYCLE_LINKS); i++)
     {
-      const WeftCycleLink *link = &g_array_index (finding->cycle, WeftCycleLink, i);
+      const WeftWaitLink *link = &g_array_index (finding->chain, WeftWaitLink, i);
 
-      write_exhibit (self, weft_say_kept (words, weft_deadlock_phrase_link (link, FALSE)), link->cause->stack,
+      write_exhibit (self, weft_say_kept (words, weft_link_phrase (link, FALSE)), link->cause->stack,
                      OWN_FRAME, link->thread);
     }
   if (finding->hot.stack != NULL)
     write_exhibit (self, "The CPU time goes to", finding->hot.stack, (int) finding->hot.frame, NULL);
-  for (guint i = 0; finding->cycle == NULL && i < MIN (finding->sites->len, MAX_EXHIBITS); i++)
+  for (guint i = 0; finding->chain == NULL && i < MIN (finding->sites->len, MAX_EXHIBITS); i++)
     {
       const WeftSite *site = finding->sites->pdata[i];
       const WeftWaitTotal *wait = site->waits->pdata[0];
@@ -197,7 +188,7 @@ write_finding (Writer *self, gconstpointer item)
   write_threads (self, "threads", finding->threads);
   write_threads (self, "culprits", finding->culprits);
   fprintf (self->out, "\"from\":%" PRId64 ",\"to\":%" PRId64 ",\"lock\":%d,", finding->from_ns,
-           finding->to_ns, weft_catalog_lock (self->catalog, finding->cycle == NULL ? finding->lock : NULL));
+           finding->to_ns, weft_catalog_lock (self->catalog, finding->chain == NULL ? finding->lock : NULL));
   begin_exhibits (self);
   write_evidence (self, finding, words);
   fputc (']', self->out);

@@ -140,17 +140,20 @@ weft_json_write_path_thread (WeftJson *self, gconstpointer item)
 }
 
 static void
-write_cycle (WeftJson *self, const GArray *links)
+write_chain (WeftJson *self, const char *name, const GArray *links)
 {
-  fputs ("\"cycle\":[", self->out);
+  fprintf (self->out, "\"%s\":[", name);
   for (guint i = 0; i < links->len; i++)
     {
-      const WeftCycleLink *link = &g_array_index (links, WeftCycleLink, i);
+      const WeftWaitLink *link = &g_array_index (links, WeftWaitLink, i);
+      g_autofree char *owner = link->owner != NULL && link->tie != WEFT_TIE_UNOWNED
+                                   ? g_strdup_printf ("%d", link->owner->tid)
+                                   : NULL;
 
-      fprintf (self->out, "%s{\"tid\":%d,\"kind\":\"%s\",\"lock\":%s,\"owner\":%d,\"since_ns\":%" PRId64 ",",
+      fprintf (self->out, "%s{\"tid\":%d,\"kind\":\"%s\",\"lock\":%s,\"owner\":%s,\"since_ns\":%" PRId64 ",",
                i > 0 ? "," : "", link->thread->tid, weft_kind_name (link->cause->kind),
-               weft_json_text (self, link->lock != NULL ? link->lock->name : NULL), link->owner->tid,
-               link->since_ns);
+               weft_json_text (self, link->lock != NULL ? link->lock->name : NULL),
+               owner != NULL ? owner : "null", link->since_ns);
       weft_json_write_stack (self, link->cause->stack);
       fputc ('}', self->out);
     }
@@ -187,8 +190,8 @@ weft_json_write_finding (WeftJson *self, gconstpointer item)
   fprintf (self->out, "{\"kind\":\"%s\",", weft_finding_kind_name (finding->kind));
   weft_json_write_member (self->out, "title", title);
   weft_json_write_member (self->out, "message", message);
-  if (finding->cycle != NULL)
-    write_cycle (self, finding->cycle);
+  if (finding->chain != NULL)
+    write_chain (self, finding->kind == WEFT_FINDING_DEADLOCK ? "cycle" : "chain", finding->chain);
   weft_json_write_member (self->out, "advice", words->advice);
   weft_json_write_member (self->out, "object", words->object);
   weft_json_write_gain (self->out, "speedup", &finding->gain);

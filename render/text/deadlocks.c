@@ -1,4 +1,4 @@
-/* Each thread of a deadlock, with its lock, that lock's owner and its whole stack. */
+/* Each thread of a deadlock or a hang, with its lock, that lock's owner and its whole stack. */
 #include "analyze/stacks/call-site.h"
 #include "render/text/sections.h"
 #include "render/words/findings.h"
@@ -20,10 +20,10 @@ phrase_frame (const WeftFrame *frame)
 }
 
 static void
-add_link (const WeftDocument *document, const WeftCycleLink *link)
+add_link (const WeftDocument *document, const WeftWaitLink *link)
 {
   const WeftStack *stack = link->cause->stack;
-  g_autofree char *text = weft_deadlock_phrase_link (link, FALSE);
+  g_autofree char *text = weft_link_phrase (link, FALSE);
   g_autoptr (GArray) rows = weft_tree_new ();
 
   for (guint i = 0; i < MIN (stack->n_frames, MAX_FRAMES); i++)
@@ -39,13 +39,15 @@ weft_report_add_deadlocks (const WeftReport *report)
 {
   for (guint i = 0; i < report->diagnosis->findings->len; i++)
     {
-      const GArray *links = ((const WeftFinding *) report->diagnosis->findings->pdata[i])->cycle;
+      const WeftFinding *finding = report->diagnosis->findings->pdata[i];
+      const GArray *links = finding->chain;
 
       if (links == NULL)
         continue;
-      weft_document_add (report->document, WEFT_PROSE_HEADING, "Deadlocked threads");
+      weft_document_add (report->document, WEFT_PROSE_HEADING,
+                         finding->kind == WEFT_FINDING_DEADLOCK ? "Deadlocked threads" : "Hung threads");
       for (guint k = 0; k < MIN (links->len, MAX_LINKS); k++)
-        add_link (report->document, &g_array_index (links, WeftCycleLink, k));
+        add_link (report->document, &g_array_index (links, WeftWaitLink, k));
       weft_document_add_remainder (report->document, links->len - MIN (links->len, MAX_LINKS), "more thread",
                                    "more threads");
     }

@@ -63,17 +63,24 @@ write_waits (WeftWords *self, const WeftDiagnosis *diagnosis)
 {
   const WeftLimit *limit = &diagnosis->limit;
   const WeftSite *site = limit->site;
-  const gboolean is_peer = site->purpose == WEFT_PURPOSE_PEER;
+  const WeftWaitLink *link =
+      weft_wait_graph_link (diagnosis->graph, ((const WeftWaitTotal *) site->waits->pdata[0])->thread);
+  const gboolean is_tied = link != NULL && link->cause == site->cause && link->tie != WEFT_TIE_NONE;
+  const gboolean is_inside = is_tied && link->tie == WEFT_TIE_PROCESS;
+  const gboolean is_peer = site->purpose == WEFT_PURPOSE_PEER && !is_inside;
 
   self->headline = weft_say (self, "No verdict: %s of the working time goes on %s",
                              weft_say_share (self, (double) limit->part_ns, (double) limit->whole_ns),
-                             is_peer ? "waiting for a program that was not recorded"
+                             is_peer     ? "waiting for a program that was not recorded"
+                             : is_inside ? "waiting for another of its processes"
                              : site->purpose == WEFT_PURPOSE_BACKOFF ? "sleeping in the middle of jobs"
                                                                      : "waits that Weft cannot explain");
   weft_words_add (self, "Most of all, %s %s%s: %s, %s in all.",
                   weft_say_thread (self, ((const WeftWaitTotal *) site->waits->pdata[0])->thread),
                   weft_say_waiting (self, site->cause), weft_say_in (self, site->cause->stack),
                   weft_say_count (self, site->count, "wait"), weft_say_time (self, (double) site->total_ns));
+  if (is_tied)
+    weft_words_add (self, "At the end, %s.", weft_say_kept (self, weft_link_phrase (link, FALSE)));
   self->advice = is_peer ? "Record the program at the other end as well." : NULL;
 }
 

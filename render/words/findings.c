@@ -6,7 +6,7 @@ static const struct
   void (*write) (WeftWords *self, const WeftFinding *finding);
 } kinds[WEFT_N_FINDING_KINDS] = {
   [WEFT_FINDING_DEADLOCK] = { "Deadlock", weft_write_deadlock },
-  [WEFT_FINDING_HANG] = { "Hang", weft_write_deadlock },
+  [WEFT_FINDING_HANG] = { "Hang", weft_write_hang },
   [WEFT_FINDING_LOCK_CONTENTION] = { "Lock contention", weft_write_contention },
   [WEFT_FINDING_LOCK_CONVOY] = { "Lock convoy", weft_write_contention },
   [WEFT_FINDING_SPINNING] = { "Spinning", weft_write_spinning },

@@ -140,6 +140,7 @@ write_standstill (WeftWords *self, const WeftDiagnosis *diagnosis)
 {
   const WeftLimit *limit = &diagnosis->limit;
   const WeftCause *cause = weft_summary_thread (diagnosis->summary, limit->thread)->longest.cause;
+  g_autoptr (GArray) chain = weft_standstill_chain (diagnosis);
   const char *length = weft_say_time (self, (double) MIN (limit->part_ns, limit->whole_ns));
   const char *elapsed = weft_say_time (self, (double) limit->whole_ns);
 
@@ -156,8 +157,11 @@ write_standstill (WeftWords *self, const WeftDiagnosis *diagnosis)
                                    : "Continue it with `kill -CONT` or from its debugger, and record again.";
       return;
     }
-  weft_words_add (self, "%s %s%s.", weft_say_thread (self, limit->thread), weft_say_waiting (self, cause),
-                  weft_say_in (self, cause->stack));
+  if (chain != NULL)
+    weft_words_add_chain (self, chain);
+  else
+    weft_words_add (self, "%s %s%s.", weft_say_thread (self, limit->thread), weft_say_waiting (self, cause),
+                    weft_say_in (self, cause->stack));
   if (limit->count > 0)
     weft_words_add (self, "Beside that, %s only wake%s to sleep again.",
                     weft_say_count (self, limit->count, "thread"), weft_verb_ending ((guint) limit->count));

@@ -6,6 +6,7 @@
 #include "render/words/phrases.h"
 
 void weft_write_deadlock (WeftWords *self, const WeftFinding *finding);
+void weft_write_hang (WeftWords *self, const WeftFinding *finding);
 void weft_write_contention (WeftWords *self, const WeftFinding *finding);
 void weft_write_spinning (WeftWords *self, const WeftFinding *finding);
 void weft_write_oversubscription (WeftWords *self, const WeftFinding *finding);
@@ -25,6 +26,13 @@ const char *weft_say_lock (WeftWords *self, const WeftLock *lock);
 const char *weft_advise_library_lock (const WeftLock *lock);
 /* Says where the CPU time goes, if the samples tell. @whose is as in "the program's". */
 void weft_words_add_hot_spot (WeftWords *self, const WeftHotSpot *spot, const char *whose);
+
+/* Says who waits for what along these WeftWaitLinks. */
+void weft_words_add_chain (WeftWords *self, const GArray *links);
+/* Says when a deadlock or a hang began, and who is stuck behind it. */
+void weft_words_add_stuck_time (WeftWords *self, const WeftFinding *finding);
+/* What to do about a wait in a signal handler, or for a pipe or socket; NULL if none of @links is one. */
+const char *weft_advise_chain (const GArray *links);
 
 /* Says what the fix would gain, if the recording tells. */
 void weft_words_add_gain (WeftWords *self, const WeftFinding *finding);

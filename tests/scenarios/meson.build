@@ -41,6 +41,7 @@ foreach name : [
   'flow-findings',
   'format',
   'goroutines',
+  'hangs',
   'hotplug',
   'import',
   'job',

@@ -14,7 +14,7 @@
 WeftColor
 weft_banner_color (const WeftVerdict *verdict, const WeftTheme *theme)
 {
-  if (verdict->finding != NULL && verdict->finding->kind == WEFT_FINDING_DEADLOCK)
+  if (verdict->finding != NULL && weft_finding_is_stuck (verdict->finding))
     return theme->alarm;
   if (verdict->kind == WEFT_VERDICT_FINDING)
     return theme->state[WEFT_STATE_COLOR_LOCK];

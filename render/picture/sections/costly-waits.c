@@ -100,7 +100,8 @@ name_releaser (const WeftDiagnosis *diagnosis, const WeftWaitGroup *group, const
   g_autoptr (GPtrArray) unblockers = weft_unblockers_new (group);
   g_autofree char *who = NULL;
 
-  if (last != NULL && last->cause == wait->cause && last->until_ns - last->since_ns > wait->total_ns / 2)
+  if (last != NULL && last->cause == wait->cause && weft_kind_state (last->cause->kind) == WEFT_STATE_SYNC
+      && last->until_ns - last->since_ns > wait->total_ns / 2)
     {
       if (last->owner == NULL)
         return g_strdup ("never released");

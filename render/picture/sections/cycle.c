@@ -31,7 +31,7 @@ typedef struct
 typedef struct
 {
   WeftSection section;
-  Node nodes[2 * MAX_LINKS];
+  Node nodes[2 * MAX_LINKS + 1];
   guint n_nodes;
   const char *heading;
   const char *caption;
@@ -59,38 +59,72 @@ phrase_site (const WeftStack *stack, const WeftCanvas *canvas)
 }
 
 static void
-add_thread (Cycle *self, const WeftDiagnosis *diagnosis, const WeftCycleLink *link, const WeftCanvas *canvas)
+add_thread (Cycle *self, const WeftWaitLink *link, const WeftCanvas *canvas)
 {
-  const WeftLastWait *wait = weft_waits_last (diagnosis->waits, link->thread);
-  g_autofree char *length = weft_text_duration (wait->until_ns - link->since_ns);
+  g_autoptr (WeftWords) words = weft_words_new ();
+  const char *length = weft_say (words, link->since_ns > 0 ? "%s" : "at least %s",
+                                 weft_say_time (words, (double) (link->until_ns - link->since_ns)));
+  const gboolean is_end = link->tie == WEFT_TIE_NONE;
 
   self->nodes[self->n_nodes++] = (Node){
     .lines = { weft_phrase_task (link->thread->label, link->thread->tid),
                phrase_site (link->cause->stack, canvas),
-               g_strconcat (link->since_ns > 0 ? "has waited " : "has waited at least ", length, NULL) },
-    .verb = "waits for",
+               is_end ? g_strdup_printf ("%s, for %s", weft_say_waiting (words, link->cause), length)
+                      : g_strconcat ("has waited ", length, NULL) },
+    .verb = is_end ? NULL : "waits for",
   };
 }
 
-static void
-add_lock (Cycle *self, const WeftCycleLink *link)
+static const char *
+choose_verb (const WeftWaitLink *link)
 {
-  g_autofree char *owner = weft_text_printable (link->owner->label);
-
-  self->nodes[self->n_nodes++] =
-      link->lock != NULL ? (Node){ TRUE, { weft_deadlock_name_lock (link->lock) }, "held by" }
-                         : (Node){ TRUE, { g_strdup_printf ("the end of %s", owner) }, "depends on" };
+  if (link->tie == WEFT_TIE_UNOWNED)
+    return link->owner != NULL ? "perhaps held by" : NULL;
+  if (link->tie == WEFT_TIE_FORKED)
+    return "was held by";
+  if (link->tie == WEFT_TIE_ALONE)
+    return "depends on";
+  if (link->lock != NULL)
+    return "held by";
+  return weft_cause_sends (link->cause) ? "read by" : link->cause->receives ? "written by" : "depends on";
 }
 
 static void
-add_exited_owner (Cycle *self, const WeftThread *owner)
+add_object (Cycle *self, const WeftWaitLink *link)
 {
-  g_autofree char *end = weft_text_duration (owner->end_ns);
+  const gboolean is_for_end = link->cause->kind == WEFT_KIND_JOIN || link->cause->kind == WEFT_KIND_CHILD;
+  g_autofree char *owner =
+      is_for_end && link->owner != NULL ? weft_text_printable (link->owner->label) : NULL;
 
-  self->nodes[self->n_nodes++] = (Node){
-    .lines = { weft_phrase_task (owner->label, owner->tid), g_strconcat ("exited at ", end, NULL),
-               g_strdup ("without unlocking it") },
-  };
+  if (link->tie != WEFT_TIE_NONE)
+    self->nodes[self->n_nodes++] =
+        (Node){ TRUE,
+                { owner != NULL                    ? g_strconcat ("the end of ", owner, NULL)
+                  : weft_cause_sends (link->cause) ? g_strdup (
+                        link->cause->kind == WEFT_KIND_PIPE ? "room in a full pipe" : "room in a full socket")
+                                                   : weft_link_name_object (link) },
+                choose_verb (link) };
+}
+
+/* For one that has no place further along the chain. */
+static void
+add_last_owner (Cycle *self, const WeftWaitLink *link, const GArray *links)
+{
+  const WeftThread *owner = link->owner;
+  g_autofree char *end = owner != NULL ? weft_text_duration (owner->end_ns) : NULL;
+  Node node = { .lines = { owner != NULL ? weft_phrase_task (owner->label, owner->tid)
+                                         : weft_phrase_task (link->outsider, link->outsider_pid) } };
+  const char *fact = owner != NULL ? "which is not in a long wait" : "which is not recorded";
+
+  for (guint i = 0; i < links->len; i++)
+    fact = g_array_index (links, WeftWaitLink, i).thread == owner ? "again: a cycle" : fact;
+  node.lines[1] = link->tie == WEFT_TIE_ABANDONED
+                      ? g_strconcat ("exited at ", end, NULL)
+                      : g_strdup (link->tie == WEFT_TIE_FORKED ? "at the fork" : fact);
+  node.lines[2] = g_strdup (link->tie == WEFT_TIE_ABANDONED ? "without unlocking it"
+                            : link->tie == WEFT_TIE_FORKED  ? "but lives in another process"
+                                                            : "");
+  self->nodes[self->n_nodes++] = node;
 }
 
 static void
@@ -128,7 +162,7 @@ static cairo_rectangle_int_t
 place_node (const Cycle *self, const WeftCanvas *canvas, guint index)
 {
   const gboolean is_right = index >= 1 && index <= count_rows (self);
-  const guint row = index == 0 ? 0 : is_right ? index - 1 : self->n_nodes - index;
+  const guint row = index == 0 ? 0 : is_right ? index - 1 : 2 * count_rows (self) - index;
   const int width = node_width (canvas);
   const int left = MIN (canvas->plot_left, canvas->right - 2 * width - COLUMN_GAP);
   const int height = self->nodes[index].is_lock ? LOCK_HEIGHT : THREAD_HEIGHT;
@@ -261,33 +295,77 @@ free_cycle (WeftSection *section)
   g_free (self);
 }
 
+/* One node stands for all the finding's threads that wait for the same lock. */
+static void
+add_fellows (Node *node, const WeftFinding *finding, const WeftWaitLink *first)
+{
+  g_autofree char *name = node->lines[0];
+  guint n_fellows = 0;
+
+  for (guint i = 1; first->lock != NULL && i < finding->threads->len; i++)
+    n_fellows +=
+        weft_wait_graph_link (finding->diagnosis->graph, finding->threads->pdata[i])->lock == first->lock;
+  node->lines[0] = n_fellows > 0 && finding->kind == WEFT_FINDING_HANG
+                       ? g_strdup_printf ("%s and %u more", name, n_fellows)
+                       : g_steal_pointer (&name);
+}
+
+static void
+choose_caption (Cycle *self, const WeftFinding *finding, const GArray *links)
+{
+  const WeftWaitLink *first = &g_array_index (links, WeftWaitLink, 0);
+
+  self->heading = "The cycle";
+  if (finding == NULL || finding->kind == WEFT_FINDING_HANG)
+    {
+      self->heading = "The chain";
+      self->caption = finding != NULL ? "Who waits for whom. Nothing is on the way to end these waits."
+                                      : "Who waits for whom. None of these threads has moved.";
+    }
+  else if (first->tie == WEFT_TIE_ABANDONED)
+    {
+      self->heading = "Abandoned lock";
+      self->caption = "The lock's owner is gone, so nobody will ever release it.";
+    }
+  else if (first->tie == WEFT_TIE_FORKED)
+    {
+      self->heading = "Copied lock";
+      self->caption = "A fork copies a held lock but not its owner, so nobody will ever release the copy.";
+    }
+  else
+    self->caption = links->len > 1 ? "Each thread waits for the next, so none of them can ever go on."
+                                   : "The thread waits for something that only it could release.";
+}
+
 WeftSection *
-weft_cycle_new (const WeftDiagnosis *diagnosis, const GArray *links, const WeftCanvas *canvas)
+weft_cycle_new (const WeftFinding *finding, const GArray *links, const WeftCanvas *canvas)
 {
   static const WeftSectionOps ops = { measure, draw, describe, free_cycle };
-  const WeftCycleLink *last = &g_array_index (links, WeftCycleLink, links->len - 1);
+  const WeftWaitLink *last = &g_array_index (links, WeftWaitLink, links->len - 1);
+  const gboolean is_ring = weft_link_next (last) == g_array_index (links, WeftWaitLink, 0).thread;
   const guint n_drawn = links->len <= MAX_LINKS ? links->len : MAX_LINKS - 1;
   Cycle *self = g_new0 (Cycle, 1);
 
   self->section.ops = &ops;
-  self->heading = "The cycle";
-  self->caption = links->len > 1 ? "Each thread waits for the next, so none of them can ever go on."
-                                 : "The thread waits for something that only it could release.";
+  choose_caption (self, finding, links);
   for (guint i = 0; i < n_drawn; i++)
     {
-      add_thread (self, diagnosis, &g_array_index (links, WeftCycleLink, i), canvas);
-      add_lock (self, &g_array_index (links, WeftCycleLink, i));
+      add_thread (self, &g_array_index (links, WeftWaitLink, i), canvas);
+      add_object (self, &g_array_index (links, WeftWaitLink, i));
     }
-  if (n_drawn < links->len)
+  if (finding != NULL)
+    add_fellows (&self->nodes[0], finding, &g_array_index (links, WeftWaitLink, 0));
+  if (n_drawn < links->len && last->tie == WEFT_TIE_NONE)
+    {
+      add_rest (self, links->len - n_drawn - 1);
+      add_thread (self, last, canvas);
+    }
+  else if (n_drawn < links->len)
     {
       add_rest (self, links->len - n_drawn);
-      add_lock (self, last);
+      add_object (self, last);
     }
-  else if (links->len == 1 && last->owner != last->thread)
-    {
-      add_exited_owner (self, last->owner);
-      self->heading = "Abandoned lock";
-      self->caption = "The lock's owner is gone, so nobody will ever release it.";
-    }
+  if (!is_ring && self->nodes[self->n_nodes - 1].verb != NULL)
+    add_last_owner (self, last, links);
   return &self->section;
 }

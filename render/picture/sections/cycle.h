@@ -3,5 +3,6 @@
 
 #include "render/picture/draw/section.h"
 
-/* @links are a finding's WeftCycleLinks. Returns: (transfer full): a section for weft_page_add. */
-WeftSection *weft_cycle_new (const WeftDiagnosis *diagnosis, const GArray *links, const WeftCanvas *canvas);
+/* @links are the WeftWaitLinks of @finding, or with NULL those of a standstill.
+ * Returns: (transfer full): a section for weft_page_add. */
+WeftSection *weft_cycle_new (const WeftFinding *finding, const GArray *links, const WeftCanvas *canvas);

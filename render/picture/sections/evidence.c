@@ -5,7 +5,6 @@
 #include "render/picture/draw/label.h"
 #include "render/picture/draw/strip.h"
 #include "render/picture/model/zoomed-threads.h"
-#include "render/picture/sections/cycle.h"
 #include "render/picture/sections/lanes.h"
 #include "render/picture/sections/zoom-notes.h"
 #include "render/words/phrases.h"
@@ -222,8 +221,6 @@ weft_evidence_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GEr
 
   if (finding != NULL && finding->go_site != NULL)
     return NULL;
-  if (finding != NULL && finding->cycle != NULL)
-    return weft_cycle_new (diagnosis, finding->cycle, canvas);
   return finding != NULL && kinds[finding->kind].heading != NULL
              ? zoom_new (diagnosis, finding, canvas, error)
              : NULL;

@@ -1,5 +1,6 @@
 /* The page for a bug report. */
 #include "analyze/markers/calls.h"
+#include "render/picture/sections/cycle.h"
 #include "render/picture/sections/evidence.h"
 #include "render/picture/sections/sections.h"
 #include "render/picture/views/views.h"
@@ -38,12 +39,39 @@ add_if_any (WeftPage *page, WeftSection *section)
     weft_page_add (page, section);
 }
 
+/* Who waits for whom, where that is the verdict; or NULL. */
+static WeftSection *
+new_graph (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
+{
+  const WeftFinding *top = weft_top_finding (diagnosis);
+  g_autoptr (GArray) chain = weft_standstill_chain (diagnosis);
+
+  if (top != NULL && top->chain != NULL)
+    return weft_cycle_new (top, top->chain, canvas);
+  return chain != NULL && g_array_index (chain, WeftWaitLink, 0).tie != WEFT_TIE_NONE
+             ? weft_cycle_new (NULL, chain, canvas)
+             : NULL;
+}
+
+/* Whether nothing happens that a chart could show. */
+static gboolean
+is_still_throughout (const WeftDiagnosis *diagnosis)
+{
+  const WeftFinding *top = weft_top_finding (diagnosis);
+
+  return (top != NULL ? top->deadlock.since_ns <= weft_timeline_from_ns (diagnosis->timeline)
+                      : diagnosis->limit.part_ns >= diagnosis->limit.whole_ns)
+         && !WEFT_IS (WEFT_LITTLE, weft_summary_total (diagnosis->summary)->state_ns[WEFT_STATE_RUNNING],
+                      weft_diagnosis_elapsed_ns (diagnosis));
+}
+
 static WeftPage *
 lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **error)
 {
   WeftRows *rows = weft_rows_new (diagnosis, WEFT_ROWS_BRIEF, canvas->plot_width, error);
   g_autoptr (GError) zoom_error = NULL;
   WeftSection *evidence = rows != NULL ? weft_evidence_new (diagnosis, canvas, &zoom_error) : NULL;
+  WeftSection *graph;
   WeftSection *lanes;
   double color_ns[WEFT_N_STATE_COLORS];
   WeftPage *page;
@@ -58,13 +86,22 @@ lay_out (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GError **erro
       return NULL;
     }
   page = begin_page (diagnosis, canvas);
+  graph = new_graph (diagnosis, canvas);
+  add_if_any (page, graph);
+  if (graph != NULL && is_still_throughout (diagnosis))
+    {
+      weft_rows_free (rows);
+      add_if_any (page, weft_costly_waits_new (diagnosis));
+      weft_page_add (page, weft_footer_new (diagnosis, canvas));
+      return page;
+    }
   memcpy (color_ns, rows->color_ns, sizeof color_ns);
   add_if_any (page, weft_goroutine_lanes_new (diagnosis, canvas, color_ns));
   lanes = weft_lanes_new (diagnosis, rows, canvas);
   if (zoom != NULL)
     weft_lanes_box (lanes, zoom->from_ns, zoom->to_ns);
   /* The load of one busy thread would only repeat its lane. */
-  if (diagnosis->workload->busy_threads->len > 1)
+  if (graph == NULL && diagnosis->workload->busy_threads->len > 1)
     add_if_any (page, weft_load_new (diagnosis->timeline, rows->bins));
   weft_page_add (page, lanes);
   weft_page_add (page, weft_legend_new (color_ns, zoom, canvas));

@@ -24,6 +24,7 @@ foreach source : [
   'fileserver.c',
   'flow.c',
   'handover.c',
+  'hangs.c',
   'hold-perf-hooks.c',
   'late-loader.c',
   'ledger.c',

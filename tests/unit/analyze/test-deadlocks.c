@@ -162,7 +162,7 @@ static const struct
 
 START_TEST (only_glibcs_own_locks_name_an_owner)
 {
-  g_autoptr (Builder) b = start (1);
+  g_autoptr (Builder) b = start (2);
 
   builder_block (
       b, 200 * MS, 100,
