@@ -83,6 +83,7 @@ export function revealBar(bar, via = null) {
 /** The same, such that goBack() returns. @param {Bar | null} bar @param {Bar | null} [via] */
 export function jumpTo(bar, via = null) {
   if (!bar) return;
+  if (state.tab === 'report' || state.tab === 'picture') update({ tab: 'waits' }); // they hide the lanes
   trail.push({ bar: state.bar, via: state.via, view: state.view });
   revealBar(bar, via);
 }
