@@ -32,9 +32,9 @@ function drawSteps(context, x, y) {
     if (data.steps[i - 1]?.[1] !== from) context.moveTo(Math.max(x(from), LABEL_WIDTH), y);
     if (data.steps[i + 1]?.[0] !== to) context.lineTo(Math.max(x(to), LABEL_WIDTH), y);
   }
-  context.strokeStyle = palette().muted;
-  context.lineWidth = 2;
-  context.setLineDash([2, 2]);
+  context.strokeStyle = palette().accent;
+  context.lineWidth = 3;
+  context.setLineDash([3, 3]);
   context.stroke();
   context.setLineDash([]);
 }
