@@ -28,7 +28,8 @@ is_unusual (const WeftDiagnosis *diagnosis, const WeftWaitLink *link)
       const WeftWaitTotal *wait = waits->pdata[i];
 
       if (wait->cause == link->cause && wait->count > 1)
-        return !WEFT_IS (WEFT_MOST, (wait->total_ns - length_ns) / (gint64) (wait->count - 1), length_ns);
+        return !WEFT_IS (WEFT_MOST, wait->total_ns - length_ns,
+                         (double) length_ns * (double) (wait->count - 1));
     }
   return TRUE;
 }

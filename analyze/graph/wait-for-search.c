@@ -166,7 +166,7 @@ is_on_the_way (Search *self, Step step)
     return FALSE;
   if (!step.thread->selected || (cause != NULL && cause->hides_tasks))
     return TRUE;
-  if (!node->is_cut || node->link.since_ns > recent_ns)
+  if (cause == NULL || !node->is_cut || node->link.since_ns > recent_ns)
     return step.is_named || is_at_work (self, step);
   /* One that rests holds nothing, or waits for a client that is in no hurry. */
   if (weft_cause_listens (cause) && cause->kind != WEFT_KIND_TERMINAL)

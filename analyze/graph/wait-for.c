@@ -74,13 +74,14 @@ weft_wait_graph_begin (const WeftTimeline *timeline, WeftConsumer *consumer)
     {
       const WeftThread *thread = threads->pdata[i];
       const gboolean is_forked = thread->parent != NULL && thread->tid == thread->pid;
+      const WeftParty *parent = is_forked ? self->nodes[thread->parent->index].process : NULL;
 
       if (is_forked)
         g_hash_table_remove (by_pid, GINT_TO_POINTER (thread->pid));
       self->nodes[i].process = join_party (self, by_pid, GINT_TO_POINTER (thread->pid), thread);
       self->nodes[i].kin = join_party (self, by_name, thread->process, thread);
-      if (is_forked)
-        g_ptr_array_add (self->nodes[thread->parent->index].process->children, self->nodes[i].process);
+      if (parent != NULL)
+        g_ptr_array_add (parent->children, self->nodes[i].process);
     }
   *consumer = (WeftConsumer){ .held = on_held, .data = self };
   return self;
@@ -360,7 +361,7 @@ weft_wait_graph_finish (WeftWaitGraph *self, const WeftWaits *waits, const WeftS
 
       if (last != NULL)
         tie (self, threads->pdata[i], last);
-      if (is_long (&self->nodes[i].link) && self->nodes[i].is_cut)
+      if (last != NULL && is_long (&self->nodes[i].link) && self->nodes[i].is_cut)
         {
           add_suspect (self->nodes[i].process, &self->nodes[i].link);
           add_suspect (self->nodes[i].kin, &self->nodes[i].link);

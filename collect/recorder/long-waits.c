@@ -18,7 +18,9 @@
 /* A wait is looked at again when it is this many times as old, since holders come and go. */
 #define AGEING 4
 #define ROUND_PERIOD_NS (50 * WEFT_NS_PER_MS)
-#define SLICE_NS (2 * WEFT_NS_PER_MS)
+/* A step takes a quarter of the time since the last, which is short while the rings fill fast. */
+#define SLICE_PARTS 4
+#define MAX_SLICE_NS (25 * WEFT_NS_PER_MS)
 /* It takes one part in this many of a CPU, and may save up enough to search a few thousand processes. */
 #define CPU_PARTS 100
 #define MAX_CREDIT_NS (250 * WEFT_NS_PER_MS)
@@ -332,6 +334,7 @@ work (WeftLongWaits *self, gint64 time_ns, gint64 until_ns)
 void
 weft_long_waits_step (WeftLongWaits *self, gint64 time_ns)
 {
+  const gint64 slice_ns = MIN ((time_ns - self->credited_ns) / SLICE_PARTS, MAX_SLICE_NS);
   gint64 used_ns;
 
   self->credit_ns = MIN (self->credit_ns + (time_ns - self->credited_ns) / CPU_PARTS, MAX_CREDIT_NS);
@@ -339,7 +342,7 @@ weft_long_waits_step (WeftLongWaits *self, gint64 time_ns)
   if (self->credit_ns <= 0 || (self->round->len == 0 && time_ns - self->round_ns < ROUND_PERIOD_NS))
     return;
   used_ns = weft_clock_read (CLOCK_THREAD_CPUTIME_ID);
-  work (self, time_ns, weft_now_ns () + SLICE_NS);
+  work (self, time_ns, weft_now_ns () + slice_ns);
   self->credit_ns -= weft_clock_read (CLOCK_THREAD_CPUTIME_ID) - used_ns;
 }
 
