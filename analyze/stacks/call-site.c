@@ -226,6 +226,36 @@ weft_site_is_nameless (const char *site)
   return g_str_has_prefix (site, "0x") || g_str_has_prefix (site, WEFT_JIT_INTERPRETED);
 }
 
+static gboolean
+is_machines (const WeftFrame *frame)
+{
+  frame = weft_frame_original (frame);
+  return weft_has_any_prefix (weft_base_name (frame->module), machine_modules)
+         || (frame->module != NULL && strstr (frame->module, "/lib-dynload/") != NULL);
+}
+
+/* The innermost Python frame, or the number of frames if there is none. */
+static guint
+find_python (const WeftStack *stack)
+{
+  guint i = 0;
+
+  while (i < stack->n_frames && g_strcmp0 (weft_frame_original (stack->frames[i])->module, "[python]") != 0)
+    i++;
+  return i;
+}
+
+guint
+weft_stack_first_running (const WeftStack *stack)
+{
+  const guint python =
+      stack->n_frames > 0 && stack->frames[0]->function == NULL && is_machines (stack->frames[0])
+          ? find_python (stack)
+          : stack->n_frames;
+
+  return python < stack->n_frames ? python : 0;
+}
+
 gboolean
 weft_stack_scan_is_own (WeftStackScan *scan, guint index)
 {
@@ -234,8 +264,7 @@ weft_stack_scan_is_own (WeftStackScan *scan, guint index)
 
   if (weft_frame_is_runtime (frame))
     return FALSE;
-  if (!weft_has_any_prefix (weft_base_name (frame->module), machine_modules)
-      && (frame->module == NULL || strstr (frame->module, "/lib-dynload/") == NULL))
+  if (!is_machines (frame))
     return TRUE;
   for (; scan->n_native < stack->n_frames; scan->n_native++)
     {
@@ -274,6 +303,9 @@ find_first_frame (const WeftStack *stack)
 {
   const guint own = weft_stack_first_own (stack);
 
+  /* Python's library says more than its interpreter does. */
+  if ((own == stack->n_frames || is_machines (stack->frames[own])) && find_python (stack) < stack->n_frames)
+    return find_python (stack);
   for (guint i = own; i < stack->n_frames && !is_generated (stack->frames[i]); i++)
     if (stack->frames[i]->function != NULL && !weft_frame_is_runtime (stack->frames[i]))
       return i;

@@ -44,6 +44,9 @@ gboolean weft_frame_is_runtime (const WeftFrame *frame);
 gboolean weft_stack_scan_is_own (WeftStackScan *scan, guint index);
 /* The innermost such frame, or the number of frames if there is none. */
 guint weft_stack_first_own (const WeftStack *stack);
+/* The frame that a sample counts for: the innermost, but for unnamed code of an interpreter what that runs.
+ */
+guint weft_stack_first_running (const WeftStack *stack);
 /* Returns: (transfer full): the frames of @stack from @frame outwards; free it with g_free(). */
 WeftStack *weft_stack_outer (const WeftStack *stack, guint frame);
 

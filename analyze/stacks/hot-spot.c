@@ -35,6 +35,7 @@ static void
 try_stack (gpointer data, const WeftStack *stack, guint64 n_samples)
 {
   Search *self = data;
+  WeftStackScan scan = { stack };
   WeftHotSpot spot = { 0 };
   guint height = 0;
 
@@ -42,7 +43,7 @@ try_stack (gpointer data, const WeftStack *stack, guint64 n_samples)
     {
       const WeftFrame *frame = stack->frames[i];
 
-      if (frame->function == NULL || weft_frame_is_runtime (frame))
+      if (frame->function == NULL || !weft_stack_scan_is_own (&scan, i))
         continue;
       if (spot.stack != NULL)
         height++;

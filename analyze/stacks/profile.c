@@ -109,7 +109,7 @@ count_stack (GHashTable *index, GPtrArray *functions, const WeftStack *stack, gu
 {
   static const WeftFrame nowhere = { 0 };
   const guint n_hook_frames = count_hook_frames (stack);
-  const guint first = MAX (n_hook_frames, 1) - 1;
+  const guint first = n_hook_frames > 0 ? n_hook_frames - 1 : weft_stack_first_running (stack);
 
   for (guint i = first; i < MAX (stack->n_frames, 1); i++)
     {

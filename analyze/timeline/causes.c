@@ -132,6 +132,8 @@ find_word_offset (const WeftWaitClass *class, guint64 address, const WeftFrame *
 {
   const guint64 offset = class->offset + (class->paired ? address % 8 : 0);
 
+  if (symbol != NULL && class->cause.kind == WEFT_KIND_GIL)
+    return symbol->displacement;
   if (symbol != NULL)
     return MIN (offset, symbol->displacement);
   return offset < address ? offset : 0;

@@ -116,8 +116,8 @@ is_followed (const WeftTask *task)
 
   if (task->state != WEFT_SCHED_SLEEPING || !task->has_wait || task->muted || task->wait.fields.syscall == 0)
     return FALSE;
-  return number == __NR_wait4 || number == __NR_waitid || number == __NR_flock || number == __NR_fcntl
-         || sends (number) || weft_syscall_receives (number)
+  return task->wait.wants_owner || number == __NR_wait4 || number == __NR_waitid || number == __NR_flock
+         || number == __NR_fcntl || sends (number) || weft_syscall_receives (number)
          || (number == __NR_futex && command == FUTEX_LOCK_PI);
 }
 
@@ -222,6 +222,11 @@ ask (WeftLongWaits *self, Wait *wait)
   wait->is_of_files = wait->is_of_others = FALSE;
   if (task == NULL)
     return;
+  if (task->wait.wants_owner)
+    {
+      weft_inspector_look (self->inspector, weft_tasks_find (self->context->tasks, task->tid));
+      return;
+    }
   if (!weft_proc_read (text, sizeof text, "/proc/%d/task/%d/syscall", task->process->pid, task->tid))
     {
       self->denied |= errno == EACCES || errno == EPERM;

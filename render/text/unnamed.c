@@ -44,10 +44,8 @@ find_in_waits (const WeftSummary *summary)
     {
       const WeftWaitTotal *wait = waits->pdata[i];
       const WeftStack *stack = wait->cause->stack;
-      guint own = 0;
+      guint own = weft_stack_first_own (stack);
 
-      while (own < stack->n_frames && weft_frame_is_runtime (stack->frames[own]))
-        own++;
       total_ns += stack->n_frames > 0 ? (double) wait->total_ns : 0;
       if (own < stack->n_frames && could_be_named (stack->frames[own]))
         {

@@ -250,6 +250,6 @@ add_live_tests (TCase *tests)
   add_test (tests, freed_code_is_never_taken_for_its_successor);
   add_test (tests, samples_and_a_forked_child_have_frames_after_an_exec);
   add_test (tests, locks_queues_and_pools_have_their_purposes);
-  add_cases (tests, locks_of_with_statements_prove_a_deadlock, 1);
+  add_cases (tests, locks_of_with_statements_prove_a_deadlock, 2);
   add_test (tests, a_blocking_call_in_a_coroutine_stalls_the_loop);
 }

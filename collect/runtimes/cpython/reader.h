@@ -12,6 +12,8 @@ typedef struct
   GHashTable *states;   /* tid -> the address of its thread state when last seen */
   guint descriptor_tid; /* where the C library's descriptor of a thread has its tid; 0 until that is known */
   guint n_named;        /* the threads that the polls have named since they began a round */
+  guint n_threads;      /* in the last round */
+  gint64 round_ns;      /* from that to the next */
   GHashTable *holders;  /* what a lock's waiters sleep on -> its holder's tid, as of searched_us */
   gint64 searched_us;
 } WeftPyReader;

@@ -108,8 +108,7 @@ read_name (const WeftPyReader *self, guint64 state)
 
   for (guint i = 0; frame != 0 && i < MAX_FRAMES;
        i++, frame = weft_py_peek (self, frame + shape->frame_previous))
-    if (shape->minor < 12
-        || (guint8) weft_peek_u32 (self->host->peek, frame + shape->frame_owner) < WEFT_PY_FIRST_SHIM_OWNER)
+    if (!weft_py_is_shim (shape, weft_peek_u32 (self->host->peek, frame + shape->frame_owner)))
       outermost = frame;
   function = weft_py_object_text (
       self, weft_py_peek (self, (weft_py_peek (self, outermost + shape->frame_code) & ~WEFT_PY_REFERENCE_TAGS)
@@ -139,5 +138,10 @@ weft_py_threads_name (WeftPyReader *self)
         self->host->name_thread (self->host, thread->tid, name);
     }
   self->n_named = 0;
-  return ROUND_PERIOD_NS;
+  /* The frames of a thread that runs can change under the reader, so the first rounds come soon. */
+  self->round_ns = threads->len > self->n_threads
+                       ? TURN_PERIOD_NS
+                       : CLAMP (4 * self->round_ns, TURN_PERIOD_NS, ROUND_PERIOD_NS);
+  self->n_threads = threads->len;
+  return self->round_ns;
 }

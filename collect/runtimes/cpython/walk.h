@@ -24,10 +24,12 @@
 /* Lies in the note's scratch words. */
 typedef struct
 {
-  __u64 fields[WEFT_PY_STRUCT_WORDS]; /* the start of the structure that was read last */
-  __u64 frame;                        /* the next one */
-  __u64 file, file_print;             /* of the last frame */
-  __u64 interpreter, thread, n_threads;
+  __u64 fields[WEFT_PY_STRUCT_WORDS];   /* the start of the structure that was read last */
+  __u64 frame;                          /* the next one */
+  __u64 file, file_print;               /* of the last frame */
+  __u64 interpreter, thread, n_threads; /* this and the rest are the BPF part's */
+  __u64 process, window_start, window_size;
+  __u64 doubts; /* it trusts no code object that it has read before */
 } __attribute__ ((may_alias)) WeftPyWalk;
 _Static_assert(sizeof (WeftPyWalk) <= WEFT_NOTE_SCRATCH_WORDS * sizeof (__u64), "it is scratch");
 
@@ -131,6 +133,26 @@ weft_py_begin (WeftNote *note, __u64 frame)
   note->n_words = note->hash = 0;
 }
 
+/* From 3.12 the interpreter's loop begins by pushing a frame that runs nothing. */
+weft_py_inline int
+weft_py_is_shim (const WeftPyShape *shape, __u8 owner)
+{
+  return shape->minor >= 12 && owner >= WEFT_PY_FIRST_SHIM_OWNER;
+}
+
+weft_py_inline int
+weft_py_is_entry (const WeftPyShape *shape, __u8 flag)
+{
+  return shape->minor < 11 || (shape->minor == 11 && flag != 0);
+}
+
+weft_py_inline void
+weft_py_add_frame (WeftNote *note, __u64 code, __u64 print, __u64 is_entry, __u64 place)
+{
+  weft_note_add (note, code);
+  weft_note_add (note, print << 32 | is_entry * WEFT_PY_ENTRY | place);
+}
+
 /* Adds one frame to the note. */
 weft_py_inline WeftPyStep
 weft_py_step (WeftNote *note)
@@ -145,8 +167,7 @@ weft_py_step (WeftNote *note)
   if (!weft_py_load (note, walk->frame, shape->frame_bytes))
     return WEFT_PY_BROKEN;
   walk->frame = weft_py_field (note, shape->frame_previous);
-  /* From 3.12 the interpreter's loop begins by pushing a frame that runs nothing. */
-  if (shape->minor >= 12 && (__u8) weft_py_field (note, shape->frame_owner) >= WEFT_PY_FIRST_SHIM_OWNER)
+  if (weft_py_is_shim (shape, weft_py_field (note, shape->frame_owner)))
     {
       note->words[(note->n_words - 1) % WEFT_NOTE_WORDS] |= WEFT_PY_ENTRY;
       note->hash += note->n_words;
@@ -155,8 +176,7 @@ weft_py_step (WeftNote *note)
   code = weft_py_field (note, shape->frame_code) & ~WEFT_PY_REFERENCE_TAGS;
   instruction = weft_py_field (note, shape->frame_instruction);
   copy = shape->frame_copy != 0 ? weft_py_field (note, shape->frame_copy) : 0;
-  entry =
-      shape->minor < 11 || (shape->minor == 11 && (__u8) weft_py_field (note, shape->frame_is_entry) != 0);
+  entry = weft_py_is_entry (shape, weft_py_field (note, shape->frame_is_entry));
   if (!weft_py_load (note, code, shape->code_bytes)
       || weft_py_field (note, shape->header - 8) != shape->code_type)
     return WEFT_PY_BROKEN;
@@ -169,8 +189,7 @@ weft_py_step (WeftNote *note)
   print = shape->code_version != 0 ? (__u32) weft_py_field (note, shape->code_version) : 0;
   if (print == 0)
     print = weft_py_print_contents (note);
-  weft_note_add (note, code);
-  weft_note_add (note, print << 32 | entry * WEFT_PY_ENTRY | place);
+  weft_py_add_frame (note, code, print, entry, place);
   return WEFT_PY_GO_ON;
 }
 
