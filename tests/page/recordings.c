@@ -28,12 +28,18 @@ START_TEST (relay)
 }
 END_TEST
 
+/* Its threads are killed in the end. */
 START_TEST (deadlock)
 {
   g_autoptr (Builder) builder = relay_begin (2);
 
   relay_block (builder, 100 * MS, 100, "left", 64, 101);
   relay_block (builder, 101 * MS, 101, "right", 128, 100);
+  for (int tid = 100; tid <= 101; tid++)
+    {
+      builder_resume (builder, (2800 + tid) * MS, tid, 0, NULL);
+      builder_exit (builder, (2800 + tid) * MS + US, tid);
+    }
   keep (builder_finish (builder, 3000 * MS), "relay", "deadlock");
 }
 END_TEST

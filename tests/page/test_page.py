@@ -166,7 +166,8 @@ class PageTest(unittest.TestCase):
         self.browser.press("ArrowDown")
         self.assert_details("Thread\nworker-0", "left", "Go to the holder")
         self.browser.press("w")
-        self.assert_details("Thread\nworker-1", "right")
+        self.assert_details("Thread\nworker-1", "right", "to the end for worker-0 (100)", "post bank.c:7")
+        self.assert_view(1000, 2000)
 
     def test_a_lit_lock_dims_all_but_its_waiters_and_holders(self) -> None:
         def pixel(share: float, row: int) -> Json:

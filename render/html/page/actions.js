@@ -3,7 +3,7 @@
 /** @import { Row } from './rows.js' */
 /** @import { State } from './state.js' */
 import { data } from './data.js';
-import { barAt, barBehind, extentOf, isBlocked, shapeOf, stepAround, waitBefore } from './bars.js';
+import { barAt, barBehind, extentOf, isBlocked, ownerOf, shapeOf, stepAround, waitBefore } from './bars.js';
 import { clamp } from './format.js';
 import { isGroupRow, rows } from './rows.js';
 import { state, update } from './state.js';
@@ -73,9 +73,12 @@ export function selectBar(bar, via = null) {
 export function revealBar(bar, via = null) {
   const [start, end] = extentOf(bar);
   const [from, to] = state.view;
-  const time = via ? clamp(extentOf(via)[1], start, end) : (start + end) / 2;
+  const isWake = via !== null && ownerOf(via) < 0;
+  const time = isWake ? clamp(extentOf(via)[1], start, end) : (start + end) / 2;
   const length = end > start ? Math.min(to - from, (end - start) / MIN_BAR_SHARE) : to - from;
-  const isOutside = via ? Math.abs(time - (from + to) / 2) > (to - from) * MAX_OFF_CENTRE : end <= from || start >= to;
+  const isOutside = isWake
+    ? Math.abs(time - (from + to) / 2) > (to - from) * MAX_OFF_CENTRE
+    : end <= from || start >= to;
   selectBar(bar, via);
   if (isOutside || length < to - from) setView(time - length / 2, time + length / 2);
 }

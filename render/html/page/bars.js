@@ -1,6 +1,7 @@
 // Finds bars and samples by their time, and follows wake-ups.
 /** @import { Bar, Range, Series, Shape } from './types.js' */
 import { data } from './data.js';
+import { clamp } from './format.js';
 
 const MAX_SAMPLES_READ = 200; // of one bar; more are taken at even steps
 
@@ -57,14 +58,20 @@ export function wakeOf(bar) {
 /** The thread that has what a wait that never ended is for, or -1. @param {Bar} bar */
 export function ownerOf(bar) {
   const { owner, ownedSince } = data.threads[bar.thread];
-  const shape = shapeOf(bar);
-  return isBlocked(shape) && !isSum(bar) && extentOf(bar)[1] > ownedSince ? owner : -1;
+  const first = owner >= 0 ? barAt(bar.thread, Math.max(ownedSince, data.from)) : null;
+  const [shape, stuck] = [shapeOf(bar), first && shapeOf(first)];
+  // A thread that is killed may wait for something else as it exits.
+  const isSame = shape.kind === stuck?.kind && shape.stack === stuck.stack;
+  return isSame && isBlocked(shape) && !isSum(bar) && extentOf(bar)[1] > ownedSince ? owner : -1;
 }
 
 /** What the waker was doing as it ended the wait, or the owner while it lasted. @param {Bar} bar */
 export function barBehind(bar) {
   const owner = ownerOf(bar);
-  const wake = owner >= 0 ? { thread: owner, time: extentOf(bar)[1] } : wakeOf(bar);
+  const [start, end] = extentOf(bar);
+  // Not at the wait's end, by when both may have been killed.
+  const middle = (clamp(data.threads[owner]?.ownedSince ?? 0, start, end) + end) / 2;
+  const wake = owner >= 0 ? { thread: owner, time: middle } : wakeOf(bar);
   if (!wake) return null;
   const series = data.bars[wake.thread];
   const index = Math.min(firstAfter(series, wake.time - 1), series.key.length - 1);
