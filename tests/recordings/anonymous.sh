@@ -27,7 +27,7 @@ int uname (struct utsname *system)
 }
 END
 
-cd /opt/work
+cd /opt/work || exit
 export PATH=/opt/cli:/opt/programs:/usr/bin TZ=UTC WEFT_DEBUG_DIRS=/opt/none
 unset SUDO_UID SUDO_GID
 record() {

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import median
+from typing import Any
 
 from ..runner import Bench
 from ..table import ABSENT, Table
@@ -39,10 +40,11 @@ def examine(bench: Bench, twin: Twin) -> Result:
         bench.weft.record(workload, folder)
         report = bench.weft.inspect(folder).report
     assert report is not None
-    finding = next((found for found in report["findings"] if found["kind"] in twin.kinds.split()), {})
+    finding: dict[str, Any] = next((found for found in report["findings"] if found["kind"] in twin.kinds.split()), {})
     speedup = finding.get("speedup") or {"low": 1, "expected": 1, "high": 1}
     unchanged = report["replay"]["unchanged"] if report["replay"] else None
-    return Result(twin.name, finding.get("kind", ABSENT), **speedup, measured=measured, unchanged=unchanged)
+    low, expected, high = (speedup[key] for key in ("low", "expected", "high"))
+    return Result(twin.name, finding.get("kind", ABSENT), low, expected, high, measured, unchanged)
 
 
 def run(bench: Bench) -> Table:
