@@ -9,7 +9,7 @@
 #define WEFT_FORMAT_MAJOR 1
 #define WEFT_FORMAT_MINOR 1
 
-#define WEFT_RECORD_MAX_FIELDS 10
+#define WEFT_RECORD_MAX_FIELDS 11
 #define WEFT_MAX_STRING_BYTES 65536
 #define WEFT_MAX_STACK_DEPTH 512
 #define WEFT_MAX_INLINE_DEPTH 64
@@ -183,6 +183,7 @@ typedef struct
   guint64 owner;     /* futex: the tid that the lock named as its owner, or the joined tid */
   guint64 reason;    /* string: a runtime's own word for the wait. `address` and `owner` are then its too. */
   guint64 object;    /* string: its name for what is waited for */
+  guint64 own_owner; /* an `owner` in another process, by the id that the program knows it by */
 } WeftWaitFields;
 
 typedef enum

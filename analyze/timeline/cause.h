@@ -15,6 +15,8 @@ typedef struct
   guint program; /* with an address: which process and which of its execs it is in; 0 if they may share it */
   const WeftFile *file; /* or NULL. But for a file lock, it stands for all of its name, type and role. */
   gboolean has_symbol;  /* `object` is a symbol or path, not a bare address */
+  const char *event;    /* what a runtime's users call the wait, such as "Lock: tuple"; or NULL */
+  const char *lock;     /* a rule's word for the one lock that several events are for, or NULL */
   WeftPurpose purpose;  /* as a rule states it, else WEFT_PURPOSE_NONE */
   union
   {

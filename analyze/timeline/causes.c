@@ -73,7 +73,7 @@ cause_equal (gconstpointer left, gconstpointer right)
 
   return a->kind == b->kind && a->object == b->object && a->stack == b->stack && a->address == b->address
          && a->program == b->program && same_file (a->kind, a->file, b->file) && a->flags == b->flags
-         && a->purpose == b->purpose;
+         && a->purpose == b->purpose && a->event == b->event && a->lock == b->lock;
 }
 
 WeftCauses *
@@ -113,6 +113,8 @@ intern (WeftCauses *self, WeftCause wanted)
 
   if (wanted.object != NULL)
     wanted.object = g_string_chunk_insert_const (self->objects, wanted.object);
+  if (wanted.event != NULL)
+    wanted.event = g_string_chunk_insert_const (self->objects, wanted.event);
   cause = g_hash_table_lookup (self->causes, &wanted);
   if (cause == NULL)
     {
@@ -289,7 +291,9 @@ weft_causes_after_wake (WeftCauses *self, const WeftCause *cause)
   WeftKnownCause *owned = (WeftKnownCause *) cause;
 
   if (owned->after_wake == NULL)
-    owned->after_wake = &intern (self, (WeftCause){ .kind = WEFT_KIND_WOKEN, .stack = cause->stack })->public;
+    owned->after_wake =
+        &intern (self, (WeftCause){ .kind = WEFT_KIND_WOKEN, .stack = cause->stack, .event = cause->event })
+             ->public;
   return owned->after_wake;
 }
 

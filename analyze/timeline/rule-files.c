@@ -35,6 +35,7 @@ rule_clear (gpointer data)
   g_clear_pointer (&rule->symbols, g_ptr_array_unref);
   g_clear_pointer (&rule->reasons, g_ptr_array_unref);
   g_clear_pointer (&rule->callers, g_ptr_array_unref);
+  g_free (rule->lock);
 }
 
 /* A comma outside brackets is a list written another way, and a comment cannot follow a value. */
@@ -178,6 +179,10 @@ add_item (WeftWaitRule *rule, const char *key, const char *item)
     return add_pattern (&rule->reasons, item);
   if (strcmp (key, "python") == 0)
     return add_pattern (&rule->callers, item);
+  if (strcmp (key, "event") == 0)
+    return set_flag (&rule->names_event, item);
+  if (strcmp (key, "lock") == 0)
+    return rule->lock == NULL && *(rule->lock = g_strdup (item)) != '\0';
   if (strcmp (key, "offset") == 0)
     return set_number (&rule->class.offset, item);
   if (strcmp (key, "paired") == 0)
@@ -218,7 +223,8 @@ parse_rule (WeftWaitRule *rule, GKeyFile *table, const char *group, GError **err
           return weft_fail (error, WEFT_ERROR_USAGE, "rule [%s] cannot have %s=%s; %s", group, *key, *item,
                             suggest (folded));
     }
-  if (!rule->has_kind && rule->class.cause.purpose == WEFT_PURPOSE_NONE && rule->class.cause.flags == 0)
+  if (!rule->has_kind && rule->class.cause.purpose == WEFT_PURPOSE_NONE && rule->class.cause.flags == 0
+      && !rule->names_event)
     return weft_fail (error, WEFT_ERROR_USAGE, "rule [%s] says nothing; give it a purpose or a kind", group);
   if (rule->states == 0)
     rule->states = WEFT_BLOCKED_STATES;

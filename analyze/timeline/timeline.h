@@ -81,6 +81,7 @@ typedef struct
   const WeftThread *owner; /* of the mutex, or the joined thread; NULL if unknown */
   gint64 since_ns;
   gint64 time_ns;
+  int own_owner; /* see WeftWaitFields */
 } WeftOpenWait;
 
 /* One of the `count` processes that could end the present wait of a thread. The first has index 0. */

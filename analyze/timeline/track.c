@@ -245,8 +245,12 @@ G_GNUC_NO_INLINE static void
 open_wait (WeftTrack *self, gint64 time_ns)
 {
   const WeftCause *cause = find_cause (self);
-  const WeftOpenWait open = { self->thread, cause->kind == WEFT_KIND_JOIN ? name_join (self, cause) : cause,
-                              find_owner (self, cause), self->since_ns, time_ns };
+  const WeftOpenWait open = { self->thread,
+                              cause->kind == WEFT_KIND_JOIN ? name_join (self, cause) : cause,
+                              find_owner (self, cause),
+                              self->since_ns,
+                              time_ns,
+                              (int) MIN (self->wait.own_owner, G_MAXINT) };
 
   self->cause = cause;
   for (const WeftConsumer *taker = self->context->block_takers; taker->blocked != NULL; taker++)

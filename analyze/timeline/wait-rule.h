@@ -24,6 +24,8 @@ typedef struct
   GPtrArray *symbols;
   GPtrArray *reasons;
   GPtrArray *callers;
+  char *lock;
+  gboolean names_event;
   gboolean has_kind;
   gboolean is_users;
 } WeftWaitRule;

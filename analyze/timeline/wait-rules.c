@@ -196,6 +196,9 @@ weft_wait_rules_classify (const WeftWaitRules *self, const WeftWaitFacts *facts)
         continue;
       said.purpose = said.purpose != WEFT_PURPOSE_NONE ? said.purpose : rule->class.cause.purpose;
       said.flags |= rule->class.cause.flags;
+      said.lock = said.lock != NULL ? said.lock : rule->lock;
+      if (rule->names_event && facts->reason != NULL && strchr (facts->reason, ':') != NULL)
+        said.event = strchr (facts->reason, ':') + 1;
       if (!rule->has_kind)
         continue;
       class = rule->class;
@@ -204,6 +207,8 @@ weft_wait_rules_classify (const WeftWaitRules *self, const WeftWaitFacts *facts)
   class.cause.purpose =
       weft_kind_class (class.cause.kind) != WEFT_CLASS_READY ? said.purpose : WEFT_PURPOSE_NONE;
   class.cause.flags = said.flags;
+  class.cause.event = said.event;
+  class.cause.lock = said.lock;
   class.owned = class.owned && is_trusted;
   class.cause.has_owner = class.cause.writes && sure.has_owner;
   if ((facts->operation & WEFT_OPERATION_PARKED) != 0 && is_trusted && facts->state == WEFT_SCHED_SLEEPING)

@@ -32,7 +32,7 @@ group_equal (gconstpointer left, gconstpointer right)
   const Group *b = right;
 
   return a->public.kind == b->public.kind && a->public.object == b->public.object && a->pid == b->pid
-         && strcmp (a->public.site, b->public.site) == 0;
+         && a->public.event == b->public.event && strcmp (a->public.site, b->public.site) == 0;
 }
 
 static void
@@ -110,9 +110,11 @@ weft_wait_groups_new (const GPtrArray *totals)
       const WeftCause *cause = wait->cause;
       const char *object =
           cause->address != 0 && !cause->has_symbol && cause->kind != WEFT_KIND_JOIN ? NULL : cause->object;
-      const gboolean is_local = object != NULL && weft_kind_state (cause->kind) == WEFT_STATE_SYNC
+      const char *event = weft_kind_state (cause->kind) != WEFT_STATE_READY ? cause->event : NULL;
+      const gboolean is_local = object != NULL && event == NULL
+                                && weft_kind_state (cause->kind) == WEFT_STATE_SYNC
                                 && cause->kind != WEFT_KIND_FILE_LOCK;
-      const Group wanted = { { cause->kind, object, find_site (sites, cause) },
+      const Group wanted = { { cause->kind, object, find_site (sites, cause), .event = event },
                              is_local ? wait->thread->pid : 0 };
       Group *group = g_hash_table_lookup (index, &wanted);
 

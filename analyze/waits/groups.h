@@ -13,7 +13,8 @@ typedef struct
   guint64 count;
   gint64 total_ns;
   gint64 max_ns;
-  GPtrArray *waits; /* its WeftWaitTotals */
+  GPtrArray *waits;  /* its WeftWaitTotals */
+  const char *event; /* see WeftCause */
 } WeftWaitGroup;
 
 /* Those who ended a group's waits from one call site. */
@@ -27,7 +28,7 @@ typedef struct
 } WeftUnblocker;
 
 /* Returns: (transfer full): WeftWaitGroups, costliest first, which the WeftWaitTotals in @waits must outlive.
- * Waits with the same kind, object and call site are one group, a lock's only within a process; a bare
+ * Waits with the same kind, object, event and call site are one group, a lock's only within a process; a bare
  * address counts as no object, and all ready time of a kind is one group. */
 GPtrArray *weft_wait_groups_new (const GPtrArray *waits);
 /* Returns: (transfer full): WeftUnblockers, costliest first. Unknown wakers are left out. */

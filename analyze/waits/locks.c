@@ -96,6 +96,38 @@ name_lock (const WeftLock *lock, const WeftCause *cause)
   return g_strdup_printf ("%s used by %s", kind, user);
 }
 
+/* Returns: (transfer full): the site's events, costliest first; NULL if most of its waiting has none. */
+static char *
+name_events (const WeftSite *site)
+{
+  g_autoptr (GArray) events = g_array_new (FALSE, FALSE, sizeof (Entry));
+  g_autoptr (GString) name = g_string_new (NULL);
+  gint64 named_ns = 0;
+  guint n_told = 1;
+
+  for (guint i = 0; i < site->waits->len; i++)
+    {
+      const WeftWaitTotal *wait = site->waits->pdata[i];
+
+      if (wait->cause->event == NULL)
+        continue;
+      named_ns = weft_add_ns (named_ns, wait->total_ns);
+      g_array_append_vals (events, &(Entry){ wait->cause->event, wait->total_ns }, 1);
+    }
+  if (events->len == 0 || !WEFT_IS (WEFT_MOST, named_ns, site->total_ns))
+    return NULL;
+  merge_entries (events, NULL, NULL);
+  while (n_told < events->len && WEFT_IS (WEFT_LITTLE, get_entry (events, n_told)->ns, named_ns))
+    n_told++;
+  for (guint i = 0; i < n_told; i++)
+    g_string_append_printf (name, "%s%s",
+                            i == 0           ? ""
+                            : i + 1 < n_told ? ", "
+                                             : " and ",
+                            (const char *) get_entry (events, i)->key);
+  return weft_text_printable (name->str);
+}
+
 /* The last frame of the C library on the way to the program, unless that is a call to take a lock. */
 static const WeftFrame *
 find_library_call (const WeftStack *stack)
@@ -172,7 +204,11 @@ make_lock (WeftQueue *queue, const WeftSite *site)
       cause->kind == WEFT_KIND_MUTEX || cause->kind == WEFT_KIND_RWLOCK || cause->kind == WEFT_KIND_FUTEX
           ? find_library_call (cause->stack)
           : NULL;
-  lock->name = name_lock (lock, cause);
+  lock->name = name_events (site);
+  lock->has_event = lock->name != NULL;
+  lock->has_symbol |= lock->has_event;
+  if (!lock->has_event)
+    lock->name = name_lock (lock, cause);
   lock->max_waiters = MAX (lock->max_waiters, 1);
   lock->p50_ns = find_percentile (queue, 50);
   lock->p90_ns = find_percentile (queue, 90);

@@ -40,6 +40,7 @@ struct WeftLock
 {
   char *name; /* printable: "ledger_lock", "stats+0x40", a path, "GIL", or "mutex in post ledger.c:41" */
   gboolean has_symbol; /* otherwise it is named by where it is taken */
+  gboolean has_event;  /* the name is a runtime's, as in "Lock: relation", and counts as a symbol */
   WeftKind kind;
   guint64 address; /* 0 unless it is one futex word */
   int pid;         /* of its costliest waiter */

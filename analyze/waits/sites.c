@@ -10,6 +10,7 @@
 typedef enum
 {
   NODE_WORD,  /* address space, address */
+  NODE_EVENT, /* a runtime's name for a lock */
   NODE_CODE,  /* sort of wait, place */
   NODE_USER,  /* set of codes, thread */
   NODE_CAUSE, /* index */
@@ -91,6 +92,8 @@ find_object (GHashTable *nodes, const WeftCause *cause)
 {
   Node *word = find_word (nodes, cause);
 
+  if (weft_cause_lock_event (cause) != NULL)
+    return find_node (nodes, NODE_EVENT, GPOINTER_TO_SIZE (weft_cause_lock_event (cause)), 0);
   if (word == NULL || weft_cause_names_lock (cause))
     return word;
   return (cause->program == 0 ? word->has_processes : word->has_threads) ? word : NULL;
@@ -313,10 +316,18 @@ find_taker (const WeftSite *site)
   return own < stack->n_frames ? stack->frames[own]->function : NULL;
 }
 
+/* A lock that is built on a poll has a plain one around its queue, which its waiters take as they wake. */
+static gboolean
+guards (const WeftSite *inner, const WeftSite *outer)
+{
+  return inner->cause->kind != WEFT_KIND_POLL && outer->cause->kind == WEFT_KIND_POLL;
+}
+
 void
 weft_sites_merge_locks (GPtrArray *sites, guint n_threads)
 {
   g_autoptr (GHashTable) by_call = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) named = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) grown = g_hash_table_new (NULL, NULL);
   g_autofree gint64 *waited_ns = g_new0 (gint64, n_threads);
   GHashTableIter iter;
@@ -328,15 +339,20 @@ weft_sites_merge_locks (GPtrArray *sites, guint n_threads)
       WeftSite *site = sites->pdata[i];
       const char *taker = find_taker (site);
       WeftSite *first = taker != NULL ? g_hash_table_lookup (by_call, taker) : NULL;
+      const gboolean is_named = weft_cause_lock_event (site->cause) != NULL;
 
-      if (first != NULL)
+      if (first != NULL && (!is_named || !g_hash_table_contains (named, first) || guards (site, first)))
         {
+          if (is_named)
+            g_hash_table_add (named, first);
           absorb (first, site);
           g_hash_table_add (grown, first);
           continue;
         }
-      if (taker != NULL && site->cause->address == 0)
+      if (first == NULL && taker != NULL && (site->cause->address == 0 || is_named))
         g_hash_table_insert (by_call, (gpointer) taker, site);
+      if (is_named)
+        g_hash_table_add (named, site);
       sites->pdata[i] = sites->pdata[n_kept];
       sites->pdata[n_kept++] = site;
     }

@@ -40,6 +40,15 @@ typedef struct
   const WeftLock *lock;
 } WeftSite;
 
+/* The same for all waits that a runtime says are for one lock; else NULL. */
+static inline const char *
+weft_cause_lock_event (const WeftCause *self)
+{
+  if (self->purpose != WEFT_PURPOSE_LOCK || self->event == NULL)
+    return NULL;
+  return self->lock != NULL ? self->lock : self->event;
+}
+
 /* Whether @run_ns of CPU time after a sleep is only a look, and no work. */
 static inline gboolean
 weft_is_futile (gint64 run_ns, gint64 sleep_ns)
@@ -59,5 +68,6 @@ weft_site_backs_off (const WeftSite *self)
  */
 GPtrArray *weft_sites_find (const WeftSummary *summary);
 
-/* Locks that have no word cannot be told apart, so this makes one of all that a function waits for. */
+/* Locks that have no word cannot be told apart, so this makes one of all that a function waits for. Those
+ * that a runtime names stay apart, and the costliest takes in the waits that were too short to get a name. */
 void weft_sites_merge_locks (GPtrArray *sites, guint n_threads);

@@ -295,8 +295,10 @@ set_owner (WeftQueue *queue, const WeftThread *owner, gint64 time_ns)
 static inline gint64
 find_first_try (const WeftLastWait *last, const WeftOpenWait *wait)
 {
+  /* A look that finds the owner makes another cause of the same wait. */
   const gboolean is_retry =
-      last->timed_out && last->cause == wait->cause
+      last->timed_out
+      && (last->cause == wait->cause || (last->cause->reported && last->cause->stack == wait->cause->stack))
       && weft_is_futile (wait->since_ns - last->until_ns, last->until_ns - last->since_ns);
 
   return is_retry || (last->cause != NULL && last->since_ns == wait->since_ns) ? last->first_ns
@@ -321,8 +323,12 @@ on_blocked (gpointer data, const WeftOpenWait *wait)
   if (wait->cause->stack->n_frames > 0 || wait->owner != NULL || waiter->last.since_ns == wait->since_ns
       || waiter->last.cause == NULL)
     {
-      waiter->last = (WeftLastWait){ wait->cause, wait->owner, wait->since_ns, wait->thread->end_ns,
-                                     .first_ns = find_first_try (&waiter->last, wait) };
+      waiter->last = (WeftLastWait){ wait->cause,
+                                     wait->owner,
+                                     wait->since_ns,
+                                     wait->thread->end_ns,
+                                     .first_ns = find_first_try (&waiter->last, wait),
+                                     .own_owner = wait->own_owner };
       waiter->last_queue = queue;
     }
 

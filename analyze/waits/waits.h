@@ -21,6 +21,7 @@ typedef struct
   gboolean was_killed; /* as far as the wake-up of a long wait tells */
   gboolean timed_out;
   gint64 first_ns; /* `since_ns`, or for a lock that it tries again at each timeout, that of the first try */
+  int own_owner;   /* see WeftWaitFields */
 } WeftLastWait;
 
 /* Fills in @consumer, which must watch the run that makes the summary. */

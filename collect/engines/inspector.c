@@ -73,7 +73,8 @@ keep_the_better (WeftWait *wait, const WeftWait *earlier)
         (wait->fields.operation & ~WEFT_OPERATION_WATCH) | (earlier->fields.operation & WEFT_OPERATION_WATCH);
   if (wait->fields.file == 0 || (wait->fields.operation & WEFT_OPERATION_SERVES_MANY) != 0)
     wait->fields.file = earlier->fields.file;
-  if (wait->fields.owner == 0 && wait->fields.reason == earlier->fields.reason)
+  if (wait->fields.owner == 0 && wait->fields.reason == earlier->fields.reason
+      && earlier->fields.own_owner == 0)
     wait->fields.owner = earlier->fields.owner;
   wait->fields.operation |= earlier->fields.operation & WEFT_OPERATION_CONTINUES;
 }

@@ -17,6 +17,9 @@
 #define REPEATED_WAIT_NS (500 * WEFT_NS_PER_MS)
 /* A wait is looked at again when it is this many times as old, since holders come and go. */
 #define AGEING 4
+/* A lock among processes can pass to another while its waiters sleep on, and people end the one that is
+ * named. */
+#define OWNER_PERIOD_NS (200 * WEFT_NS_PER_MS)
 #define ROUND_PERIOD_NS (50 * WEFT_NS_PER_MS)
 /* A step takes a quarter of the time since the last, which is short while the rings fill fast. */
 #define SLICE_PARTS 4
@@ -141,7 +144,8 @@ add_if_due (WeftLongWaits *self, const WeftTask *task)
   if (wait->since_ns != task->since_ns)
     g_array_set_size (wait->holders, 0);
   wait->since_ns = task->since_ns;
-  wait->due_ns = task->since_ns + AGEING * MAX (age_ns, LONG_WAIT_NS);
+  wait->due_ns = task->wait.fields.own_owner != 0 ? self->round_ns + OWNER_PERIOD_NS
+                                                  : task->since_ns + AGEING * MAX (age_ns, LONG_WAIT_NS);
   g_ptr_array_add (self->round, wait);
 }
 

@@ -17,5 +17,9 @@ collect_sources += files(
   'perf-maps/jits.c',
   'perf-maps/map-file.c',
   'perf-maps/perf-map.c',
+  'postgresql/blocker.c',
+  'postgresql/layout.c',
+  'postgresql/names.c',
+  'postgresql/postgresql.c',
   'runtime.c',
 )

@@ -14,6 +14,7 @@ typedef enum
 {
   WEFT_PART_OF_NONE,
   WEFT_PART_OF_CPYTHON,
+  WEFT_PART_OF_POSTGRESQL,
 } WeftRuntimePart;
 
 /* What a part needs to know of one process. A forked child starts with its parent's. */

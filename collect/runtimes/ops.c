@@ -3,5 +3,6 @@
 const WeftRuntimeOps *const weft_runtime_table[] = {
   &weft_cpython_ops,
   &weft_go_ops,
+  &weft_postgresql_ops,
   NULL,
 };

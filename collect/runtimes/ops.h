@@ -98,6 +98,7 @@ typedef struct
   const char *object; /* the name of what is waited for */
   guint64 address;    /* that object's, where the futex word does not stand for it */
   pid_t owner;
+  pid_t owner_process;  /* instead of that, a process of the same family which holds the awaited lock */
   gboolean wants_look;  /* call `wait` again, live, if the wait gets long */
   gboolean wants_owner; /* the same, but only once it may be a hang, for an owner that is costly to find */
 } WeftRuntimeWait;
@@ -127,3 +128,4 @@ extern const WeftRuntimeOps *const weft_runtime_table[];
 
 extern const WeftRuntimeOps weft_cpython_ops;
 extern const WeftRuntimeOps weft_go_ops;
+extern const WeftRuntimeOps weft_postgresql_ops;

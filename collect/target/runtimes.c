@@ -74,6 +74,13 @@ host_publish (WeftRuntimeHost *host, const WeftRuntimeSetup *setup)
 
   if (engine->publish != NULL && engine->publish (engine->data, managed->process->pid, setup))
     managed->noted_ns = MIN (managed->noted_ns, weft_now_ns ());
+  else if (managed->file->ops->stack == NULL)
+    host_add_limit (
+        host,
+        engine->publish != NULL
+            ? "There are too many processes, so some have the names of their wait events only in long waits."
+            : "Only waits of 20 ms or more have the name of their wait event. The bpf engine, which needs "
+              "sudo, names them all.");
   else
     host_add_limit (
         host,
@@ -442,6 +449,21 @@ weft_runtimes_poll_sample (WeftRuntimes *self, WeftTask *task)
 }
 
 static void
+add_owner_process (const WeftManaged *managed, pid_t own_pid, WeftWait *wait)
+{
+  const WeftTasks *tasks = managed->runtimes->tasks;
+  const WeftTask *owner = managed->host.own_pid == managed->process->pid
+                              ? weft_tasks_find (tasks, own_pid)
+                              : weft_tasks_find_relative (tasks, managed->process, own_pid);
+
+  if (owner == NULL)
+    return;
+  wait->fields.owner = owner->tid;
+  wait->fields.own_owner = own_pid;
+  wait->fields.operation |= WEFT_OPERATION_OWNER_REPORTED;
+}
+
+static void
 describe (WeftRuntimes *self, const WeftTask *task, const WeftWaitSight *sight, WeftWait *wait)
 {
   WeftManaged *managed = task->process->managed;
@@ -460,6 +482,8 @@ describe (WeftRuntimes *self, const WeftTask *task, const WeftWaitSight *sight, 
   wait->fields.reason = weft_definitions_string (self->definitions, said.reason);
   wait->fields.object = weft_definitions_string (self->definitions, said.object);
   wait->fields.owner = owner != NULL ? owner->tid : 0;
+  if (said.owner_process != 0)
+    add_owner_process (managed, said.owner_process, wait);
   if (said.address != 0)
     {
       wait->fields.address = said.address;

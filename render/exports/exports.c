@@ -31,7 +31,8 @@ weft_export_name_wait (const WeftCause *cause)
 {
   if (weft_kind_state (cause->kind) == WEFT_STATE_READY)
     return g_strdup (weft_kind_name (cause->kind));
-  return weft_phrase_wait (&(WeftWaitGroup){ .kind = cause->kind, .object = cause->object });
+  return weft_phrase_wait (
+      &(WeftWaitGroup){ .kind = cause->kind, .object = cause->object, .event = cause->event });
 }
 
 char *

@@ -111,7 +111,7 @@ write_lock (Writer *self, gconstpointer item)
                   weft_say_count (words, lock->count, "wait"), weft_say_time (words, (double) lock->wait_ns),
                   weft_say_time (words, (double) lock->p50_ns), weft_say_time (words, (double) lock->p99_ns),
                   lock->max_waiters);
-  if (lock->inferred)
+  if (lock->inferred && !lock->has_event)
     weft_words_add (words, "The lock is inferred from who wakes whom.");
   weft_json_write_member (self->out, "summary", words->details->str);
   fprintf (self->out, "\"inTurns\":%s,", weft_json_boolean (is_held_in_turns (self->diagnosis, lock)));

@@ -56,7 +56,7 @@ weft_json_write_wait (WeftJson *self, gconstpointer item)
            weft_json_text (self, cause->object));
   fprintf (self->out, "\"count\":%" PRIu64 ",\"total_ns\":%" PRId64 ",\"max_ns\":%" PRId64 ",", wait->count,
            wait->total_ns, wait->max_ns);
-  fprintf (self->out, "\"purpose\":%s,\"idle\":%s,",
+  fprintf (self->out, "\"event\":%s,\"purpose\":%s,\"idle\":%s,", weft_json_text (self, cause->event),
            weft_json_text (self, weft_purpose_name (weft_waits_purpose (self->waits, cause))),
            weft_json_boolean (weft_waits_is_harmless (self->waits, wait->thread, cause)));
   weft_json_write_stack (self, cause->stack);

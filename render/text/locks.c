@@ -33,7 +33,7 @@ begin_lock_row (WeftTable *table, const WeftLock *lock, gboolean with_p90)
   weft_table_take (table, weft_text_duration (lock->p99_ns));
   weft_table_take (table, weft_text_duration (lock->max_ns));
   weft_table_take (table, weft_text_count (lock->max_waiters));
-  if (lock->inferred)
+  if (lock->inferred && !lock->has_event)
     weft_table_take_note (table, g_strdup ("a lock inferred from who wakes whom"));
 }
 

@@ -87,7 +87,8 @@ phrase_cause (const WeftCause *cause)
   return weft_phrase_wait_at (
       &(WeftWaitGroup){ .kind = cause->kind,
                         .object = cause->address == 0 || cause->has_symbol ? cause->object : NULL,
-                        .site = site });
+                        .site = site,
+                        .event = cause->event });
 }
 
 static void

@@ -76,6 +76,9 @@ say_lock (WeftWords *self, const WeftWaitLink *link)
       return link->owner != NULL ? weft_say (self, "%s, perhaps held by %s", lock, say_owner (self, link))
                                  : weft_say (self, "%s, which names no owner", lock);
     default:
+      /* The one in the way may only be ahead in the queue. */
+      if (link->cause->event != NULL)
+        return weft_say (self, "%s, blocked by %s", lock, say_owner (self, link));
       return link->owner == link->thread ? weft_say (self, "%s, which it holds itself", lock)
                                          : weft_say (self, "%s, held by %s", lock, say_owner (self, link));
     }

@@ -197,7 +197,9 @@ weft_write_contention (WeftWords *self, const WeftFinding *finding)
 
   write_headline (self, finding);
   self->object = finding->lock->name;
-  self->advice = advise (finding);
+  self->advice = weft_advise_postgresql (self, finding);
+  if (self->advice == NULL)
+    self->advice = advise (finding);
   if (finding->lock->kind == WEFT_KIND_GIL)
     describe_gil (self, &finding->contention);
   else if (found->starves_writer)

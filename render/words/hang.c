@@ -37,7 +37,7 @@ say_place (WeftWords *self, const WeftFinding *finding)
     }
   if (is_one_object)
     return weft_say (self, " on %s%s", weft_say_kept (self, weft_link_name_object (first)),
-                     is_one_site ? site : "");
+                     is_one_site && first->cause->event == NULL ? site : "");
   return is_one_site || *site == '\0' ? site : weft_say (self, ", the first%s", site);
 }
 
@@ -49,7 +49,9 @@ weft_write_hang (WeftWords *self, const WeftFinding *finding)
   self->object = finding->lock != NULL ? finding->lock->name : NULL;
   self->headline = weft_say (self, "%s %s stuck%s", weft_say_threads (self, finding->threads),
                              n_threads == 1 ? "is" : "are", say_place (self, finding));
-  self->advice = choose_advice (finding->chain);
+  self->advice = weft_advise_postgresql (self, finding);
+  if (self->advice == NULL)
+    self->advice = choose_advice (finding->chain);
   weft_words_add_chain (self, finding->chain);
   weft_words_add (self, "No thread that could free %s is at work.", n_threads == 1 ? "it" : "them");
   weft_words_add_stuck_time (self, finding);

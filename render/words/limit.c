@@ -118,6 +118,8 @@ write_demand (WeftWords *self, const WeftDiagnosis *diagnosis)
   const gboolean is_idle = !WEFT_IS (WEFT_NEGLIGIBLE, diagnosis->workload->working_ns, elapsed_ns);
   const char *place = rest != NULL ? weft_say_in (self, rest->cause->stack) : "";
 
+  if (rest != NULL && rest->cause->event != NULL)
+    place = weft_say (self, " in %s", weft_say_kept (self, weft_text_printable (rest->cause->event)));
   self->headline =
       is_idle ? "Idle: the program is waiting for work" : "Keeping up: the program has time to spare";
   weft_words_add (self, "Nothing holds it up, and it keeps %s.", say_busy_cpus (self, diagnosis));

@@ -159,6 +159,12 @@ weft_phrase_wait (const WeftWaitGroup *group)
 
   if (weft_kind_state (group->kind) == WEFT_STATE_READY)
     return g_strdup_printf ("no CPU (%s)", weft_kind_name (group->kind));
+  if (group->event != NULL)
+    {
+      g_autofree char *event = weft_text_printable (group->event);
+
+      return *object == '/' ? g_strconcat (event, " ", object, NULL) : g_steal_pointer (&event);
+    }
   if (group->kind == WEFT_KIND_OTHER && *object == '\0')
     return g_strdup ("other or unknown reason");
   if (g_ascii_strcasecmp (object, weft_kind_name (group->kind)) == 0)

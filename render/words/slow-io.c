@@ -60,5 +60,7 @@ weft_write_slow_io (WeftWords *self, const WeftFinding *finding)
                                                                               : "In the costliest,",
                   weft_say_waiting (self, found->cause), weft_say_in (self, found->cause->stack));
   describe_queue (self, finding);
-  self->advice = advise (kind, found->count >= WEFT_MANY && mean_ns < SMALL_CALL_NS);
+  self->advice = found->cause->event != NULL
+                     ? weft_advise_event (found->cause->event)
+                     : advise (kind, found->count >= WEFT_MANY && mean_ns < SMALL_CALL_NS);
 }

@@ -163,8 +163,8 @@ weft_say_hot_spot (WeftWords *self, const WeftHotSpot *spot)
   return name;
 }
 
-const char *
-weft_say_waiting (WeftWords *self, const WeftCause *cause)
+static const char *
+say_waiting (WeftWords *self, const WeftCause *cause)
 {
   const char *object = weft_say_kept (self, cause->has_symbol ? weft_phrase_object (cause) : NULL);
   const char *verb = "waits";
@@ -208,6 +208,19 @@ weft_say_waiting (WeftWords *self, const WeftCause *cause)
         verb = "waits for input";
     }
   return object != NULL ? weft_say (self, "%s%s%s", verb, link, object) : verb;
+}
+
+const char *
+weft_say_waiting (WeftWords *self, const WeftCause *cause)
+{
+  const char *event;
+
+  if (cause->event == NULL)
+    return say_waiting (self, cause);
+  event = weft_say_kept (self, weft_text_printable (cause->event));
+  if (cause->purpose == WEFT_PURPOSE_NONE || weft_cause_is_own_delay (cause))
+    return weft_say (self, "%s (%s)", say_waiting (self, cause), event);
+  return weft_say (self, "waits for %s", event);
 }
 
 void

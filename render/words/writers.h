@@ -33,6 +33,10 @@ void weft_words_add_chain (WeftWords *self, const GArray *links);
 void weft_words_add_stuck_time (WeftWords *self, const WeftFinding *finding);
 /* What to do about a wait in a signal handler, or for a pipe or socket; NULL if none of @links is one. */
 const char *weft_advise_chain (const GArray *links);
+/* For a WeftCause's `event`. */
+const char *weft_advise_event (const char *event);
+/* NULL unless the finding is about a lock with the name of a wait event. */
+const char *weft_advise_postgresql (WeftWords *self, const WeftFinding *finding);
 
 /* Says what the fix would gain, if the recording tells. */
 void weft_words_add_gain (WeftWords *self, const WeftFinding *finding);

@@ -1,5 +1,6 @@
 """Programs with a fault, each of which can also run with that fault really fixed."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -102,6 +103,8 @@ class RedisSleep(Twin):
 
 
 def postgres_program(name: str) -> Path:
+    if "WEFT_TEST_POSTGRESQL" in os.environ:
+        return Path(os.environ["WEFT_TEST_POSTGRESQL"]) / name
     found = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
     if not found:
         raise BenchError("there is no PostgreSQL in /usr/lib/postgresql")

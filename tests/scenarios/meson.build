@@ -54,6 +54,7 @@ foreach name : [
   'mounts',
   'neighbours',
   'outputs',
+  'postgresql',
   'privileges',
   'python',
   'report',

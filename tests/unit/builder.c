@@ -232,6 +232,7 @@ builder_wait (Builder *self, gint64 time_ns, int tid, const BuilderWait *wait)
 
   fields.stack = builder_stack (self, wait->stack);
   fields.syscall = string (self, wait->syscall);
+  fields.reason = string (self, wait->reason);
   if (wait->symbol != NULL)
     fields.data = define_data (self, wait);
   if (wait->file_type != WEFT_FILE_UNKNOWN)

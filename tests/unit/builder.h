@@ -36,6 +36,7 @@ typedef struct
   WeftFileType file_type;
   const char *file;
   int owner;
+  const char *reason;
 } BuilderWait;
 
 /* The properties are those of a privileged run on 4 CPUs; set others through `writer`. */

@@ -3,6 +3,7 @@
 
 #include "collect/engines/bpf/ids.bpf.h"
 #include "collect/runtimes/cpython/part.bpf.h"
+#include "collect/runtimes/postgresql/part.bpf.h"
 
 #define DETAILS_PER_CALL 16
 
@@ -65,6 +66,8 @@ part_read_wait (WeftNote *note, __u64 futex, __u64 words[WEFT_WAIT_WORDS])
     {
     case WEFT_PART_OF_CPYTHON:
       return cpython_read_wait (note, futex, words);
+    case WEFT_PART_OF_POSTGRESQL:
+      return postgresql_read_wait (note, words);
     }
   return false;
 }

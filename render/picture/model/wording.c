@@ -71,6 +71,9 @@ name_wait (const WeftBar *self, const WeftDiagnosis *diagnosis, gboolean is_brie
 
   if (cause == NULL)
     return g_strdup (weft_state_color_words[self->color].label);
+  if (cause->event != NULL && self->color != WEFT_STATE_COLOR_READY)
+    return is_brief && self->color == WEFT_STATE_COLOR_IDLE ? g_strdup ("idle")
+                                                            : weft_text_printable (cause->event);
   if (lock != NULL)
     return g_strdup (lock->has_symbol || !is_brief ? lock->name : "lock");
   if (self->color == WEFT_STATE_COLOR_READY)

@@ -48,7 +48,9 @@ name_site (const WeftStack *stack, guint n_functions)
 static char *
 name_wait (const WeftWaitGroup *group, WeftStateColor color)
 {
-  return group->kind == WEFT_KIND_POLL || (group->kind == WEFT_KIND_FUTEX && group->object == NULL)
+  return group->event == NULL
+                 && (group->kind == WEFT_KIND_POLL
+                     || (group->kind == WEFT_KIND_FUTEX && group->object == NULL))
              ? g_strdup (weft_state_color_words[color].word)
              : weft_phrase_wait (group);
 }
@@ -57,7 +59,8 @@ static char *
 name_locks (const WeftLock *lock, const WeftContention *locks)
 {
   g_autofree char *name = name_wait (
-      &(WeftWaitGroup){ lock->kind, lock->has_symbol || lock->kind == WEFT_KIND_GIL ? lock->name : NULL },
+      &(WeftWaitGroup){ lock->kind, lock->has_symbol || lock->kind == WEFT_KIND_GIL ? lock->name : NULL,
+                        .event = lock->has_event ? lock->name : NULL },
       WEFT_STATE_COLOR_LOCK);
 
   return locks->n_locks > 1 ? g_strdup_printf ("%s and %u more", name, locks->n_locks - 1)
@@ -106,7 +109,10 @@ name_releaser (const WeftDiagnosis *diagnosis, const WeftWaitGroup *group, const
       if (last->owner == NULL)
         return g_strdup ("never released");
       who = weft_phrase_task (last->owner->label, last->owner->tid);
-      return g_strconcat (group->kind == WEFT_KIND_JOIN ? "never; waits for " : "never; held by ", who, NULL);
+      return g_strconcat (group->kind == WEFT_KIND_JOIN ? "never; waits for "
+                          : group->event != NULL        ? "never; blocked by "
+                                                        : "never; held by ",
+                          who, NULL);
     }
   if (unblockers->len == 0 || weft_cause_is_own_delay (wait->cause))
     return g_strdup ("");

@@ -65,11 +65,14 @@ add_thread (Cycle *self, const WeftWaitLink *link, const WeftCanvas *canvas)
   const char *length = weft_say (words, link->since_ns > 0 ? "%s" : "at least %s",
                                  weft_say_time (words, (double) (link->until_ns - link->since_ns)));
   const gboolean is_end = link->tie == WEFT_TIE_NONE;
+  const char *doing = link->cause->event != NULL
+                          ? weft_say_kept (words, weft_text_printable (link->cause->event))
+                          : weft_say_waiting (words, link->cause);
 
   self->nodes[self->n_nodes++] = (Node){
     .lines = { weft_phrase_task (link->thread->label, link->thread->tid),
                phrase_site (link->cause->stack, canvas),
-               is_end ? g_strdup_printf ("%s, for %s", weft_say_waiting (words, link->cause), length)
+               is_end ? g_strdup_printf ("%s, for %s", doing, length)
                       : g_strconcat ("has waited ", length, NULL) },
     .verb = is_end ? NULL : "waits for",
   };
@@ -85,7 +88,7 @@ choose_verb (const WeftWaitLink *link)
   if (link->tie == WEFT_TIE_ALONE)
     return "depends on";
   if (link->lock != NULL)
-    return "held by";
+    return link->cause->event != NULL ? "blocked by" : "held by";
   return weft_cause_sends (link->cause) ? "read by" : link->cause->receives ? "written by" : "depends on";
 }
 

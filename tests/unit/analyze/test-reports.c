@@ -137,7 +137,7 @@ START_TEST (json_has_the_documented_fields)
   assert_json (
       json, "$.waits[0]",
       "[{'tid':101,'state':'sync','kind':'mutex','object':'ledger_lock','count':1,'total_ns':60000000,"
-      "'max_ns':60000000,'purpose':'lock','idle':false,'stack_cut':true,'stack':["
+      "'max_ns':60000000,'event':null,'purpose':'lock','idle':false,'stack_cut':true,'stack':["
       "{'function':'pthread_mutex_lock','module':'/opt/libc.so.6','file':null,'line':null,'offset':4112},"
       "{'function':'post','module':'/opt/app','file':'ledger.c','line':41,'offset':4096}],"
       "'wakers':[{'source':'thread','tid':100,'count':1,'total_ns':60000000,'stack_cut':false,'stack':["

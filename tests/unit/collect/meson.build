@@ -5,7 +5,7 @@ foreach folder, names : {
   'import': ['import', 'import-bounds'],
   'instrument': ['call-table', 'marker-ring'],
   'kernel': ['cgroups', 'kernel-chain', 'pmus', 'sched-format'],
-  'runtimes': ['perf-map'],
+  'runtimes': ['perf-map', 'postgresql'],
   'session': ['protocol'],
   'symbols': ['late-names', 'names', 'ranges', 'spin-loops'],
   'target': ['labels', 'tasks', 'window'],

@@ -28,7 +28,8 @@ share_of_band (const Picture *picture, int band, WeftStateColor color)
 /* Eight processes take turns, and sleep in their event loops until the one before is done. */
 START_TEST (a_lock_wait_in_epoll_is_a_lock_wait_and_a_pool_has_one_lane)
 {
-  const BuilderWait wait = { "epoll_wait", "ProcSleep < lock_row < update < serve" };
+  const BuilderWait wait = { "epoll_wait", "ProcSleep < lock_row < update < serve",
+                             .reason = "postgresql:Lock: tuple" };
   g_autoptr (Builder) builder = builder_new ("rows");
   g_autoptr (Picture) picture = NULL;
 
@@ -49,7 +50,7 @@ START_TEST (a_lock_wait_in_epoll_is_a_lock_wait_and_a_pool_has_one_lane)
   picture = draw (builder, 160 * TURN_NS);
   assert_contains (picture->svg, "wait 87% of their time");
   assert_contains (picture->svg, "session ×8: run 13%, lock 87%");
-  assert_contains (picture->svg, "Costliest waits: lock; ");
+  assert_contains (picture->svg, "Costliest waits: Lock: tuple; ");
   ck_assert_double_eq_tol (share_of_band (picture, 1, WEFT_STATE_COLOR_LOCK), 0.875, 0.01);
 }
 END_TEST
