@@ -77,7 +77,7 @@ is_unchanged (WeftPyReader *self, pid_t tid, const WeftNote *first)
   weft_py_look_init (&again, self);
   weft_peek_refresh (again.peek);
   take_note (self, tid, &again.note);
-  if (again.note.n_words != first->n_words)
+  if (again.note.n_words < 2 || again.note.n_words != first->n_words)
     return FALSE;
   again.note.words[1] =
       (again.note.words[1] & ~(guint64) WEFT_PY_PLACE_MASK) | (first->words[1] & WEFT_PY_PLACE_MASK);
