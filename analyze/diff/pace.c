@@ -14,7 +14,7 @@ count_jobs (const WeftDiagnosis *diagnosis)
       const WeftWaitTotal *wait = waits->pdata[i];
       const WeftSite *site = weft_waits_site (diagnosis->waits, wait->cause);
 
-      if (site != NULL && wait->cause->kind != WEFT_KIND_SLEEP
+      if (site != NULL && wait->cause->kind != WEFT_KIND_SLEEP && !wait->cause->hides_tasks
           && (site->purpose == WEFT_PURPOSE_IDLE || weft_cause_listens (wait->cause)))
         n_jobs += (double) wait->count;
     }

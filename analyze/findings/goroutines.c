@@ -147,8 +147,19 @@ sends_on (const WeftGoGroup *group, const WeftGoQueue *queue)
   return FALSE;
 }
 
-/* A consumer that never catches up is never seen to receive. It is then the one group that is always at work,
- * and not itself held up by a later stage. */
+/* Whether @group sleeps about once for each value that is sent. */
+static gboolean
+naps_in_step (const WeftGoGroup *group, const WeftGoQueue *queue)
+{
+  const WeftGoSite *site = group->sites->pdata[0];
+
+  return site->cause.kind == WEFT_KIND_SLEEP && weft_go_site_moves (site)
+         && WEFT_IS (WEFT_NEARLY_ALL, MIN (site->n_moved, queue->site->n_moved),
+                     MAX (site->n_moved, queue->site->n_moved));
+}
+
+/* A consumer that never catches up is never seen to receive. It is then the one group that never rests, and
+ * is not itself held up by a later stage. */
 static const WeftGoGroup *
 find_consumer (const WeftGoroutines *goroutines, const WeftGoQueue *queue)
 {
@@ -158,18 +169,65 @@ find_consumer (const WeftGoroutines *goroutines, const WeftGoQueue *queue)
   for (guint i = 0; i < groups->len; i++)
     {
       const WeftGoGroup *group = groups->pdata[i];
-      const WeftGoSite *main_site = group->sites->pdata[0];
-      const gboolean naps = main_site->cause.kind == WEFT_KIND_SLEEP && weft_go_site_moves (main_site);
 
       if (group->process != queue->process || sends_on (group, queue)
-          || main_site->sampled_as == WEFT_GOROUTINE_SENDING
-          || !(is_busy (group) || (naps && groups == queue->receivers)))
+          || ((const WeftGoSite *) group->sites->pdata[0])->sampled_as == WEFT_GOROUTINE_SENDING
+          || !(is_busy (group) || naps_in_step (group, queue)))
         continue;
       if (consumer != NULL)
         return NULL;
       consumer = group;
     }
   return consumer;
+}
+
+/* Whether @group computes, in as many goroutines as there are CPUs. It is then as fast as a stage can be. */
+static gboolean
+fills_the_cpus (const WeftDiagnosis *diagnosis, const WeftGoGroup *group)
+{
+  gint64 computing_ns = 0;
+
+  for (guint i = 0; i < group->sites->len; i++)
+    if (((const WeftGoSite *) group->sites->pdata[i])->purpose == WEFT_PURPOSE_NONE)
+      computing_ns = weft_add_ns (computing_ns, ((const WeftGoSite *) group->sites->pdata[i])->total_ns);
+  return WEFT_IS (WEFT_NEARLY_ALL, weft_go_mean_count (group->process, computing_ns),
+                  weft_diagnosis_n_cpus (diagnosis));
+}
+
+/* One sender that nothing is seen to be late for only keeps the next value ready. */
+static gboolean
+has_slow_consumer (const WeftDiagnosis *diagnosis, const WeftGoQueue *queue)
+{
+  const WeftGoGroup *consumer = find_consumer (diagnosis->goroutines, queue);
+
+  if (!WEFT_IS (WEFT_MOST, queue->contended_ns, queue->process->watched_ns)
+      || !weft_go_site_moves (queue->site))
+    return FALSE;
+  if (consumer != NULL)
+    return !fills_the_cpus (diagnosis, consumer);
+  return queue->site->cause.in_task || WEFT_IS (1 + WEFT_MOST, queue->wait_ns, queue->process->watched_ns);
+}
+
+/* A pool that takes turns at waiting for its next job, in the loop of its start function, delays nothing. */
+static gboolean
+guards_a_rest (const WeftGoQueue *queue, const WeftGoHolder *holder)
+{
+  const WeftGoSite *site = holder->site;
+  const WeftStack *start = queue->site->group->start;
+
+  return site != NULL && site->group == queue->site->group && site->purpose == WEFT_PURPOSE_IDLE
+         && !site->cause.in_task && site->cause.kind != WEFT_KIND_SLEEP && start->n_frames > 0
+         && g_strcmp0 (holder->stack->frames[holder->frame]->function, start->frames[0]->function) == 0;
+}
+
+static void
+make_idle (gpointer key, gpointer time_ns, gpointer data)
+{
+  WeftGoSite *site = key;
+
+  site->group->working_ns -= site->is_harmless ? 0 : site->total_ns;
+  site->purpose = WEFT_PURPOSE_IDLE;
+  site->is_harmless = TRUE;
 }
 
 typedef struct
@@ -216,20 +274,21 @@ judge_queue (WeftDiagnosis *diagnosis, const WeftGoQueue *queue, gint64 period_n
       queue->is_lock ? weft_go_holder_find (goroutines, queue, period_ns) : (WeftGoHolder){ 0 };
   WeftFinding *finding;
 
+  if (guards_a_rest (queue, &holder))
+    {
+      g_hash_table_foreach (queue->sites, make_idle, NULL);
+      return;
+    }
   if (is_hung (goroutines, queue, &holder))
     {
       queue->site->is_harmless = FALSE;
       blame (add_queue (diagnosis, WEFT_FINDING_HANG, queue), holder);
+      return;
     }
-  if (is_hung (goroutines, queue, &holder) || queue->process->n_samples < WEFT_MANY
-      || !WEFT_IS (WEFT_MUCH, queue->wait_ns, working_ns) || !WEFT_IS (WEFT_MOST, queue->wait_ns, watched_ns))
-    return;
-  if (queue->is_lock
-          ? !WEFT_IS (WEFT_MUCH, queue->contended_ns, watched_ns)
-          : !WEFT_IS (WEFT_MOST, queue->contended_ns, watched_ns) || !weft_go_site_moves (queue->site))
-    return;
-  if (!queue->is_lock && find_consumer (goroutines, queue) == NULL && !queue->site->cause.in_task
-      && !WEFT_IS (1 + WEFT_MOST, queue->wait_ns, watched_ns))
+  if (queue->n_samples < WEFT_SEVERAL || !WEFT_IS (WEFT_MUCH, queue->wait_ns, working_ns)
+      || !WEFT_IS (WEFT_MOST, queue->wait_ns, watched_ns)
+      || !(queue->is_lock ? WEFT_IS (WEFT_MUCH, queue->contended_ns, watched_ns)
+                          : has_slow_consumer (diagnosis, queue)))
     return;
   finding = add_queue (diagnosis,
                        queue->is_lock ? WEFT_FINDING_LOCK_CONTENTION : WEFT_FINDING_BOTTLENECK_THREAD, queue);
@@ -242,7 +301,8 @@ judge_queue (WeftDiagnosis *diagnosis, const WeftGoQueue *queue, gint64 period_n
     finding->hot = find_hot_spot (finding->go.consumer);
 }
 
-/* The costliest wait for a reply, if such waits take most of all that the goroutines do. */
+/* The costliest wait for a reply, if such waits take nearly all that the goroutines do. With less, the peer
+ * may be the program itself, as behind a gateway of its own. */
 static void
 detect_slow_peer (WeftDiagnosis *diagnosis, const WeftGoProcess *process)
 {
@@ -264,7 +324,7 @@ detect_slow_peer (WeftDiagnosis *diagnosis, const WeftGoProcess *process)
       worst = worst != NULL ? worst : site;
       peers_ns = weft_add_ns (peers_ns, site->total_ns);
     }
-  if (worst == NULL || process->n_samples < WEFT_MANY || !WEFT_IS (WEFT_MOST, peers_ns, working_ns)
+  if (worst == NULL || process->n_samples < WEFT_SEVERAL || !WEFT_IS (WEFT_NEARLY_ALL, peers_ns, working_ns)
       || !WEFT_IS (WEFT_MOST, worst->total_ns, process->watched_ns))
     return;
   finding = add_finding (diagnosis, WEFT_FINDING_SLOW_PEER, worst, worst->total_ns);

@@ -187,9 +187,33 @@ find_rest (const WeftDiagnosis *diagnosis)
 }
 
 static WeftLimit
+find_busy_goroutine (const WeftDiagnosis *diagnosis)
+{
+  const GPtrArray *groups = diagnosis->goroutines->groups;
+  const WeftGoGroup *group = groups->len > 0 ? groups->pdata[0] : NULL;
+  const WeftGoSite *site = group != NULL ? group->sites->pdata[0] : NULL;
+
+  if (site == NULL || site->state != WEFT_STATE_RUNNING
+      || !WEFT_IS (WEFT_NEARLY_ALL, site->total_ns, group->alive_ns)
+      || !WEFT_IS (WEFT_NEARLY_ALL, site->total_ns, weft_diagnosis_elapsed_ns (diagnosis))
+      || !WEFT_IS (WEFT_NEARLY_ALL, group->process->watched_ns, group->alive_ns)
+      || (groups->len > 1
+          && WEFT_IS (WEFT_MOST, ((const WeftGoGroup *) groups->pdata[1])->working_ns, site->total_ns)))
+    return (WeftLimit){ 0 };
+  return (WeftLimit){ WEFT_LIMIT_ONE_THREAD,
+                      .thread = group->process->leader,
+                      .n_threads = 1,
+                      .part_ns = site->total_ns,
+                      .whole_ns = group->process->watched_ns,
+                      .hot = weft_diagnosis_hot_spot (diagnosis, NULL),
+                      .goroutine = group };
+}
+
+static WeftLimit
 find_bound (const WeftDiagnosis *diagnosis)
 {
-  const WeftLimit busy = find_busy_threads (diagnosis);
+  const WeftLimit goroutine = find_busy_goroutine (diagnosis);
+  const WeftLimit busy = goroutine.kind != WEFT_LIMIT_NONE ? goroutine : find_busy_threads (diagnosis);
 
   if (weft_diagnosis_is_out_of_cpu (diagnosis) || (busy.n_threads != 1 && fills_the_machine (diagnosis)))
     return (WeftLimit){ WEFT_LIMIT_ALL_CPUS, .hot = weft_diagnosis_hot_spot (diagnosis, NULL) };

@@ -36,6 +36,8 @@ typedef struct
   guint64 count;        /* of the waits with no reason; in a standstill, of the threads that only tick */
   const WeftSite *site; /* where threads stand still, rest, or lose their time; may be NULL */
   WeftHotSpot hot;
+  const WeftGoGroup
+      *goroutine; /* for one thread: the lone goroutine that threads take turns to run, or NULL */
 } WeftLimit;
 
 /* Returns: (transfer full): the WeftWaitLinks that explain a standstill; NULL for another limit, or if it

@@ -203,6 +203,7 @@ add_waiters (Queue *queue, WeftGoSite *site, const WeftGoroutineFields *fields, 
       queue->n_still = totals->n_last = 0;
       queue->sample = process->n_samples;
       queue->seen_ns = process->sampled_ns;
+      totals->n_samples++;
       totals->contended_ns = weft_add_ns (totals->contended_ns, length_ns);
     }
   queue->n_still += (gint64) fields->n_still;

@@ -61,6 +61,7 @@ typedef struct
   GPtrArray *receivers; /* WeftGoGroups that were seen to wait for the channel's next value */
   gint64 wait_ns;
   gint64 contended_ns; /* elapsed time with a waiter */
+  guint n_samples;     /* with one */
   gint64 longest_ns;
   gint64 stuck_ns; /* for so long, up to the last sample, no waiter has left */
   gint64 n_last;   /* the waiters when it was last seen */

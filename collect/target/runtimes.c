@@ -346,10 +346,12 @@ weft_runtimes_step (WeftRuntimes *self, gint64 time_ns)
 {
   const gint64 begin_ns = weft_now_ns ();
   gint64 now_ns = begin_ns;
+  gint64 used_ns;
 
   self->time_ns = time_ns;
-  if (begin_ns < self->next_poll_ns)
+  if (begin_ns < self->next_poll_ns || self->managed.length == 0)
     return;
+  used_ns = weft_clock_read (CLOCK_PROCESS_CPUTIME_ID);
   for (guint i = self->managed.length; i > 0 && now_ns - begin_ns < POLL_BUDGET_NS; i--)
     {
       WeftManaged *managed = g_queue_peek_head (&self->managed);
@@ -361,7 +363,9 @@ weft_runtimes_step (WeftRuntimes *self, gint64 time_ns)
       managed->poll_ns = now_ns + begin (managed, managed->process->pid)->poll (managed->reader);
       now_ns = weft_now_ns ();
     }
-  self->next_poll_ns = begin_ns + MIN ((now_ns - begin_ns) * POLL_SHARE_DIVISOR, WEFT_NS_PER_S);
+  /* On a busy machine most of the elapsed time is spent waiting for a CPU, which costs nothing. */
+  used_ns = MIN (weft_clock_read (CLOCK_PROCESS_CPUTIME_ID) - used_ns, now_ns - begin_ns);
+  self->next_poll_ns = begin_ns + MIN (used_ns * POLL_SHARE_DIVISOR, WEFT_NS_PER_S);
 }
 
 void

@@ -128,7 +128,7 @@ write_bottleneck (WeftWords *self, const WeftFinding *finding)
   if (consumer == NULL)
     return;
   if (finding->go.queue->receivers->len == 0)
-    weft_words_add (self, "It is taken for the receiver because it alone is always at work.");
+    weft_words_add (self, "It is taken for the receiver because it alone never rests.");
   if (main_site->purpose != WEFT_PURPOSE_NONE)
     weft_words_add (self, "For %s of its time it %s%s.",
                     weft_say_share (self, (double) main_site->total_ns, (double) consumer->alive_ns),

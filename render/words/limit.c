@@ -33,6 +33,34 @@ describe_cpu_time (WeftWords *self, const WeftDiagnosis *diagnosis, const char *
     weft_words_add (self, "%s", unsampled);
 }
 
+/* The costliest wait that is not harmless, if a goroutine is in it most of the time. */
+static const WeftGoSite *
+find_goroutines_wait (const WeftDiagnosis *diagnosis)
+{
+  const GPtrArray *sites = diagnosis->goroutines->sites;
+
+  for (guint i = 0; i < sites->len; i++)
+    {
+      const WeftGoSite *site = sites->pdata[i];
+
+      if (!site->is_harmless && site->purpose != WEFT_PURPOSE_NONE && site->stack->n_frames > 0
+          && WEFT_IS (WEFT_MOST, site->total_ns, site->group->process->watched_ns))
+        return site;
+    }
+  return NULL;
+}
+
+static void
+describe_goroutines_wait (WeftWords *self, const WeftGoSite *site)
+{
+  weft_words_add (self, "For %s of its working time a goroutine of %s %s%s.",
+                  weft_say_share (self, (double) site->total_ns, (double) site->group->working_ns),
+                  weft_say_kept (self, weft_phrase_go_group (site->group)),
+                  site->purpose == WEFT_PURPOSE_PEER ? "waits for a peer"
+                                                     : weft_say_waiting (self, &site->cause),
+                  weft_say_in (self, site->stack));
+}
+
 /* The largest wait that is not harmless, if it is worth a word. */
 static void
 describe_largest_wait (WeftWords *self, const WeftDiagnosis *diagnosis)
@@ -58,12 +86,21 @@ write_one_thread (WeftWords *self, const WeftDiagnosis *diagnosis)
       weft_say_share (self, (double) MIN (limit->part_ns, limit->whole_ns), (double) limit->whole_ns);
   const GPtrArray *fellows = weft_waits_role (diagnosis->waits, limit->thread)->threads;
 
-  if (limit->n_threads == 0)
+  if (limit->goroutine != NULL)
     {
-      self->headline =
-          weft_say (self, "One at a time: the work passes from %s, and keeps only %s",
-                    limit->thread->tid == limit->thread->pid ? "process to process" : "thread to thread",
-                    say_busy_cpus (self, diagnosis));
+      self->headline = weft_say (self, "Bound by one goroutine: %s is busy %s of the time",
+                                 weft_say_kept (self, weft_phrase_go_group (limit->goroutine)), share);
+      weft_words_add_busy_cpus (self, diagnosis);
+      self->advice =
+          "Make that work cheaper or spread it over more goroutines; more CPUs alone will not help.";
+    }
+  else if (limit->n_threads == 0)
+    {
+      self->headline = weft_say (self, "One at a time: the work passes from %s, and keeps only %s",
+                                 diagnosis->goroutines->groups->len > 0     ? "goroutine to goroutine"
+                                 : limit->thread->tid == limit->thread->pid ? "process to process"
+                                                                            : "thread to thread",
+                                 say_busy_cpus (self, diagnosis));
       weft_words_add (self,
                       "Each step waits for the one before, for %s of the elapsed time. The busiest %s %s.",
                       share, fellows->len > 1 ? "are" : "is", weft_say_threads (self, fellows));
@@ -80,7 +117,8 @@ write_one_thread (WeftWords *self, const WeftDiagnosis *diagnosis)
                       limit->n_threads == 1 ? "it" : "them", say_busy_cpus (self, diagnosis));
       self->advice = "Make that work cheaper or spread it over more threads; more CPUs alone will not help.";
     }
-  describe_cpu_time (self, diagnosis, limit->n_threads > 0 ? "the busiest thread's" : "the");
+  describe_cpu_time (self, diagnosis,
+                     limit->n_threads > 0 && limit->goroutine == NULL ? "the busiest thread's" : "the");
   describe_largest_wait (self, diagnosis);
 }
 
@@ -114,15 +152,18 @@ static void
 write_demand (WeftWords *self, const WeftDiagnosis *diagnosis)
 {
   const WeftSite *rest = diagnosis->limit.site;
+  const WeftGoSite *held = find_goroutines_wait (diagnosis);
   const gint64 elapsed_ns = weft_diagnosis_elapsed_ns (diagnosis);
-  const gboolean is_idle = !WEFT_IS (WEFT_NEGLIGIBLE, diagnosis->workload->working_ns, elapsed_ns);
+  const gboolean is_idle =
+      held == NULL && !WEFT_IS (WEFT_NEGLIGIBLE, diagnosis->workload->working_ns, elapsed_ns);
   const char *place = rest != NULL ? weft_say_in (self, rest->cause->stack) : "";
 
   if (rest != NULL && rest->cause->event != NULL)
     place = weft_say (self, " in %s", weft_say_kept (self, weft_text_printable (rest->cause->event)));
   self->headline =
       is_idle ? "Idle: the program is waiting for work" : "Keeping up: the program has time to spare";
-  weft_words_add (self, "Nothing holds it up, and it keeps %s.", say_busy_cpus (self, diagnosis));
+  weft_words_add (self, "%s keeps %s.", held != NULL ? "It" : "Nothing holds it up, and it",
+                  say_busy_cpus (self, diagnosis));
   if (*place != '\0' && strstr (place, "+0x") == NULL)
     weft_words_add (
         self, "%s %s%s%s%s.",
@@ -135,6 +176,8 @@ write_demand (WeftWords *self, const WeftDiagnosis *diagnosis)
     describe_cpu_time (self, diagnosis, "the");
   if (!is_idle)
     describe_largest_wait (self, diagnosis);
+  if (held != NULL)
+    describe_goroutines_wait (self, held);
 }
 
 static void

@@ -19,7 +19,7 @@
 #define COPY_BYTES (8 << 20)
 #define MAX_COPY_BYTES (64 << 10)
 /* It may have gone this much deeper by the time that its stack is read. */
-#define SLACK_BYTES 768
+#define SLACK_BYTES 2048
 
 /* Values of g.atomicstatus, which Go has never renumbered. */
 #define STATUS_SCANNED 0x1000
@@ -239,7 +239,8 @@ list_goroutines (WeftGoSampler *self, guint *stride)
 {
   GArray *looks = g_array_new (FALSE, FALSE, sizeof (Look));
   g_autoptr (GArray) ranges = ranges_new ();
-  g_autofree guint8 *slice = follow (self, (const guint8 *) &self->list, 1, 3 * WORD);
+  const guint64 list = self->list;
+  g_autofree guint8 *slice = follow (self, (const guint8 *) &list, 1, 3 * WORD);
   g_autofree guint8 *pointers = NULL;
   g_autofree guint8 *gs = NULL;
   guint length, first, n;
@@ -339,9 +340,10 @@ choose_copy (const G *g, guint64 max_size)
 }
 
 /* A goroutine that has not run has the stack that it had. The others are read anew, and count as they are
- * then: to keep only those that are still where they were would lose the short waits. */
+ * then: to keep only those that are still where they were would lose the short waits. A retry is for those
+ * whose stacks had moved or grown out of the copy. */
 static gboolean
-read_stacks (WeftGoSampler *self, GArray *looks, gint64 now_ns)
+read_stacks (WeftGoSampler *self, GArray *looks, gboolean is_retry, gint64 now_ns)
 {
   const guint g_size = self->layout->g_size;
   const guint64 max_size = MIN (COPY_BYTES / looks->len, MAX_COPY_BYTES);
@@ -351,7 +353,9 @@ read_stacks (WeftGoSampler *self, GArray *looks, gint64 now_ns)
   gsize at = 0;
 
   for (Look *look = (Look *) looks->data, *end = look + looks->len; look < end; look++)
-    if (!look->is_still || (look->slot->trace == NULL && look->slot->state != WEFT_GOROUTINE_RUNNING))
+    if (look->g.id != 0
+        && ((!look->is_still && !is_retry)
+            || (look->slot->trace == NULL && look->slot->state != WEFT_GOROUTINE_RUNNING)))
       {
         const WeftMemoryRange copy = choose_copy (&look->g, max_size);
 
@@ -368,7 +372,7 @@ read_stacks (WeftGoSampler *self, GArray *looks, gint64 now_ns)
       const G after = parse_g (self->layout, bytes + at + g_size + copy.size);
 
       look->g = parse_g (self->layout, bytes + at);
-      look->is_still = has_not_run (look->slot, &look->g);
+      look->is_still = look->is_still && has_not_run (look->slot, &look->g);
       if (look->g.id != 0)
         take_stack (self, look, &after, (WeftStackCopy){ copy.address, bytes + at + g_size, copy.size },
                     now_ns);
@@ -440,7 +444,8 @@ weft_go_sampler_take (WeftGoSampler *self, gint64 now_ns, gint64 length_ns)
   GHashTableIter iter;
   Tally *tally;
 
-  if (looks->len == 0 || !read_stacks (self, looks, now_ns))
+  if (looks->len == 0 || !read_stacks (self, looks, FALSE, now_ns)
+      || !read_stacks (self, looks, TRUE, now_ns))
     return;
   for (guint i = 0; i < looks->len; i++)
     if (g_array_index (looks, Look, i).g.id != 0)

@@ -209,6 +209,7 @@ weft_goroutine_lanes_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canv
   const GPtrArray *groups = diagnosis->goroutines->groups;
   const WeftFinding *top = weft_top_finding (diagnosis);
   g_autofree char *others = NULL;
+  g_autofree char *samples = NULL;
   double n_others = 0;
   Goroutines *self;
 
@@ -235,9 +236,11 @@ weft_goroutine_lanes_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canv
       else
         n_others += weft_go_mean_count (group->process, group->alive_ns);
     }
-  others = phrase_mean_count (n_others);
+  others = weft_text_count ((guint64) (MIN (n_others, G_MAXINT) + 0.5));
+  samples =
+      weft_phrase_count (((const WeftGoGroup *) groups->pdata[0])->process->n_samples, "sample", "samples");
   self->caption =
-      g_strconcat ("One lane for each start function, stacked by what its goroutines do.",
-                   n_others >= WEFT_MOST ? " Not shown: " : NULL, others, " with less to do.", NULL);
+      g_strconcat ("A lane for each start function, stacked by what its goroutines do in ", samples, ".",
+                   n_others >= WEFT_MOST ? " Not shown: " : NULL, others, " more.", NULL);
   return &self->section;
 }

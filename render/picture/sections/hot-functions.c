@@ -118,7 +118,7 @@ weft_hot_functions_new (const WeftDiagnosis *diagnosis)
   guint64 n_due;
 
   if (top != NULL ? top->hot.stack != NULL && !weft_finding_lacks_cpu (top) && top->go_site == NULL
-                  : diagnosis->limit.n_threads > 0)
+                  : diagnosis->limit.n_threads > 0 && diagnosis->limit.goroutine == NULL)
     samples.thread = top != NULL ? top->threads->pdata[0] : diagnosis->limit.thread;
   for (guint i = 0; i < totals->len; i++)
     if (samples.thread == NULL || samples.thread == ((const WeftThreadTotal *) totals->pdata[i])->thread)

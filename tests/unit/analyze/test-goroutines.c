@@ -1,6 +1,7 @@
 /* Made-up samples of goroutines, in a process whose one thread is idle. */
 #include "analyze/stacks/call-site.h"
 #include "render/exports/stack-times.h"
+#include "render/words/verdict.h"
 #include "tests/unit/analyze/analysis.h"
 
 #define PERIOD_NS (20 * WEFT_NS_PER_MS)
@@ -51,6 +52,17 @@ static const struct
   const char *details;
 } cases[] = {
   { { { "main.work", RECEIVE "main.work@a.go:5", 100 } }, NULL },
+  /* A pool that takes turns at waiting for work. */
+  { { { "main.work", LOCK "main.work@a.go:5", 7, 0, 0x104 }, { "main.work", RECEIVE "main.work@a.go:6", 1 } },
+    NULL },
+  /* Consumers that fill the CPUs. */
+  { { { "main.make", SEND "main.make@a.go:5", 1, 1, 0x100, WEFT_GOROUTINE_SENDING },
+      { "main.work", NULL, 4, 4, 0, WEFT_GOROUTINE_RUNNING } },
+    NULL },
+  { { { "main.make", SEND "main.make@a.go:5", 1, 1, 0x100, WEFT_GOROUTINE_SENDING },
+      { "main.store", SLEEP "main.store@a.go:9", 1, 1 } },
+    "Bottleneck: main.store is the slow stage, and 1 goroutine waits for it",
+    "For 100% of its time it sleeps in main.store (a.go:9)." },
   /* A sender that nobody needs any more. */
   { { { "main.make", SEND "main.make@a.go:5", 3, 0, 0x100, WEFT_GOROUTINE_SENDING } }, NULL },
   { { { "main.serve", LOCK "main.get@a.go:5 < main.serve", 7, 2, 0x104 },
@@ -74,7 +86,7 @@ static const struct
   { { { "main.make", SEND "main.make@a.go:5", 8, 2, 0x100, WEFT_GOROUTINE_SENDING },
       { "main.index", NULL, 1, 1, 0, WEFT_GOROUTINE_RUNNING } },
     "Bottleneck: main.index is the slow stage, and 8 goroutines wait for it",
-    "it alone is always at work" },
+    "it alone never rests" },
   { { { "main.fetch", PARK "runtime.selectgo < net/http.(*persistConn).roundTrip < main.fetch@a.go:5", 4,
         2 } },
     "Slow peer: 4 goroutines wait 100% of their working time for a peer in main.fetch (a.go:5)",
@@ -106,6 +118,16 @@ START_TEST (without_samples_there_is_no_verdict)
 }
 END_TEST
 
+START_TEST (a_lone_busy_goroutine_is_the_limit)
+{
+  g_auto (Analysis) analysis =
+      diagnose_crowds ((Crowd[]){ { "main.work", NULL, 1, 1, 0, WEFT_GOROUTINE_RUNNING }, { NULL } });
+  g_autoptr (WeftVerdict) verdict = weft_verdict_new (analysis.diagnosis);
+
+  ck_assert_str_eq (verdict->title, "Bound by one goroutine: main.work is busy 100% of the time");
+}
+END_TEST
+
 START_TEST (exports_have_their_waits)
 {
   g_auto (Analysis) analysis = diagnose_crowds (cases[0].crowds);
@@ -124,5 +146,6 @@ add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, samples_give_the_findings_of_threads, 0, G_N_ELEMENTS (cases));
   tcase_add_test (tests, without_samples_there_is_no_verdict);
+  tcase_add_test (tests, a_lone_busy_goroutine_is_the_limit);
   tcase_add_test (tests, exports_have_their_waits);
 }
