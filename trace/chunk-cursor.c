@@ -110,7 +110,7 @@ decode_body (const guint8 *in, const guint8 *end, WeftRecord *record)
   record->bytes = (const char *) in;
   record->n_bytes = 0;
   memset (record->fields, 0, sizeof record->fields);
-#pragma GCC unroll 11
+#pragma GCC unroll 12
   for (guint i = 0; i < WEFT_RECORD_MAX_FIELDS; i++)
     {
       if (shape == 2 * i)

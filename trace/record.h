@@ -9,7 +9,7 @@
 #define WEFT_FORMAT_MAJOR 1
 #define WEFT_FORMAT_MINOR 1
 
-#define WEFT_RECORD_MAX_FIELDS 11
+#define WEFT_RECORD_MAX_FIELDS 12
 #define WEFT_MAX_STRING_BYTES 65536
 #define WEFT_MAX_STACK_DEPTH 512
 #define WEFT_MAX_INLINE_DEPTH 64
@@ -52,6 +52,10 @@ typedef enum
   WEFT_RECORD_PLACEMENT = 48,
   WEFT_RECORD_CPU_TIMES = 49,
   WEFT_RECORD_QUOTA = 50,
+  WEFT_RECORD_SURVEY = 51,
+  WEFT_RECORD_PEER = 52,
+  WEFT_RECORD_LISTENER = 53,
+  WEFT_RECORD_SERVER = 54,
   WEFT_RECORD_HOLDER = 55,
   WEFT_RECORD_CALL_SUMS = 56,
   WEFT_RECORD_CALL = 57,
@@ -136,6 +140,9 @@ typedef enum
       5, /* `id` marks of this thread were dropped before now, so its open spans have no known end */
 } WeftMarkKind;
 
+/* The module of every frame in a kernel stack. */
+#define WEFT_KERNEL_MODULE "[kernel]"
+
 /* The `syscall` of a wait that began outside any system call. */
 #define WEFT_SYSCALL_PAGE_FAULT "page_fault"
 /* And of one in which the thread is stopped, which not every engine can say at the switch. */
@@ -184,6 +191,7 @@ typedef struct
   guint64 reason;    /* string: a runtime's own word for the wait. `address` and `owner` are then its too. */
   guint64 object;    /* string: its name for what is waited for */
   guint64 own_owner; /* an `owner` in another process, by the id that the program knows it by */
+  guint64 kernel_stack; /* only where it is uninterruptible */
 } WeftWaitFields;
 
 typedef enum
@@ -288,7 +296,7 @@ typedef struct
     } mapping;
     struct
     {
-      guint64 tid, cpu, stack, in_kernel;
+      guint64 tid, cpu, stack, in_kernel, kernel_stack, file;
     } sample;
     WeftGoroutineFields goroutines;
     /* The tid is 0 for a mark from outside the program. The id is the bits of an int; the series is a string.
@@ -312,6 +320,21 @@ typedef struct
     {
       guint64 cgroup, limiter, quota_us, period_us, length_ns, n_periods, n_throttled, throttled_ns;
     } quota;
+    /* SURVEY has no fields: it is a look at the TCP sockets, and these three tell what that saw. Names are
+     * strings. */
+    struct
+    {
+      guint64 pid, name, n_awaiting, awaited_ns, longest_ns, n_answered, n_unheard, n_held_back;
+    } peer;
+    struct
+    {
+      guint64 pid, name, n_queued, max_queued, n_owed, owed_ns;
+    } listener;
+    /* The process on this machine that listens at the peer `name`. */
+    struct
+    {
+      guint64 pid, name, process;
+    } server;
     /* One of the `count` processes that could end the present wait of `tid`, as of `age_ns` ago. The name is
      * a string, and only set for one that is not recorded. */
     struct

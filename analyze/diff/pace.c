@@ -38,7 +38,7 @@ measure_computing_ns (const WeftDiagnosis *diagnosis)
         {
           const WeftTimedSample *sample = &g_array_index (samples, WeftTimedSample, k);
 
-          if (!sample->in_kernel
+          if (sample->kernel == NULL
               && weft_spins_classify (spins, total->thread, sample->stack).role == WEFT_SPIN_NONE)
             computing_ns += (double) total->state_ns[WEFT_STATE_RUNNING] / samples->len;
         }

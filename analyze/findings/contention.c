@@ -213,9 +213,10 @@ add_up (const GPtrArray *locks)
   return self;
 }
 
-/* Returns: (transfer container): the set of the WeftLocks that threads are stuck at. */
+/* Returns: (transfer container): the set of the WeftLocks that threads are stuck at, or that have a finding.
+ */
 static GHashTable *
-list_deadlocked (const WeftDiagnosis *diagnosis)
+list_taken (const WeftDiagnosis *diagnosis)
 {
   const GPtrArray *threads = weft_timeline_threads (diagnosis->timeline);
   GHashTable *locks = g_hash_table_new (NULL, NULL);
@@ -223,6 +224,8 @@ list_deadlocked (const WeftDiagnosis *diagnosis)
   for (guint i = 0; i < threads->len; i++)
     if (weft_waits_is_stuck (diagnosis->waits, threads->pdata[i]))
       g_hash_table_add (locks, (gpointer) weft_wait_graph_link (diagnosis->graph, threads->pdata[i])->lock);
+  for (guint i = 0; i < diagnosis->findings->len; i++)
+    g_hash_table_add (locks, (gpointer) ((const WeftFinding *) diagnosis->findings->pdata[i])->lock);
   return locks;
 }
 
@@ -244,7 +247,7 @@ list_families (const WeftDiagnosis *diagnosis)
 {
   const GPtrArray *locks = weft_locks_list (diagnosis->locks);
   g_autoptr (GHashTable) by_name = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  g_autoptr (GHashTable) deadlocked = list_deadlocked (diagnosis);
+  g_autoptr (GHashTable) taken = list_taken (diagnosis);
   GPtrArray *families = g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
 
   for (guint i = 0; i < locks->len; i++)
@@ -252,7 +255,7 @@ list_families (const WeftDiagnosis *diagnosis)
       g_autofree char *name = name_family (locks->pdata[i]);
       GPtrArray *family = g_hash_table_lookup (by_name, name);
 
-      if (g_hash_table_contains (deadlocked, locks->pdata[i]))
+      if (g_hash_table_contains (taken, locks->pdata[i]))
         continue;
       if (family == NULL)
         {
@@ -293,13 +296,14 @@ weigh (const WeftFinding *finding, Rest rest)
 }
 
 /* In turns as short as a wake-up, waking and going to sleep take much of the rest too. The remedy for the GIL
- * is the same however it is passed on. */
+ * or a lock of the kernel's is the same however it is passed on. */
 static gboolean
 is_convoy (const WeftLock *lock, const WeftContention *self)
 {
   const gint64 turn_ns = weft_lock_turn_ns (lock);
 
-  return lock->kind != WEFT_KIND_GIL && lock->n_releases >= WEFT_MANY
+  return lock->kind != WEFT_KIND_GIL && lock->site->cause->kernel_lock == NULL
+         && lock->n_releases >= WEFT_MANY
          && (turn_ns <= WEFT_NO_WORK_NS
              || WEFT_IS (turn_ns <= 2 * WEFT_NO_WORK_NS ? WEFT_MUCH : WEFT_MOST, self->handoff_ns,
                          self->wait_ns));

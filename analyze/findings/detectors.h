@@ -12,12 +12,16 @@
 gboolean weft_detect_deadlocks (WeftDiagnosis *diagnosis, GError **error);
 /* It comes next. */
 void weft_detect_hangs (WeftDiagnosis *diagnosis);
-/* It leaves the locks of deadlocks and hangs alone. */
+void weft_detect_kernel_locks (WeftDiagnosis *diagnosis);
+/* It leaves the locks of earlier findings alone. */
 void weft_detect_contention (WeftDiagnosis *diagnosis);
 void weft_detect_spinning (WeftDiagnosis *diagnosis);
 void weft_detect_uneven_work (WeftDiagnosis *diagnosis);
 void weft_detect_bottleneck (WeftDiagnosis *diagnosis);
 void weft_detect_loop_stalls (WeftDiagnosis *diagnosis);
+/* It leaves the sites of earlier findings alone. */
+void weft_detect_slow_peer (WeftDiagnosis *diagnosis);
+void weft_detect_slow_upstream (WeftDiagnosis *diagnosis);
 void weft_detect_slow_io (WeftDiagnosis *diagnosis);
 void weft_detect_sleep_polling (WeftDiagnosis *diagnosis);
 void weft_detect_herd (WeftDiagnosis *diagnosis);

@@ -77,16 +77,18 @@ measure (WeftDiagnosis *self, GError **error)
   self->span_groups = weft_span_groups_new (timeline, self->marks, self->path, error);
   self->events = self->span_groups != NULL ? weft_events_new (timeline, error) : NULL;
   self->goroutines = self->events != NULL ? weft_goroutines_new (timeline, error) : NULL;
-  return self->goroutines != NULL;
+  self->sockets = self->goroutines != NULL ? weft_socket_uses_new (timeline, error) : NULL;
+  return self->sockets != NULL;
 }
 
 WeftDiagnosis *
 weft_diagnosis_new (WeftTimeline *timeline, GError **error)
 {
   static void (*const detectors[]) (WeftDiagnosis *) = {
-    weft_detect_contention,       weft_detect_spinning,   weft_detect_uneven_work,   weft_detect_bottleneck,
-    weft_detect_loop_stalls,      weft_detect_slow_io,    weft_detect_sleep_polling, weft_detect_herd,
-    weft_detect_oversubscription, weft_detect_throttling,
+    weft_detect_kernel_locks, weft_detect_contention,    weft_detect_spinning,  weft_detect_uneven_work,
+    weft_detect_bottleneck,   weft_detect_loop_stalls,   weft_detect_slow_peer, weft_detect_slow_upstream,
+    weft_detect_slow_io,      weft_detect_sleep_polling, weft_detect_herd,      weft_detect_oversubscription,
+    weft_detect_throttling,
   };
   g_autoptr (WeftDiagnosis) self = g_new0 (WeftDiagnosis, 1);
 
@@ -116,6 +118,7 @@ weft_diagnosis_free (WeftDiagnosis *self)
     return;
   g_ptr_array_unref (self->findings);
   g_clear_pointer (&self->span_groups, g_ptr_array_unref);
+  weft_socket_uses_free (self->sockets);
   weft_events_free (self->events);
   weft_goroutines_free (self->goroutines);
   weft_call_times_free (self->calls);

@@ -31,6 +31,7 @@ struct WeftDiagnosis
   GPtrArray *span_groups; /* WeftSpanGroups */
   WeftEvents *events;
   WeftGoroutines *goroutines;
+  WeftSocketUses *sockets;
   WeftCallTimes *calls; /* NULL outside Trace mode */
   GPtrArray *findings;  /* WeftFindings: deadlocks, then by what their fixes are worth */
   WeftReplayFit replay;

@@ -6,6 +6,7 @@
 #include "analyze/stacks/hot-spot.h"
 #include "analyze/stacks/shares.h"
 #include "analyze/timeline/run-queue.h"
+#include "analyze/waits/sockets.h"
 #include "analyze/waits/spins.h"
 #include "analyze/waits/waits.h"
 
@@ -149,6 +150,45 @@ typedef struct
   const WeftGoGroup *consumer; /* or NULL */
 } WeftGoFinding;
 
+/* Of a lock inside the kernel that threads spin on. */
+typedef struct
+{
+  gint64 spun_ns;
+  gint64 asleep_ns;
+  gint64 alive_ns;         /* of the finding's threads */
+  const WeftStack *waiter; /* the commonest call that spins */
+  const WeftStack *inside; /* and one of its kernel stacks */
+  const WeftStack *holder; /* or NULL */
+} WeftKernelContention;
+
+/* Whose small writes wait for a delayed acknowledgement. */
+typedef enum
+{
+  WEFT_NAGLE_NONE,
+  WEFT_NAGLE_OWN,
+  WEFT_NAGLE_PEERS,
+} WeftNagle;
+
+/* All but `n_peers` is about the costliest. */
+typedef struct
+{
+  guint n_peers;
+  const char *name;       /* its address; may be NULL */
+  const WeftPeerUse *use; /* what the sockets showed, or NULL */
+  WeftNagle nagle;
+  double n_clients; /* the mean number that wait for an event loop meanwhile */
+
+  const WeftCause *cause; /* the costliest; NULL when no thread blocks, and the rest is not known */
+  const WeftWaker *waker; /* the local task that ends it, or NULL */
+  gint64 total_ns;
+  guint64 count; /* of the waits at that call, which take counted_ns */
+  gint64 counted_ns;
+  gboolean are_round_trips;       /* each of them is one */
+  guint n_at_once;                /* the most of the finding's threads that lived together */
+  gint64 alive_ns;                /* of those threads */
+  const WeftListenerUse *backlog; /* where clients queue meanwhile, or NULL */
+} WeftSlowPeer;
+
 /* What would bound the work after a fix. */
 typedef struct
 {
@@ -193,9 +233,10 @@ typedef struct
   gint64 to_ns;
   /* Where goroutines wait, if it is about them. It then has only `go`, and their process's main thread. */
   const WeftGoSite *go_site;
-  WeftHotSpot hot;      /* what the culprit runs, where that matters */
-  const WeftLock *lock; /* the costliest, or NULL */
-  GArray *chain;        /* the WeftWaitLinks of a deadlock or a hang, else NULL */
+  WeftHotSpot hot;                   /* what the culprit runs, where that matters */
+  const WeftLock *lock;              /* the costliest, or NULL */
+  GArray *chain;                     /* the WeftWaitLinks of a deadlock or a hang, else NULL */
+  const WeftKernelLock *kernel_lock; /* set where a lock_contention has `kernel` in place of `contention` */
   union
   {
     WeftGoFinding go;
@@ -209,6 +250,8 @@ typedef struct
     WeftPolling polling;
     WeftHerd herd;
     WeftLoopStalls stalls;
+    WeftKernelContention kernel;
+    WeftSlowPeer peer;
   };
 } WeftFinding;
 
@@ -224,11 +267,19 @@ weft_finding_lacks_cpu (const WeftFinding *self)
   return self->kind == WEFT_FINDING_OVERSUBSCRIPTION || self->kind == WEFT_FINDING_CPU_THROTTLING;
 }
 
+/* Whether it has a `contention`. */
 static inline gboolean
 weft_finding_is_contention (const WeftFinding *self)
 {
-  return self->go_site == NULL
+  return self->go_site == NULL && self->kernel_lock == NULL
          && (self->kind == WEFT_FINDING_LOCK_CONTENTION || self->kind == WEFT_FINDING_LOCK_CONVOY);
+}
+
+/* Whether it is about a peer that no thread blocks on, so that no replay can tell of it. */
+static inline gboolean
+weft_finding_is_upstream (const WeftFinding *self)
+{
+  return self->kind == WEFT_FINDING_SLOW_PEER && self->go_site == NULL && self->peer.cause == NULL;
 }
 
 /* Whether its threads do not move at all, so that there is no gain to predict. */

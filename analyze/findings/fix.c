@@ -97,14 +97,6 @@ weft_change_clear (WeftChange *self)
   g_free ((gpointer) self->cpu_scales);
 }
 
-static const WeftFrame *
-find_call (const WeftStack *stack)
-{
-  const guint own = weft_stack_first_own (stack);
-
-  return own < stack->n_frames ? stack->frames[own] : NULL;
-}
-
 /* Data still has to be copied once it comes without a wait. */
 static void
 add_calls (const Cut *self, const WeftSite *site)
@@ -116,10 +108,10 @@ add_calls (const Cut *self, const WeftSite *site)
     {
       const WeftWaitTotal *wait = site->waits->pdata[i];
 
-      g_hash_table_add (self->calls, (gpointer) find_call (wait->cause->stack));
+      g_hash_table_add (self->calls, (gpointer) weft_stack_own_frame (wait->cause->stack));
       for (guint k = 0; wait->wakers != NULL && k < wait->wakers->len; k++)
         if (((const WeftWakerTotal *) wait->wakers->pdata[k])->waker.thread != NULL)
-          g_hash_table_add (self->calls, (gpointer) find_call (
+          g_hash_table_add (self->calls, (gpointer) weft_stack_own_frame (
                                              ((const WeftWakerTotal *) wait->wakers->pdata[k])->waker.stack));
     }
   g_hash_table_remove (self->calls, NULL);
@@ -132,12 +124,17 @@ is_cut (const Cut *self, const WeftThread *thread, const WeftTimedSample *sample
   const WeftFinding *finding = self->finding;
   const WeftSpinRole role =
       weft_spins_classify (weft_waits_spins (finding->diagnosis->waits), thread, sample->stack).role;
+  const WeftKernelLock *kernel_lock =
+      finding->lock != NULL ? finding->lock->site->cause->kernel_lock : finding->kernel_lock;
 
+  /* The call's own work in the kernel stays. */
+  if (kernel_lock != NULL)
+    return weft_sample_kernel_lock (sample) == kernel_lock;
   if (finding->kind == WEFT_FINDING_SPINNING && role != WEFT_SPIN_NONE && role != WEFT_SPIN_BARRIER)
     return TRUE;
-  return (sample->in_kernel || role != WEFT_SPIN_NONE || self->outlook != WEFT_OUTLOOK_LOW)
+  return (sample->kernel != NULL || role != WEFT_SPIN_NONE || self->outlook != WEFT_OUTLOOK_LOW)
          && g_hash_table_size (self->calls) > 0
-         && g_hash_table_contains (self->calls, find_call (sample->stack));
+         && g_hash_table_contains (self->calls, weft_stack_own_frame (sample->stack));
 }
 
 /* The share of @role's CPU time that is left. Waits also cost time away from their calls, in retries, cold
@@ -163,7 +160,7 @@ measure_rest (const Cut *self, const WeftRole *role)
 
           n_samples++;
           n_cut += cut;
-          n_in_kernel += cut && sample->in_kernel;
+          n_in_kernel += cut && sample->kernel != NULL && sample->kernel->lock == NULL;
         }
     }
   if (n_samples < WEFT_MANY)

@@ -154,9 +154,10 @@ predict (WeftFinding *finding, const GPtrArray *scripts, const WeftChange *none)
 {
   g_autoptr (WeftJudge) judge = weft_judge_new (finding->diagnosis, finding);
 
-  finding->serves_clients = weft_judge_serves_clients (judge) || finding->kind == WEFT_FINDING_LOOP_STALL;
+  finding->serves_clients = weft_judge_serves_clients (judge) || finding->kind == WEFT_FINDING_LOOP_STALL
+                            || weft_finding_is_upstream (finding);
   /* A loop that only polls gets no work done, before or after. */
-  if (scripts == NULL
+  if (scripts == NULL || weft_finding_is_upstream (finding)
       || (finding->kind == WEFT_FINDING_SPINNING && finding->spinning.class.role == WEFT_SPIN_POLL))
     return;
   if (finding->kind == WEFT_FINDING_UNEVEN_WORK)

@@ -147,6 +147,19 @@ find_blocking_call (const WeftDiagnosis *diagnosis, const WeftThread *thread)
   return NULL;
 }
 
+/* A thread that takes one client at a time, and calls a peer for it, is a worker and no event loop. */
+static gboolean
+is_synchronous_worker (const WeftDiagnosis *diagnosis, const WeftCause *loop, const Stalls *stalls)
+{
+  const GPtrArray *waits = weft_waits_of_thread (diagnosis->waits, stalls->thread);
+
+  for (guint i = 0; i < waits->len; i++)
+    if (((const WeftWaitTotal *) waits->pdata[i])->cause->loops)
+      return FALSE;
+  return !loop->in_task && WEFT_IS (WEFT_MOST, stalls->blocked_ns, stalls->total_ns)
+         && weft_cause_socket_role (find_blocking_call (diagnosis, stalls->thread)) == WEFT_SOCKET_CONNECTED;
+}
+
 static void
 add_sites (WeftFinding *finding, const WeftThread *thread)
 {
@@ -179,7 +192,8 @@ weft_detect_loop_stalls (WeftDiagnosis *diagnosis)
       const Stalls stalls = loop != NULL ? find_stalls (diagnosis, thread, loop, profile) : (Stalls){ 0 };
       const gint64 longest_ns = stalls.longest.end_ns - stalls.longest.begin_ns;
 
-      if (loop == NULL || !is_stalled (diagnosis, &stalls))
+      if (loop == NULL || !is_stalled (diagnosis, &stalls)
+          || is_synchronous_worker (diagnosis, loop, &stalls))
         continue;
       finding = finding != NULL ? finding : weft_diagnosis_add (diagnosis, WEFT_FINDING_LOOP_STALL, 0, 0);
       finding->cost_ns = weft_add_ns (finding->cost_ns, stalls.total_ns);

@@ -296,6 +296,14 @@ weft_stack_first_own (const WeftStack *stack)
   return first;
 }
 
+const WeftFrame *
+weft_stack_own_frame (const WeftStack *stack)
+{
+  const guint own = weft_stack_first_own (stack);
+
+  return own < stack->n_frames ? stack->frames[own] : NULL;
+}
+
 /* The program's innermost frame, or in stripped code its nearest named caller; in a stack that has none, the
  * innermost with a name, or else the innermost. */
 static guint

@@ -44,6 +44,8 @@ gboolean weft_frame_is_runtime (const WeftFrame *frame);
 gboolean weft_stack_scan_is_own (WeftStackScan *scan, guint index);
 /* The innermost such frame, or the number of frames if there is none. */
 guint weft_stack_first_own (const WeftStack *stack);
+/* That frame itself, or NULL. */
+const WeftFrame *weft_stack_own_frame (const WeftStack *stack);
 /* The frame that a sample counts for: the innermost, but for unnamed code of an interpreter what that runs.
  */
 guint weft_stack_first_running (const WeftStack *stack);

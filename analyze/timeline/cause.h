@@ -1,6 +1,7 @@
 /* Why and where a thread was off the CPU, as far as one wait record and the rules tell. */
 #pragma once
 
+#include "analyze/timeline/kernel-lock.h"
 #include "analyze/timeline/state.h"
 #include "trace/dictionary.h"
 
@@ -18,24 +19,28 @@ typedef struct
   const char *event;    /* what a runtime's users call the wait, such as "Lock: tuple"; or NULL */
   const char *lock;     /* a rule's word for the one lock that several events are for, or NULL */
   WeftPurpose purpose;  /* as a rule states it, else WEFT_PURPOSE_NONE */
+  const WeftKernelLock *kernel_lock; /* that it sleeps on, or NULL */
+  const WeftStack *kernel_stack;     /* of the first such wait, or NULL */
   union
   {
     struct
     {
-      guint timed : 1;        /* it has a timeout */
-      guint untimed : 1;      /* it is known to have none; with neither, that is not known */
-      guint receives : 1;     /* a read from a socket or pipe, or an accept */
-      guint awaits_reply : 1; /* on a socket that the program has connected and sent on */
-      guint frozen : 1;       /* stopped by a cgroup's freezer, and not by a signal or a debugger */
-      guint own_word : 1;     /* the futex word is the thread's own, whatever it waits for */
-      guint has_owner : 1;    /* for a writer: another writer is known to hold the lock */
-      guint writes : 1;       /* it wants a read-write lock for itself */
-      guint meets : 1;        /* a barrier, whatever it is made of */
-      guint loops : 1;        /* the poll of an event loop that serves many */
-      guint in_task : 1;      /* inside a task that shares its thread with others */
-      guint hides_tasks : 1;  /* a scheduler's, whose tasks wait where the kernel does not see them */
-      guint refused : 1;      /* the kernel would not wait for the mutex, so `address` is not the mutex's */
-      guint reported : 1;     /* a language's runtime has named the owner */
+      guint timed : 1;           /* it has a timeout */
+      guint untimed : 1;         /* it is known to have none; with neither, that is not known */
+      guint receives : 1;        /* a read from a socket or pipe, or an accept */
+      guint awaits_reply : 1;    /* on a socket that the program has connected and sent on */
+      guint may_await_reply : 1; /* on one that it has connected, and whose turn it is is not known */
+      guint is_tcp : 1;
+      guint frozen : 1;      /* stopped by a cgroup's freezer, and not by a signal or a debugger */
+      guint own_word : 1;    /* the futex word is the thread's own, whatever it waits for */
+      guint has_owner : 1;   /* for a writer: another writer is known to hold the lock */
+      guint writes : 1;      /* it wants a read-write lock for itself */
+      guint meets : 1;       /* a barrier, whatever it is made of */
+      guint loops : 1;       /* the poll of an event loop that serves many */
+      guint in_task : 1;     /* inside a task that shares its thread with others */
+      guint hides_tasks : 1; /* a scheduler's, whose tasks wait where the kernel does not see them */
+      guint refused : 1;     /* the kernel would not wait for the mutex, so `address` is not the mutex's */
+      guint reported : 1;    /* a language's runtime has named the owner */
     };
     guint flags;
   };
@@ -78,7 +83,7 @@ weft_cause_is_own_delay (const WeftCause *self)
 static inline gboolean
 weft_cause_names_lock (const WeftCause *self)
 {
-  return self->kind == WEFT_KIND_FILE_LOCK
+  return self->kind == WEFT_KIND_FILE_LOCK || self->kernel_lock != NULL
          || (weft_kind_class (self->kind) == WEFT_CLASS_LOCK && self->address != 0 && self->program != 0
              && !self->own_word);
 }

@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 
+#include "analyze/timeline/kernel-works.h"
 #include "analyze/timeline/wait-rules.h"
 #include "trace/util/hot-set.h"
 
@@ -11,7 +12,7 @@
 /* The numbers that decide a cause. The owner's tid is left out: it would multiply the keys by the threads. */
 typedef struct
 {
-  guint64 context, stack, syscall, operation, address, data, file, reason, object;
+  guint64 context, stack, syscall, operation, address, data, file, reason, object, kernel_stack;
 } Key;
 
 typedef struct
@@ -26,7 +27,8 @@ struct WeftCauses
   WeftWaitRules *rules;
   GStringChunk *objects; /* equal texts are one pointer */
   GHashTable *causes;    /* set of WeftKnownCause */
-  WeftHotSet by_key;     /* of Keyed */
+  WeftKernelWorks *kernel_works;
+  WeftHotSet by_key; /* of Keyed */
 };
 
 static inline guint
@@ -43,7 +45,8 @@ key_equal (gconstpointer left, gconstpointer right)
 
   return a->context == b->context && a->stack == b->stack && a->syscall == b->syscall
          && a->operation == b->operation && a->address == b->address && a->data == b->data
-         && a->file == b->file && a->reason == b->reason && a->object == b->object;
+         && a->file == b->file && a->reason == b->reason && a->object == b->object
+         && a->kernel_stack == b->kernel_stack;
 }
 
 static guint
@@ -73,7 +76,8 @@ cause_equal (gconstpointer left, gconstpointer right)
 
   return a->kind == b->kind && a->object == b->object && a->stack == b->stack && a->address == b->address
          && a->program == b->program && same_file (a->kind, a->file, b->file) && a->flags == b->flags
-         && a->purpose == b->purpose && a->event == b->event && a->lock == b->lock;
+         && a->purpose == b->purpose && a->event == b->event && a->lock == b->lock
+         && a->kernel_lock == b->kernel_lock;
 }
 
 WeftCauses *
@@ -88,6 +92,7 @@ weft_causes_new (WeftDictionary *dictionary, const WeftFilter *filter, GError **
   self = g_new0 (WeftCauses, 1);
   self->dictionary = dictionary;
   self->rules = rules;
+  self->kernel_works = weft_kernel_works_new (dictionary);
   self->objects = g_string_chunk_new (4096);
   self->causes = g_hash_table_new_full (cause_hash, cause_equal, g_free, NULL);
   self->by_key.set = g_hash_table_new_full (key_hash, key_equal, g_free, NULL);
@@ -100,6 +105,7 @@ weft_causes_free (WeftCauses *self)
   if (self == NULL)
     return;
   weft_wait_rules_free (self->rules);
+  weft_kernel_works_free (self->kernel_works);
   g_string_chunk_free (self->objects);
   g_hash_table_unref (self->causes);
   g_hash_table_unref (self->by_key.set);
@@ -195,6 +201,14 @@ classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, gu
   cause.has_symbol =
       object != NULL
       && (own_name != NULL || symbol != NULL || cause.address == 0 || cause.kind == WEFT_KIND_GIL);
+  if (wait->kernel_stack != WEFT_STACK_NONE)
+    {
+      const WeftKernelWork *work = weft_causes_find_work (self, wait->kernel_stack, wait->file, program);
+
+      cause.kernel_stack = work->stack;
+      cause.kernel_lock = work->lock;
+      cause.purpose = work->lock != NULL ? WEFT_PURPOSE_LOCK : cause.purpose;
+    }
   known = intern (self, cause);
   known->owned |= class.owned;
   return known;
@@ -204,7 +218,8 @@ static inline Key
 make_key (WeftSchedState state, const WeftWaitFields *wait, guint program)
 {
   return (Key){
-    .context = (guint64) (wait->address != 0 ? program : 0) << 32 | (guint64) state << 1 | (wait->owner != 0),
+    .context = (guint64) ((wait->address | wait->kernel_stack) != 0 ? program : 0) << 32
+               | (guint64) state << 1 | (wait->owner != 0),
     .stack = wait->stack,
     .syscall = wait->syscall,
     .operation = wait->operation & ~WEFT_OPERATION_CONTINUES,
@@ -213,13 +228,14 @@ make_key (WeftSchedState state, const WeftWaitFields *wait, guint program)
     .file = wait->file,
     .reason = wait->reason,
     .object = wait->object,
+    .kernel_stack = wait->kernel_stack,
   };
 }
 
 static inline guint64
 key_hint (const Key *key)
 {
-  return key->context + (key->stack << 4) + (key->address << 16) + (key->file << 24);
+  return key->context + (key->stack << 4) + (key->address << 16) + (key->file << 24) + key->kernel_stack;
 }
 
 static const WeftCause *
@@ -246,6 +262,12 @@ weft_causes_find (WeftCauses *self, WeftSchedState state, const WeftWaitFields *
   const Keyed *keyed = weft_hot_set_guess (&self->by_key, key_hint (&key));
 
   return keyed != NULL && key_equal (keyed, &key) ? keyed->cause : look_up (self, state, wait, program);
+}
+
+const WeftKernelWork *
+weft_causes_find_work (WeftCauses *self, guint64 kernel_stack, guint64 file, guint program)
+{
+  return weft_kernel_works_find (self->kernel_works, kernel_stack, file, program);
 }
 
 guint

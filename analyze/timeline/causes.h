@@ -42,5 +42,8 @@ const WeftCause *weft_causes_throttled (WeftCauses *self, const WeftCause *cause
 /* That of a thread which the kernel runs for io_uring. */
 const WeftCause *weft_causes_of_io_worker (WeftCauses *self, WeftSchedState state);
 const struct WeftWaitRules *weft_causes_rules (const WeftCauses *self);
+/* The first two numbers are ids, and may be 0. */
+const WeftKernelWork *weft_causes_find_work (WeftCauses *self, guint64 kernel_stack, guint64 file,
+                                             guint program);
 /* How many different waits it has been asked to find. */
 guint weft_causes_n_keys (const WeftCauses *self);

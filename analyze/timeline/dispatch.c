@@ -197,7 +197,9 @@ take_sample (Dispatcher *self, const WeftRecord *record)
   for (const WeftConsumer *taker = context->sample_takers; taker->sample != NULL; taker++)
     taker->sample (taker->data, track->thread, record->time_ns,
                    weft_dictionary_stack (self->dictionary, record->sample.stack),
-                   record->sample.in_kernel != 0);
+                   record->sample.in_kernel != 0 ? weft_causes_find_work (
+                       context->causes, record->sample.kernel_stack, record->sample.file, track->program)
+                                                 : NULL);
 }
 
 /* A mark, a pause and an exec all have the thread first. */

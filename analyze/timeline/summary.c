@@ -243,7 +243,7 @@ count_span (gpointer data, const WeftSpan *span)
 
 static void
 count_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
-              gboolean in_kernel)
+              const WeftKernelWork *kernel)
 {
   Tally *self = data;
 

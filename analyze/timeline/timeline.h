@@ -100,8 +100,9 @@ typedef struct
 typedef struct
 {
   void (*span) (gpointer data, const WeftSpan *span);
+  /* @kernel is NULL for a sample in user mode. */
   void (*sample) (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
-                  gboolean in_kernel);
+                  const WeftKernelWork *kernel);
   gpointer data;
   /* Unlike spans, these two come in the order of time, and from outside the filter's range too. */
   void (*blocked) (gpointer data, const WeftOpenWait *wait);

@@ -260,10 +260,10 @@ take_span (gpointer data, const WeftSpan *span)
 
 static void
 take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
-             gboolean in_kernel)
+             const WeftKernelWork *kernel)
 {
   History *history = &((WeftTurns *) data)->histories[thread->index];
-  const WeftTimedSample sample = { time_ns, stack, in_kernel };
+  const WeftTimedSample sample = { time_ns, stack, kernel };
 
   if (history->samples == NULL)
     history->samples = g_array_new (FALSE, FALSE, sizeof sample);

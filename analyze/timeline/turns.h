@@ -44,8 +44,15 @@ typedef struct
 {
   gint64 time_ns;
   const WeftStack *stack;
-  gboolean in_kernel;
+  const WeftKernelWork *kernel; /* NULL in user mode */
 } WeftTimedSample;
+
+/* The lock inside the kernel that it spins on, or NULL. */
+static inline const WeftKernelLock *
+weft_sample_kernel_lock (const WeftTimedSample *self)
+{
+  return self->kernel != NULL ? self->kernel->lock : NULL;
+}
 
 /* Fills in @consumer, which must then watch one run of @timeline. */
 WeftTurns *weft_turns_new (const WeftTimeline *timeline, WeftConsumer *consumer);

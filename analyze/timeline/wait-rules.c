@@ -168,10 +168,13 @@ add_facts (WeftCause *cause, const WeftWaitFacts *facts)
   cause->file = facts->file;
   cause->untimed = (facts->operation & WEFT_OPERATION_UNTIMED) != 0;
   cause->timed = !cause->untimed && (cause->timed || (facts->operation & WEFT_OPERATION_TIMED) != 0);
-  /* Only TCP tells whose turn it is. A client's wait is for a reply unless that or its length shows
-   * otherwise. */
-  cause->awaits_reply =
-      is_client && !weft_cause_sends (cause) && (facts->operation & WEFT_OPERATION_ONLY_LISTENS) == 0;
+  if (is_client && !weft_cause_sends (cause))
+    {
+      cause->awaits_reply = (facts->operation & WEFT_OPERATION_AWAITS_REPLY) != 0;
+      cause->may_await_reply =
+          (facts->operation & (WEFT_OPERATION_AWAITS_REPLY | WEFT_OPERATION_ONLY_LISTENS)) == 0;
+    }
+  cause->is_tcp = is_client && facts->file_name != NULL && g_str_has_prefix (facts->file_name, "tcp ");
   if (cause->kind == WEFT_KIND_POLL && (facts->operation & WEFT_OPERATION_WATCHES_NOTHING) != 0)
     cause->kind = cause->untimed ? WEFT_KIND_SIGNAL : WEFT_KIND_SLEEP;
   cause->loops |= (facts->operation & WEFT_OPERATION_SERVES_MANY) != 0;

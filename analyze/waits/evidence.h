@@ -55,3 +55,8 @@ gboolean weft_purposes_lock_is_idle (const WeftWaits *self, const WeftSite *site
 
 /* A thread is not idle while others queue for what it holds. */
 void weft_purposes_blame_holders (WeftWaits *self, const WeftLock *lock);
+
+/* Whether the site waits for replies on a socket that the program has connected. */
+gboolean weft_evidence_awaits_reply (const WeftWaits *self, const WeftSite *site);
+/* Whether it may well do so unseen. */
+gboolean weft_evidence_misses_turns (const WeftWaits *self, const WeftSite *site);

@@ -84,6 +84,8 @@ name_lock (const WeftLock *lock, const WeftCause *cause)
   g_autofree char *site = NULL;
   g_autofree char *user = NULL;
 
+  if (cause->kernel_lock != NULL)
+    return weft_kernel_lock_name (cause->kernel_lock);
   if (lock->has_symbol)
     return weft_text_printable (cause->object);
   site = weft_call_site (g_array_index (lock->sites, WeftLockSite, 0).stack, 1);
@@ -196,10 +198,12 @@ make_lock (WeftQueue *queue, const WeftSite *site)
   lock->kind = cause->kind;
   lock->pid = g_array_index (lock->waiters, WeftLockWaiter, 0).thread->pid;
   lock->is_futex = cause->address != 0;
-  lock->inferred = weft_kind_class (cause->kind) != WEFT_CLASS_LOCK || !site->has_one_word;
+  lock->inferred =
+      cause->kernel_lock == NULL && (weft_kind_class (cause->kind) != WEFT_CLASS_LOCK || !site->has_one_word);
   lock->address = site->has_one_word ? cause->address : 0;
   lock->has_symbol =
-      cause->has_symbol && site->has_one_word && (lock->is_futex || cause->kind == WEFT_KIND_FILE_LOCK);
+      cause->kernel_lock != NULL
+      || (cause->has_symbol && site->has_one_word && (lock->is_futex || cause->kind == WEFT_KIND_FILE_LOCK));
   lock->inside =
       cause->kind == WEFT_KIND_MUTEX || cause->kind == WEFT_KIND_RWLOCK || cause->kind == WEFT_KIND_FUTEX
           ? find_library_call (cause->stack)

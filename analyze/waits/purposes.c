@@ -55,12 +55,14 @@ decide_sleep (const WeftWaits *self, WeftSite *site)
 
 /* For a wait that nothing shows to be a lock. One whose waker had nothing in hand for most of it is idle. */
 static WeftPurpose
-decide_handover (const WeftSite *site)
+decide_handover (const WeftWaits *self, const WeftSite *site)
 {
   const gboolean is_by_threads = WEFT_IS (WEFT_MOST, site->by_threads_ns, site->total_ns);
 
-  if (weft_cause_sends (site->cause) || site->cause->awaits_reply)
+  if (weft_cause_sends (site->cause) || weft_evidence_awaits_reply (self, site))
     return is_by_threads ? WEFT_PURPOSE_DEPENDENCY : WEFT_PURPOSE_PEER;
+  if (!is_by_threads && weft_evidence_misses_turns (self, site))
+    return WEFT_PURPOSE_UNEXPLAINED;
   return site->is_barrier || (is_by_threads && site->is_mid_job)
                  || WEFT_IS (WEFT_MOST, site->behind_work_ns, site->total_ns)
              ? WEFT_PURPOSE_DEPENDENCY
@@ -107,7 +109,7 @@ decide (const WeftWaits *self, WeftSite *site)
     return WEFT_PURPOSE_DEVICE;
   /* Whoever waits for a client waits for work, however deep in the stack. */
   if (weft_cause_listens (cause))
-    return decide_handover (site);
+    return decide_handover (self, site);
 
   site->is_mid_job =
       cause->in_task || (site->total_ns >= WEFT_NS_PER_MS && weft_evidence_is_mid_job (self, site));
@@ -117,7 +119,7 @@ decide (const WeftWaits *self, WeftSite *site)
     return decide_sleep (self, site);
   rivalry = weft_evidence_rivalry (self, site);
   site->is_barrier = rivalry == WEFT_RIVALRY_BARRIER;
-  return rivalry == WEFT_RIVALRY_LOCK ? WEFT_PURPOSE_LOCK : decide_handover (site);
+  return rivalry == WEFT_RIVALRY_LOCK ? WEFT_PURPOSE_LOCK : decide_handover (self, site);
 }
 
 void

@@ -90,6 +90,8 @@ identify (WeftQueues *self, const WeftCause *cause)
 
   if (!weft_cause_names_lock (cause))
     return NULL;
+  if (cause->kernel_lock != NULL)
+    return intern_queue (self, cause, (Key){ WEFT_N_KINDS, 0, GPOINTER_TO_SIZE (cause->kernel_lock) });
   if (cause->kind != WEFT_KIND_FILE_LOCK)
     return intern_queue (self, cause, (Key){ cause->kind, cause->program, cause->address });
   if (file != NULL && file->inode != 0)

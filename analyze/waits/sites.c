@@ -76,6 +76,8 @@ find_word (GHashTable *nodes, const WeftCause *cause)
 {
   const WeftKindClass class = weft_kind_class (cause->kind);
 
+  if (cause->kernel_lock != NULL)
+    return find_node (nodes, NODE_WORD, G_MAXUINT64, GPOINTER_TO_SIZE (cause->kernel_lock));
   if (cause->kind == WEFT_KIND_FILE_LOCK)
     return cause->file != NULL && cause->file->inode != 0
                ? find_node (nodes, NODE_WORD, ~cause->file->device, cause->file->inode)
@@ -104,8 +106,10 @@ find_object (GHashTable *nodes, const WeftCause *cause)
 static Node *
 find_code (GHashTable *nodes, const WeftCause *cause, const WeftStack *stack)
 {
-  const guint64 sort[] = { cause->kind, cause->purpose, cause->receives,
-                           cause->file != NULL ? cause->file->role : 0, cause->loops };
+  const guint64 sort[] = { cause->kind,           cause->purpose,
+                           cause->receives,       cause->file != NULL ? cause->file->role : 0,
+                           cause->loops,          cause->awaits_reply,
+                           cause->may_await_reply };
   guint64 offsets[2] = { 0 };
   guint n_found = 0;
 

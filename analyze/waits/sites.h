@@ -64,6 +64,9 @@ weft_site_backs_off (const WeftSite *self)
          || WEFT_IS (WEFT_NOTABLE, self->retries.n_longer, self->count);
 }
 
+/* Whether it is in mid-reply, and the peer holds the rest back until an acknowledgement that is delayed. */
+gboolean weft_site_awaits_delayed_ack (const WeftSite *site);
+
 /* Returns: (transfer full): WeftSites for all of @summary's waits but ready time. A cause is in one of them.
  */
 GPtrArray *weft_sites_find (const WeftSummary *summary);

@@ -13,6 +13,7 @@ typedef struct
   const GArray *samples; /* NULL if it has none */
   guint by_role[WEFT_SPIN_NONE + 1];
   guint n_in_kernel;
+  guint n_on_kernel_locks;
   gboolean polls; /* its event loop never sleeps, and does nothing */
 } Spinner;
 
@@ -115,7 +116,8 @@ add_thread (WeftSpins *self, const WeftThreadTotal *total, const GArray *samples
       self->n_deep += class.role == WEFT_SPIN_MUTEX && class.deep;
       self->n_before_pause += class.role == WEFT_SPIN_LOCK && loop == WEFT_LOOP_TRIES_THEN_PAUSES;
       self->n_paused += loop == WEFT_LOOP_WAITS;
-      spinner->n_in_kernel += sample->in_kernel != FALSE;
+      spinner->n_in_kernel += sample->kernel != NULL;
+      spinner->n_on_kernel_locks += weft_sample_kernel_lock (sample) != NULL;
     }
   /* A loop that serves anything spends far more of its kernel time on reading and writing than on polling,
    * and one that has to wait for its events pays for sleeping. */
@@ -254,11 +256,23 @@ weft_spins_classify (const WeftSpins *self, const WeftThread *thread, const Weft
   };
 }
 
+static gint64
+measure_samples (const WeftSpins *self, const Spinner *spinner, guint n_samples)
+{
+  const gint64 running_ns = spinner->total->state_ns[WEFT_STATE_RUNNING];
+
+  /* A single sample is chance. */
+  if (n_samples < 2)
+    return 0;
+  return (gint64) ((double) n_samples
+                   / (double) weft_samples_due (self->recording, spinner->samples->len, running_ns)
+                   * (double) running_ns);
+}
+
 gint64
 weft_spins_burnt_ns (const WeftSpins *self, const WeftThread *thread, gboolean at_barriers)
 {
   const Spinner *spinner = &self->spinners[thread->index];
-  const gint64 running_ns = spinner->total->state_ns[WEFT_STATE_RUNNING];
   guint n_samples = 0;
 
   for (WeftSpinRole role = 0; role < WEFT_SPIN_NONE; role++)
@@ -266,10 +280,16 @@ weft_spins_burnt_ns (const WeftSpins *self, const WeftThread *thread, gboolean a
       n_samples += spinner->by_role[role];
   if (spinner->polls && !at_barriers)
     n_samples += spinner->by_role[WEFT_SPIN_POLL];
-  /* A single sample is chance. */
-  if (n_samples < 2)
-    return 0;
-  return (gint64) ((double) n_samples
-                   / (double) weft_samples_due (self->recording, spinner->samples->len, running_ns)
-                   * (double) running_ns);
+  return measure_samples (self, spinner, n_samples);
+}
+
+gint64
+weft_spins_in_kernel_ns (const WeftSpins *self, const WeftThread *thread, const WeftKernelLock *lock)
+{
+  const Spinner *spinner = &self->spinners[thread->index];
+  guint n_samples = lock == NULL ? spinner->n_on_kernel_locks : 0;
+
+  for (guint i = 0; lock != NULL && spinner->n_on_kernel_locks > 0 && i < spinner->samples->len; i++)
+    n_samples += weft_sample_kernel_lock (&g_array_index (spinner->samples, WeftTimedSample, i)) == lock;
+  return measure_samples (self, spinner, n_samples);
 }

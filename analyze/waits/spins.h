@@ -18,3 +18,13 @@ WeftSpinClass weft_spins_classify (const WeftSpins *self, const WeftThread *thre
 const WeftLock *weft_spins_lock (const WeftSpins *self, const WeftStack *stack);
 /* The CPU time that a selected thread burnt at barriers, or else in any other way. */
 gint64 weft_spins_burnt_ns (const WeftSpins *self, const WeftThread *thread, gboolean at_barriers);
+/* And that which it burnt on a @lock inside the kernel, or with NULL on any. The above leaves that out. */
+gint64 weft_spins_in_kernel_ns (const WeftSpins *self, const WeftThread *thread, const WeftKernelLock *lock);
+
+/* Whether @sample is spent on waiting in any of these ways. */
+static inline gboolean
+weft_spins_burns (const WeftSpins *self, const WeftThread *thread, const WeftTimedSample *sample)
+{
+  return weft_sample_kernel_lock (sample) != NULL
+         || weft_spins_classify (self, thread, sample->stack).role != WEFT_SPIN_NONE;
+}

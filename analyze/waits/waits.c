@@ -62,8 +62,8 @@ add_thread (WeftWaits *self, const WeftThreadTotal *total, gboolean is_imported)
       if (sample->stack->n_frames > 0 && sample->stack->frames[0]->loop == WEFT_LOOP_WAITS)
         continue;
       node->spent_ns += (double) running_ns / samples->len;
-      node->n_user_samples += !sample->in_kernel;
-      facts->n_user_samples += !sample->in_kernel;
+      node->n_user_samples += sample->kernel == NULL;
+      facts->n_user_samples += sample->kernel == NULL;
     }
 }
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "collect/kernel/clock.h"
-#include "collect/kernel/tcp-turn.h"
+#include "collect/kernel/tcp-table.h"
 
 /* The kernel walks all its connections to list them, so that may take only a small share of the time. */
 #define LISTING_PAUSE_FACTOR 20

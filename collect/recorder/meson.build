@@ -19,6 +19,7 @@ collect_sources += files(
   'recorder.c',
   'saving.c',
   'signals.c',
+  'socket-poller.c',
   'targets.c',
   'trigger.c',
 )

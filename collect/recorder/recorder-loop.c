@@ -116,6 +116,7 @@ look_at_targets (WeftRecorder *self, gint64 time_ns)
   weft_runtimes_step (self->context.runtimes, time_ns);
   weft_markers_search (self->markers, time_ns);
   weft_cpu_poller_step (self->poller, time_ns);
+  weft_socket_poller_step (self->socket_poller, time_ns);
   weft_inspector_run (self->inspector, INSPECT_AFTER_NS, INSPECT_BUDGET_NS);
   weft_long_waits_step (self->long_waits, time_ns);
 }

@@ -11,6 +11,7 @@
 #include "collect/recorder/flight.h"
 #include "collect/recorder/labeler.h"
 #include "collect/recorder/long-waits.h"
+#include "collect/recorder/socket-poller.h"
 #include "collect/recorder/trigger.h"
 
 struct WeftRecorder
@@ -25,6 +26,7 @@ struct WeftRecorder
   WeftMarkers *markers;
   WeftCallSource *calls; /* NULL outside Trace mode */
   WeftCpuPoller *poller;
+  WeftSocketPoller *socket_poller;
   WeftFlight *flight;
   WeftTrigger *trigger; /* or NULL */
   gboolean is_polling;

@@ -127,6 +127,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   self->markers = weft_markers_new (context, self->calls);
   context->providers = weft_providers_new (context);
   self->poller = weft_cpu_poller_new (context);
+  self->socket_poller = weft_socket_poller_new (context);
   self->flight = weft_flight_new (self, settings->window_ns);
   self->trigger = settings->stalls.length_ns != 0 ? weft_trigger_new (self, settings) : NULL;
   weft_properties_write_opening (context, self->ops);
@@ -162,6 +163,7 @@ weft_recorder_free (WeftRecorder *self)
   weft_call_source_free (self->calls);
   weft_cpu_poller_free (self->poller);
   weft_long_waits_free (self->long_waits);
+  weft_socket_poller_free (self->socket_poller);
   weft_inspector_free (self->inspector);
   weft_orderer_free (self->context.orderer);
   weft_files_free (self->context.files);
@@ -266,6 +268,7 @@ write_source_limits (WeftRecorder *self, WeftWriter *writer)
   weft_providers_write_limits (self->context.providers);
   if (self->calls != NULL)
     weft_call_source_write_limits (self->calls);
+  weft_socket_poller_write_limits (self->socket_poller);
   weft_inspector_finish (self->inspector);
   weft_long_waits_write_limits (self->long_waits, writer);
   self->context.writer = own;

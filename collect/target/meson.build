@@ -2,6 +2,7 @@ collect_sources += files(
   'backlog.c',
   'controls.c',
   'files.c',
+  'kernel-stacks.c',
   'label-rules.c',
   'own-ids.c',
   'polls.c',

@@ -162,7 +162,11 @@ weft_tasks_switch_out (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cp
 void
 weft_tasks_describe (WeftTasks *self, gint64 time_ns, WeftTask *task, const WeftWait *wait)
 {
+  /* A later look at the same wait does not see inside the kernel. */
+  const guint64 kernel_stack = task->has_wait ? task->wait.fields.kernel_stack : wait->fields.kernel_stack;
+
   task->wait = *wait;
+  task->wait.fields.kernel_stack = kernel_stack;
   task->wait.fields.tid = task->tid;
   task->has_wait = TRUE;
   if (wait->final)
@@ -209,8 +213,7 @@ weft_tasks_wake (WeftTasks *self, gint64 time_ns, WeftTask *task)
 }
 
 void
-weft_tasks_sample (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, guint32 stack,
-                   gboolean in_kernel)
+weft_tasks_sample (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, WeftSample sample)
 {
   if (task->state == WEFT_SCHED_UNKNOWN)
     {
@@ -218,7 +221,8 @@ weft_tasks_sample (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, g
       task->cpu = cpu;
     }
   task->sampled_ns = time_ns;
-  weft_tasks_put_for (
-      self, task,
-      &(WeftRecord){ WEFT_RECORD_SAMPLE, time_ns, .sample = { task->tid, cpu, stack, in_kernel } });
+  weft_tasks_put_for (self, task,
+                      &(WeftRecord){ WEFT_RECORD_SAMPLE, time_ns,
+                                     .sample = { task->tid, cpu, sample.stack, sample.in_kernel,
+                                                 sample.kernel_stack, sample.file } });
 }

@@ -93,6 +93,14 @@ typedef struct
 
 typedef struct
 {
+  guint32 stack;
+  gboolean in_kernel;
+  guint32 kernel_stack;
+  guint32 file; /* the regular file that its system call works on */
+} WeftSample;
+
+typedef struct
+{
   pid_t tid;
   pid_t own_tid;     /* in its own pid namespace; 0 until it is needed */
   guint n_lingering; /* earlier owners of its id whose last switch is still to come */
@@ -258,8 +266,7 @@ void weft_tasks_describe (WeftTasks *self, gint64 time_ns, WeftTask *task, const
  * second, which an idle CPU can take many microseconds to reach. */
 void weft_task_begin_wake (WeftTask *task, gint64 time_ns, const WeftWake *wake);
 void weft_tasks_wake (WeftTasks *self, gint64 time_ns, WeftTask *task);
-void weft_tasks_sample (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, guint32 stack,
-                        gboolean in_kernel);
+void weft_tasks_sample (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, WeftSample sample);
 /* For a thread whose state is not known. */
 void weft_tasks_set_state (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftSchedState state);
 

@@ -195,7 +195,9 @@ describe_turn (WeftTask *task, WeftSchedState state, const WeftCall *call)
 WeftWait
 weft_waits_describe (WeftWaits *self, WeftTask *task, WeftSchedState state, const WeftCall *call)
 {
-  WeftWait wait = { .fields.stack = call->stack.id, .whole_stack = call->stack.whole };
+  WeftWait wait = { .fields.stack = call->stack.id,
+                    .fields.kernel_stack = call->kernel_stack,
+                    .whole_stack = call->stack.whole };
   int number;
 
   /* A stopped thread has left the call that its registers name. */

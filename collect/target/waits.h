@@ -17,6 +17,7 @@ typedef struct
   guint64 arguments[WEFT_N_ARGUMENTS];
   guint64 pc;
   WeftStackRef stack;
+  guint32 kernel_stack;
   guint32 file;       /* what the first argument referred to, or the socket that stands for a poll */
   pid_t mutex_owner;  /* read at weft_call_owner_address(), whatever the futex belongs to */
   guint64 first_word; /* of a futex_waitv */

@@ -176,9 +176,9 @@ take_span (gpointer data, const WeftSpan *span)
 
 static void
 take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
-             gboolean in_kernel)
+             const WeftKernelWork *kernel)
 {
-  add (data, time_ns, (Step){ STEP_SAMPLE, thread->index, .value = (guint) in_kernel, .stack = stack });
+  add (data, time_ns, (Step){ STEP_SAMPLE, thread->index, .value = kernel != NULL, .stack = stack });
 }
 
 WeftConsumer

@@ -47,7 +47,7 @@ places_equal (gconstpointer left, gconstpointer right)
 
 static void
 count_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
-              gboolean in_kernel)
+              const WeftKernelWork *kernel)
 {
   Counter *self = data;
   const Count wanted = { { thread, stack } };

@@ -81,7 +81,7 @@ take_span (gpointer data, const WeftSpan *span)
 
 static void
 take_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
-             gboolean in_kernel)
+             const WeftKernelWork *kernel)
 {
   WeftHistory *self = data;
 

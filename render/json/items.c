@@ -60,6 +60,11 @@ weft_json_write_wait (WeftJson *self, gconstpointer item)
            weft_json_text (self, weft_purpose_name (weft_waits_purpose (self->waits, cause))),
            weft_json_boolean (weft_waits_is_harmless (self->waits, wait->thread, cause)));
   weft_json_write_stack (self, cause->stack);
+  if (cause->kernel_stack != NULL)
+    {
+      fputs (",\"kernel_stack\":", self->out);
+      weft_json_write_frames (self, cause->kernel_stack);
+    }
   fputs (",\"wakers\":[", self->out);
   for (guint i = 0; wait->wakers != NULL && i < wait->wakers->len; i++)
     {

@@ -75,9 +75,9 @@ frame_json (WeftJson *self, const WeftFrame *frame)
 }
 
 void
-weft_json_write_stack (WeftJson *self, const WeftStack *stack)
+weft_json_write_frames (WeftJson *self, const WeftStack *stack)
 {
-  fprintf (self->out, "\"stack_cut\":%s,\"stack\":[", weft_json_boolean (stack->cut));
+  fputc ('[', self->out);
   for (guint i = 0; i < stack->n_frames; i++)
     {
       if (i > 0)
@@ -85,6 +85,13 @@ weft_json_write_stack (WeftJson *self, const WeftStack *stack)
       fputs (frame_json (self, stack->frames[i]), self->out);
     }
   fputc (']', self->out);
+}
+
+void
+weft_json_write_stack (WeftJson *self, const WeftStack *stack)
+{
+  fprintf (self->out, "\"stack_cut\":%s,\"stack\":", weft_json_boolean (stack->cut));
+  weft_json_write_frames (self, stack);
 }
 
 void

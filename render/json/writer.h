@@ -28,6 +28,8 @@ typedef void (*WeftJsonItemFunc) (WeftJson *self, gconstpointer item);
 const char *weft_json_text (WeftJson *self, const char *text);
 /* The members `stack_cut` and `stack`. */
 void weft_json_write_stack (WeftJson *self, const WeftStack *stack);
+/* Only the array. */
+void weft_json_write_frames (WeftJson *self, const WeftStack *stack);
 /* A comma and a member: of the report with an item to a line, or of an item and on its line. */
 void weft_json_write_list (WeftJson *self, const char *name, const GPtrArray *items,
                            WeftJsonItemFunc write_item);

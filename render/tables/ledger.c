@@ -50,7 +50,7 @@ spend (WeftLedger *self, guint index, WeftMeasure measure, gint64 amount)
 
 static void
 count_sample (gpointer data, const WeftThread *thread, gint64 time_ns, const WeftStack *stack,
-              gboolean in_kernel)
+              const WeftKernelWork *kernel)
 {
   const Sampling *self = data;
   guint place = GPOINTER_TO_UINT (g_hash_table_lookup (self->places, stack));

@@ -4,6 +4,8 @@
 const char *
 weft_say_lock (WeftWords *self, const WeftLock *lock)
 {
+  if (lock->site->cause->kernel_lock != NULL)
+    return weft_say_kernel_lock (self, lock->site->cause->kernel_lock);
   if (lock->kind == WEFT_KIND_GIL)
     return "Python's GIL";
   if (lock->inside != NULL)
@@ -90,13 +92,16 @@ describe_holder (WeftWords *self, const WeftFinding *finding)
     weft_words_add (self, "They wait %s in all%s, until %s releases it.", total,
                     weft_say_in (self, main_site (finding->lock)), holder);
   else if (holder != NULL)
-    weft_words_add (self, "%s holds %s for %s of the %s of waiting.", holder,
-                    found->n_locks > 1 ? "them" : "it", weft_say_time (self, (double) found->blamed_ns),
-                    total);
+    weft_words_add (
+        self, "%s holds %s for %s of the %s of waiting%s.", holder, found->n_locks > 1 ? "them" : "it",
+        weft_say_time (self, (double) found->blamed_ns), total,
+        finding->lock->site->cause->kernel_lock != NULL ? weft_say_in (self, main_site (finding->lock)) : "");
   if (holder != NULL)
     return;
   if (!weft_diagnosis_sees_wakes (finding->diagnosis))
     gap = "To see who holds it, record with sudo";
+  else if (found->n_releases == 0 && finding->lock->site->cause->kernel_lock != NULL)
+    gap = "No recorded thread releases it";
   else if (found->n_releases == 0 && finding->culprits->len > 0)
     gap = weft_say (self, "%s holds it and does not let go",
                     weft_say_thread (self, finding->culprits->pdata[0]));
@@ -160,6 +165,8 @@ advise (const WeftFinding *finding)
 {
   const WeftContention *found = &finding->contention;
 
+  if (finding->lock->site->cause->kernel_lock != NULL)
+    return weft_advise_kernel_lock (finding->lock->site->cause->kernel_lock);
   if (finding->lock->inside != NULL)
     return weft_advise_library_lock (finding->lock);
   if (finding->lock->kind == WEFT_KIND_GIL)

@@ -18,7 +18,7 @@ static const struct
   [WEFT_FINDING_SLEEP_POLLING] = { "Sleep polling", weft_write_sleep_polling },
   [WEFT_FINDING_THUNDERING_HERD] = { "Thundering herd", weft_write_herd },
   [WEFT_FINDING_LOOP_STALL] = { "Stalled event loop", weft_write_loop_stall },
-  [WEFT_FINDING_SLOW_PEER] = { "Slow peer" },
+  [WEFT_FINDING_SLOW_PEER] = { "Slow peer", weft_write_slow_peer },
 };
 
 const char *
@@ -32,7 +32,12 @@ weft_finding_words (const WeftFinding *finding)
 {
   WeftWords *words = weft_words_new ();
 
-  (finding->go_site != NULL ? weft_write_of_goroutines : kinds[finding->kind].write) (words, finding);
+  if (finding->go_site != NULL)
+    weft_write_of_goroutines (words, finding);
+  else if (finding->kernel_lock != NULL)
+    weft_write_kernel_spinning (words, finding);
+  else
+    kinds[finding->kind].write (words, finding);
   weft_words_add_gain (words, finding);
   return words;
 }

@@ -23,6 +23,8 @@ say_fix (const WeftFinding *finding)
       return "Without the needless wake-ups";
     case WEFT_FINDING_LOOP_STALL:
       return "Without the stalls";
+    case WEFT_FINDING_SLOW_PEER:
+      return "If the replies came at once,";
     default:
       return "Without this wait";
     }

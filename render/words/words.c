@@ -170,6 +170,8 @@ say_waiting (WeftWords *self, const WeftCause *cause)
   const char *verb = "waits";
   const char *link = " on ";
 
+  if (cause->kernel_lock != NULL)
+    return "waits for a lock inside the kernel";
   switch (cause->kind)
     {
     case WEFT_KIND_SLEEP:

@@ -19,7 +19,12 @@ void weft_write_herd (WeftWords *self, const WeftFinding *finding);
 /* In place of any of them, for a finding with a `go_site`. */
 void weft_write_of_goroutines (WeftWords *self, const WeftFinding *finding);
 void weft_write_loop_stall (WeftWords *self, const WeftFinding *finding);
+void weft_write_slow_peer (WeftWords *self, const WeftFinding *finding);
+void weft_write_kernel_spinning (WeftWords *self, const WeftFinding *finding);
 
+/* "the kernel's inode lock of /var/log/app", and what to do about it. */
+const char *weft_say_kernel_lock (WeftWords *self, const WeftKernelLock *lock);
+const char *weft_advise_kernel_lock (const WeftKernelLock *lock);
 /* "ledger_lock", "the lock inside malloc()" or "a mutex in post ledger.c:41". */
 const char *weft_say_lock (WeftWords *self, const WeftLock *lock);
 /* What to do about a lock of the C library's own; NULL for any other. */

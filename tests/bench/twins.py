@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socketserver
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 from .processes import BenchError, Command, background, execute
 from .recorders import Workload
@@ -52,6 +54,23 @@ class Planted(Twin):
 
     def rate(self, output: str, seconds: float) -> float:
         return float(output)
+
+
+class SlowPeer(Planted):
+    """Its server runs here, and so is not recorded."""
+
+    @contextmanager
+    def prepared(self, fixed: bool) -> Iterator[Workload]:
+        class Echo(socketserver.BaseRequestHandler):
+            def handle(self) -> None:
+                while byte := self.request.recv(1):
+                    if not fixed:
+                        time.sleep(0.005)
+                    self.request.send(byte)
+
+        with TemporaryDirectory() as folder, socketserver.UnixStreamServer(f"{folder}/peer", Echo) as server:
+            Thread(target=server.handle_request, daemon=True).start()
+            yield self.workload(fixed, Path(folder))
 
 
 class SqliteCommits(Twin):
@@ -158,12 +177,14 @@ def all_twins(faults: Path) -> Iterator[list[Twin]]:
         "lock-full-cpus": lock,
         "lock-beside-job": lock,
         "fsync-beside-job": "slow_io",
+        "inode-lock": lock,
     }
     update = "begin;\nupdate c set n=n+1 where id={};\n\\sleep 2 ms\ncommit;\n"
     insert = "insert into log values (1);\n"
     with postgres() as database, redis() as cache:
         yield [
             *(Planted(name, kinds, faults) for name, kinds in planted.items()),
+            SlowPeer("slow-peer", "slow_peer", faults),
             Pgbench("PostgreSQL: hot row", lock, database, 16, update.format(1), update.format(":client_id")),
             Pgbench("PostgreSQL: log flush", f"slow_io {lock}", database, 4, insert, insert),
             SqliteCommits("SQLite: commits", "slow_io"),

@@ -17,7 +17,7 @@ live_lib = static_library('live-harness',
 )
 
 # These measure who got a CPU, so nothing else may want one. They run one at a time, in the suite "alone".
-needs_idle_machine = ['accounting', 'cpu-findings', 'deadlocks', 'diff', 'flow-findings', 'lock-findings']
+needs_idle_machine = ['accounting', 'cpu-findings', 'deadlocks', 'diff', 'flow-findings', 'lock-findings', 'peers']
 # These are about what comes before or after recording, or choose their own engine, and run on the first engine only.
 any_engine = ['commands', 'damage', 'debug-files', 'diff', 'export', 'format', 'import', 'job', 'outputs', 'privileges', 'report', 'secrets', 'summaries', 'symbolize', 'vsperf']
 
@@ -54,6 +54,7 @@ foreach name : [
   'mounts',
   'neighbours',
   'outputs',
+  'peers',
   'postgresql',
   'privileges',
   'python',

@@ -49,7 +49,7 @@ END_TEST
 START_TEST (wrong_usage_is_refused_before_reading)
 {
   expect_refusal (run ("weft report none --fail-on deadlock,locks"), 2, "\"locks\" is no kind");
-  expect_refusal (run ("weft report none --fail-on ,"), 2, "sleep_polling, thundering_herd, or any");
+  expect_refusal (run ("weft report none --fail-on ,"), 2, "sleep_polling, thundering_herd, ");
   expect_refusal (run ("weft report none --json --markdown"), 2, "choose one");
 }
 END_TEST

@@ -235,7 +235,10 @@ builder_wait (Builder *self, gint64 time_ns, int tid, const BuilderWait *wait)
   fields.reason = string (self, wait->reason);
   if (wait->symbol != NULL)
     fields.data = define_data (self, wait);
-  if (wait->file_type != WEFT_FILE_UNKNOWN)
+  fields.kernel_stack = builder_stack (self, wait->kernel_stack);
+  if (wait->role != WEFT_SOCKET_UNKNOWN)
+    fields.file = weft_definitions_socket (self->definitions, wait->role, wait->file, 0, 0);
+  else if (wait->file_type != WEFT_FILE_UNKNOWN)
     fields.file = weft_definitions_file (self->definitions, wait->file_type, wait->file, 0, 0);
   builder_put (self, time_ns, (WeftRecord){ WEFT_RECORD_WAIT, .wait = fields });
 }

@@ -37,6 +37,8 @@ typedef struct
   const char *file;
   int owner;
   const char *reason;
+  WeftSocketRole role;
+  const char *kernel_stack;
 } BuilderWait;
 
 /* The properties are those of a privileged run on 4 CPUs; set others through `writer`. */

@@ -12,6 +12,7 @@
 #define WEFT_BPF_MAX_CPUS 2048
 #define WEFT_BPF_MAX_CALLS 1024
 #define WEFT_BPF_MAX_FRAMES 512
+#define WEFT_BPF_MAX_KERNEL_FRAMES 32
 #define WEFT_BPF_N_CODE_SLOTS 65536
 #define WEFT_BPF_PAYLOAD_BYTES 4096
 #define WEFT_BPF_MAX_COPY_PAYLOADS 32
@@ -54,8 +55,9 @@ typedef enum
   WEFT_BPF_FRAMES_IN_PAYLOADS = 2,
   WEFT_BPF_RAW_STACK_IN_PAYLOADS = 4,
   WEFT_BPF_FILE_IN_PAYLOADS = 8,
-  WEFT_BPF_HAS_PAYLOADS =
-      WEFT_BPF_FRAMES_IN_PAYLOADS | WEFT_BPF_RAW_STACK_IN_PAYLOADS | WEFT_BPF_FILE_IN_PAYLOADS,
+  WEFT_BPF_KERNEL_FRAMES_IN_PAYLOADS = 128,
+  WEFT_BPF_HAS_PAYLOADS = WEFT_BPF_KERNEL_FRAMES_IN_PAYLOADS | WEFT_BPF_FRAMES_IN_PAYLOADS
+                          | WEFT_BPF_RAW_STACK_IN_PAYLOADS | WEFT_BPF_FILE_IN_PAYLOADS,
   WEFT_BPF_IN_INTERRUPT = 16,
   WEFT_BPF_IN_KERNEL = 32,
   WEFT_BPF_STAYED_IN_KERNEL = 64, /* since the thread's last switch-out */
@@ -164,13 +166,14 @@ typedef struct
 /* Whatever is large, or new to the collector, goes ahead of its event on a BPF ring buffer. */
 typedef enum
 {
-  WEFT_BPF_PAYLOAD_FRAMES,    /* addresses, innermost first; the value has WeftBpfWalkFlags */
-  WEFT_BPF_PAYLOAD_REGISTERS, /* WeftBpfRegisters; the key is the address space's */
-  WEFT_BPF_PAYLOAD_MEMORY,    /* stack bytes; the value is their distance from the stack pointer */
-  WEFT_BPF_PAYLOAD_NUDGE,     /* nothing; it only wakes the collector */
-  WEFT_BPF_PAYLOAD_FILE,      /* WeftBpfFile, cut after its path */
-  WEFT_BPF_PAYLOAD_DETAIL,    /* a runtime's; the value is its own key */
-  WEFT_BPF_PAYLOAD_NOTE,      /* a runtime's words */
+  WEFT_BPF_PAYLOAD_FRAMES,        /* addresses, innermost first; the value has WeftBpfWalkFlags */
+  WEFT_BPF_PAYLOAD_REGISTERS,     /* WeftBpfRegisters; the key is the address space's */
+  WEFT_BPF_PAYLOAD_MEMORY,        /* stack bytes; the value is their distance from the stack pointer */
+  WEFT_BPF_PAYLOAD_NUDGE,         /* nothing; it only wakes the collector */
+  WEFT_BPF_PAYLOAD_FILE,          /* WeftBpfFile, cut after its path */
+  WEFT_BPF_PAYLOAD_DETAIL,        /* a runtime's; the value is its own key */
+  WEFT_BPF_PAYLOAD_NOTE,          /* a runtime's words */
+  WEFT_BPF_PAYLOAD_KERNEL_FRAMES, /* addresses, innermost first */
 } WeftBpfPayloadType;
 
 typedef enum

@@ -6,6 +6,7 @@
 
 #define MAX_PATH_STEPS 40
 #define MODE_IS_SOCKET(mode) (((mode) &0170000) == 0140000)
+#define MODE_IS_REGULAR(mode) (((mode) &0170000) == 0100000)
 #define FAMILY_UNIX 1
 #define FAMILY_INET 2
 #define FAMILY_INET6 10

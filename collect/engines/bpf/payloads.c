@@ -51,6 +51,7 @@ struct WeftBpfPayloads
 {
   WeftSourceContext *context;
   WeftBpfTables *tables;
+  WeftKernelStacks *kernel_stacks;
   guint n_samples;
   Pupil pupils[N_PUPILS];
   WeftBacktrace backtrace;
@@ -58,12 +59,13 @@ struct WeftBpfPayloads
 };
 
 WeftBpfPayloads *
-weft_bpf_payloads_new (WeftSourceContext *context, WeftBpfTables *tables)
+weft_bpf_payloads_new (WeftSourceContext *context, WeftBpfTables *tables, WeftKernelStacks *kernel_stacks)
 {
   WeftBpfPayloads *self = g_new0 (WeftBpfPayloads, 1);
 
   self->context = context;
   self->tables = tables;
+  self->kernel_stacks = kernel_stacks;
   return self;
 }
 
@@ -274,6 +276,10 @@ weft_bpf_payloads_read (WeftBpfPayloads *self, WeftBpfRing *ring, const WeftBpfE
       read_detail (self, task, payload, size);
     else if (payload->type == WEFT_BPF_PAYLOAD_FILE)
       read_file (self, payload, call);
+    else if (payload->type == WEFT_BPF_PAYLOAD_KERNEL_FRAMES)
+      call->kernel_stack =
+          weft_kernel_stacks_intern (self->kernel_stacks, (const guint64 *) (payload + 1),
+                                     size / sizeof (guint64), event->type == WEFT_BPF_SWITCH);
     else if (payload->type == WEFT_BPF_PAYLOAD_REGISTERS)
       registers = payload;
     else if (payload->type == WEFT_BPF_PAYLOAD_MEMORY && payload->value >= memory_size

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "collect/engines/bpf/rings.h"
+#include "collect/target/kernel-stacks.h"
 
 typedef struct WeftBpfPayloads WeftBpfPayloads;
 
 /* The arguments must outlive the result; free it with g_free(). */
-WeftBpfPayloads *weft_bpf_payloads_new (WeftSourceContext *context, WeftBpfTables *tables);
+WeftBpfPayloads *weft_bpf_payloads_new (WeftSourceContext *context, WeftBpfTables *tables,
+                                        WeftKernelStacks *kernel_stacks);
 /* Sets the stack and the file of @call, as far as the payloads give them. @task is the event's current
  * thread.
  */

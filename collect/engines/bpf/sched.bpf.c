@@ -190,6 +190,16 @@ describe_switch_out (Cpu *cpu, struct task_struct *task, struct task_struct *nex
     add_needs (cpu, task, regs, shared.needs[call % WEFT_BPF_MAX_CALLS]);
 }
 
+static __always_inline void
+add_kernel_stack (Cpu *cpu, const __u64 *context)
+{
+  const long size =
+      bpf_get_stack ((void *) context, cpu->frames, WEFT_BPF_MAX_KERNEL_FRAMES * sizeof (__u64), 0);
+
+  if (size > 0 && put_payload (cpu, WEFT_BPF_PAYLOAD_KERNEL_FRAMES, 0, 0, size))
+    cpu->event.flags |= WEFT_BPF_KERNEL_FRAMES_IN_PAYLOADS;
+}
+
 SEC ("tp_btf/sched_switch")
 int
 on_switch (const __u64 *arguments)
@@ -227,6 +237,8 @@ on_switch (const __u64 *arguments)
   event->state = preempted ? WEFT_BPF_PREEMPTED : state_of (prev);
   if (event->tid != 0 && event->state != WEFT_BPF_DEAD)
     describe_switch_out (cpu, prev, next);
+  if (event->tid != 0 && event->state == WEFT_BPF_UNINTERRUPTIBLE)
+    add_kernel_stack (cpu, arguments);
   if (event->state == WEFT_BPF_PREEMPTED)
     add_name (event, next);
   put_event (cpu);
@@ -277,6 +289,21 @@ on_waking (const __u64 *arguments)
   return 0;
 }
 
+/* A thread can spin in the kernel on the lock of the file that its call names. */
+static __always_inline void
+add_regular_file (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
+{
+  const __u32 call = call_of (regs);
+  const WeftBpfNeed need = call < WEFT_BPF_MAX_CALLS ? shared.needs[call % WEFT_BPF_MAX_CALLS] : 0;
+  struct file *file;
+
+  if (need != WEFT_BPF_NEEDS_FILE && need != WEFT_BPF_NEEDS_INPUT)
+    return;
+  file = file_at (task, regs_argument_0 (regs));
+  if (MODE_IS_REGULAR (BPF_CORE_READ (file, f_inode, i_mode)))
+    add_file (cpu, (__u64) file, false);
+}
+
 SEC ("perf_event")
 int
 on_sample (const __u64 *interrupted)
@@ -292,7 +319,13 @@ on_sample (const __u64 *interrupted)
   if (event == NULL)
     return 0;
   event->flags = (__s64) interrupted[SAMPLED_PC_WORD] < 0 ? WEFT_BPF_IN_KERNEL : 0;
+  event->file = 0;
   add_stack (cpu, task, (struct pt_regs *) bpf_task_pt_regs (task));
+  if ((event->flags & WEFT_BPF_IN_KERNEL) != 0)
+    {
+      add_kernel_stack (cpu, interrupted);
+      add_regular_file (cpu, task, (struct pt_regs *) bpf_task_pt_regs (task));
+    }
   put_event (cpu);
   return 0;
 }

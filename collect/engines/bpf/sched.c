@@ -6,6 +6,7 @@
 #include "collect/engines/inspector.h"
 #include "collect/engines/perf/sideband.h"
 #include "collect/kernel/clock.h"
+#include "collect/kernel/kernel-names.h"
 
 G_STATIC_ASSERT (WEFT_BPF_STACK_CUT == WEFT_STACK_CUT && WEFT_BPF_CALL_UNKNOWN == WEFT_CALL_UNKNOWN);
 G_STATIC_ASSERT (WEFT_BPF_MAX_CALLS == WEFT_N_SYSCALLS && WEFT_BPF_CALL_FROZEN == WEFT_CALL_FROZEN);
@@ -26,6 +27,7 @@ typedef struct
   WeftBpfShared *shared;
   WeftBpfRings *rings;
   WeftBpfPayloads *payloads;
+  WeftKernelStacks *kernel_stacks;
   WeftPerfRings *sideband;
   gint64 marked_ns;
   GArray *marked_threads;   /* WeftBpfThread, as they were at marked_ns */
@@ -189,10 +191,12 @@ on_event (gpointer data, guint cpu, gint64 time_ns, const WeftBpfEvent *event, W
     notice_running (tasks, cpu, time_ns, event, task);
   else if (task != NULL)
     {
+      call = (WeftCall){ .file = event->file };
       read_details (self, payloads, event, task, &call);
       if (self->context->frequency_hz != 0)
-        weft_tasks_sample (tasks, time_ns, task, cpu, call.stack.id,
-                           (event->flags & WEFT_BPF_IN_KERNEL) != 0);
+        weft_tasks_sample (tasks, time_ns, task, cpu,
+                           (WeftSample){ call.stack.id, (event->flags & WEFT_BPF_IN_KERNEL) != 0,
+                                         call.kernel_stack, call.file });
     }
 }
 
@@ -214,6 +218,7 @@ forget_ids (gpointer state)
 
   memset (&weft_bpf_programs_tables (self->programs)->ids, 0, sizeof (WeftBpfCache));
   __atomic_add_fetch (&self->shared->ids_generation, 1, __ATOMIC_SEQ_CST);
+  weft_kernel_stacks_after_sweep (self->kernel_stacks);
 }
 
 static gboolean
@@ -243,6 +248,7 @@ stop (gpointer state)
   g_clear_pointer (&self->marked_threads, g_array_unref);
   g_free (self->payloads);
   g_free (self->wait_words);
+  weft_kernel_stacks_free (self->kernel_stacks);
   g_free (self);
 }
 
@@ -270,6 +276,7 @@ set_up (Source *self, GError **error)
 {
   WeftSourceContext *context = self->context;
 
+  self->kernel_stacks = weft_kernel_stacks_new (context->writer, context->definitions, WEFT_KERNEL_SYMBOLS);
   self->programs = weft_bpf_programs_new (
       weft_source_cpu_limit (context),
       weft_source_ring_bytes (context, EVENT_RING_BYTES) / sizeof (WeftBpfEvent), error);
@@ -280,7 +287,9 @@ set_up (Source *self, GError **error)
     self->shared->needs[number] = find_need (number);
   self->shared->tick_us = read_tick_us ();
   self->shared->address_mask = weft_unwind_address_mask ();
-  self->payloads = weft_bpf_payloads_new (context, weft_bpf_programs_tables (self->programs));
+  weft_kernel_stacks_await_names (self->kernel_stacks);
+  self->payloads =
+      weft_bpf_payloads_new (context, weft_bpf_programs_tables (self->programs), self->kernel_stacks);
   weft_tasks_on_replaced_code (context->tasks, on_replaced_code, self);
   self->wait_words = g_new0 (WeftBpfEvent, weft_source_cpu_limit (context));
   weft_runtimes_set_engine (context->runtimes, &(WeftRuntimesEngine){ publish, forget_ids, self });
@@ -387,6 +396,18 @@ recall_command (gpointer state, pid_t pid, gint64 since_ns, char *buffer, gsize 
   return __atomic_load_n (&command->time_ns, __ATOMIC_RELAXED) == time_ns ? size : 0;
 }
 
+static void
+finish (gpointer state)
+{
+  const Source *self = state;
+
+  if (!weft_kernel_stacks_await_names (self->kernel_stacks))
+    weft_writer_add_limit (
+        self->context->writer,
+        "Locks inside the kernel are not seen, because /proc/kallsyms hides its addresses. "
+        "Use sudo, or give Weft CAP_SYSLOG.");
+}
+
 const WeftSourceOps weft_bpf_source = {
   .engine = "bpf",
   .sees_wakeups = TRUE,
@@ -401,5 +422,6 @@ const WeftSourceOps weft_bpf_source = {
   .survey = survey,
   .recall_command = recall_command,
   .forget_ids = forget_ids,
+  .finish = finish,
   .stop = stop,
 };

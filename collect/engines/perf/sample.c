@@ -134,7 +134,7 @@ weft_perf_sample_record (const WeftPerfSample *sample, const WeftSourceContext *
 
   if (stack == 0)
     stack = weft_perf_sample_stack (sample, context->stacks, task).id;
-  weft_tasks_sample (context->tasks, time_ns, task, cpu, stack, sample->in_kernel);
+  weft_tasks_sample (context->tasks, time_ns, task, cpu, (WeftSample){ stack, sample->in_kernel });
 }
 
 void

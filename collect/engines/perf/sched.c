@@ -7,13 +7,13 @@
 #include "collect/engines/perf/sideband.h"
 #include "collect/engines/perf/thread-events.h"
 #include "collect/kernel/kernel-chain.h"
+#include "collect/kernel/kernel-names.h"
 #include "collect/kernel/sched-format.h"
 #include "collect/kernel/tracefs.h"
 #include "collect/target/polls.h"
 #include "trace/util/error.h"
 #include "trace/util/text.h"
 
-#define KERNEL_SYMBOLS "/proc/kallsyms"
 #define IN_SOFTIRQ "common_flags & " G_STRINGIFY (WEFT_TRACE_FLAG_SOFTIRQ)
 #define IN_HARDIRQ "common_flags & " G_STRINGIFY (WEFT_TRACE_FLAG_HARDIRQ)
 
@@ -355,10 +355,10 @@ probe (GError **error)
 
   if (format == NULL)
     return FALSE;
-  kernel = weft_kernel_symbols_new (KERNEL_SYMBOLS);
+  kernel = weft_kernel_symbols_new (WEFT_KERNEL_SYMBOLS);
   if (kernel == NULL)
     return weft_fail (error, WEFT_ERROR_DENIED,
-                      "short waits get no reason while " KERNEL_SYMBOLS
+                      "short waits get no reason while " WEFT_KERNEL_SYMBOLS
                       " hides its addresses, as it does without CAP_SYSLOG");
   weft_kernel_symbols_free (kernel);
   return TRUE;
@@ -413,7 +413,7 @@ open_rings (Source *self, GError **error)
   self->format = weft_perf_may_trace (error) ? load_format (error) : NULL;
   if (self->format == NULL)
     return FALSE;
-  self->kernel = weft_kernel_symbols_new (KERNEL_SYMBOLS);
+  self->kernel = weft_kernel_symbols_new (WEFT_KERNEL_SYMBOLS);
   self->sideband = weft_sideband_rings_new (self->context, TRUE, error);
   if (self->sideband == NULL)
     return FALSE;
@@ -484,6 +484,9 @@ finish (gpointer state)
   const Source *self = state;
 
   weft_thread_events_finish (&self->budget, self->context, "have no samples, and stacks only for long waits");
+  weft_writer_add_limit (self->context->writer,
+                         "Locks inside the kernel are not seen: their waits count as the disk's or "
+                         "the address space's, and spinning as work. The bpf engine sees them.");
   if (self->kernel == NULL)
     weft_writer_add_limit (
         self->context->writer,

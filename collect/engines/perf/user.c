@@ -145,7 +145,7 @@ finish (gpointer state)
       self->context->writer,
       "Recorded without privilege: waits under about 20 ms have no reason or stack, wakers "
       "are unknown, the delay after a wake-up counts as waiting, and time in the kernel has "
-      "no samples. Recording with sudo adds all of these.");
+      "no samples, so its locks are not seen. Recording with sudo adds all of these.");
   weft_thread_events_finish (&self->budget, self->context, "are missing");
 }
 

@@ -25,8 +25,9 @@ gint64
 weft_spinning_ns (const WeftDiagnosis *diagnosis, const WeftThread *thread)
 {
   const WeftSpins *spins = weft_waits_spins (diagnosis->waits);
-  const gint64 burnt_ns =
-      weft_spins_burnt_ns (spins, thread, FALSE) + weft_spins_burnt_ns (spins, thread, TRUE);
+  const gint64 burnt_ns = weft_spins_burnt_ns (spins, thread, FALSE)
+                          + weft_spins_burnt_ns (spins, thread, TRUE)
+                          + weft_spins_in_kernel_ns (spins, thread, NULL);
 
   return WEFT_IS (WEFT_NOTABLE, burnt_ns,
                   weft_summary_thread (diagnosis->summary, thread)->state_ns[WEFT_STATE_RUNNING])
@@ -90,9 +91,7 @@ weft_binner_split (WeftBinner *self, const WeftSpan *span, WeftPieceFunc take, g
       spinner->owed_ns -= spun_ns;
       spinner->next += is_sampled;
       at_ns = until_ns;
-      if (is_sampled
-          && weft_spins_classify (weft_waits_spins (self->diagnosis->waits), span->thread, sample->stack).role
-                 != WEFT_SPIN_NONE)
+      if (is_sampled && weft_spins_burns (weft_waits_spins (self->diagnosis->waits), span->thread, sample))
         spinner->owed_ns += spinner->sample_ns;
     }
   return color;

@@ -6,6 +6,7 @@
 #include "render/picture/draw/strip.h"
 #include "render/picture/model/zoomed-threads.h"
 #include "render/picture/sections/lanes.h"
+#include "render/picture/sections/unseen-waits.h"
 #include "render/picture/sections/zoom-notes.h"
 #include "render/words/phrases.h"
 #include "trace/util/text.h"
@@ -221,6 +222,10 @@ weft_evidence_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas, GEr
 
   if (finding != NULL && finding->go_site != NULL)
     return NULL;
+  if (finding != NULL && finding->kernel_lock != NULL)
+    return weft_kernel_lock_table_new (finding);
+  if (finding != NULL && weft_finding_is_upstream (finding))
+    return weft_upstream_table_new (finding);
   return finding != NULL && kinds[finding->kind].heading != NULL
              ? zoom_new (diagnosis, finding, canvas, error)
              : NULL;

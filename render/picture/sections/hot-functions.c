@@ -32,12 +32,10 @@ add_samples (Samples *self, const WeftDiagnosis *diagnosis, const WeftThreadTota
   self->running_ns = weft_add_ns (self->running_ns, total->state_ns[WEFT_STATE_RUNNING]);
   for (guint i = 0; samples != NULL && i < samples->len; i++, self->n_samples++)
     {
-      const WeftStack *stack = g_array_index (samples, WeftTimedSample, i).stack;
+      const WeftTimedSample *sample = &g_array_index (samples, WeftTimedSample, i);
 
-      weft_profile_add (
-          self->profiles[spins != NULL
-                         && weft_spins_classify (spins, total->thread, stack).role != WEFT_SPIN_NONE],
-          stack);
+      weft_profile_add (self->profiles[spins != NULL && weft_spins_burns (spins, total->thread, sample)],
+                        sample->stack);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include "tests/scenarios/programs/common.h"
 
@@ -191,6 +192,36 @@ write_short_journal (void *data)
   return NULL;
 }
 
+/* The fix gives each thread a file of its own. */
+static void *
+write_ledger (void *data)
+{
+  static const char block[256 << 10];
+  char path[4096];
+  int fd;
+
+  snprintf (path, sizeof path, "%s/ledger-%d", folder, is_fixed ? (int) (intptr_t) data : 0);
+  fd = open (path, O_CREAT | O_WRONLY, 0600);
+  for (; !is_stopped; compute (10), n_jobs++)
+    REQUIRE (pwrite (fd, block, sizeof block, (intptr_t) data * (intptr_t) sizeof block) > 0);
+  return NULL;
+}
+
+/* The server at FOLDER/peer is another program, and the fix is there. */
+static void *
+ask_peer (void *data)
+{
+  struct sockaddr_un address = { AF_UNIX };
+  const int fd = socket (AF_UNIX, SOCK_STREAM, 0);
+  char byte = 0;
+
+  snprintf (address.sun_path, sizeof address.sun_path, "%s/peer", folder);
+  REQUIRE (connect (fd, (struct sockaddr *) &address, sizeof address) == 0);
+  for (int i = 0; i < 120; i++, compute (2000), n_jobs++)
+    REQUIRE (write (fd, &byte, 1) == 1 && read (fd, &byte, 1) == 1);
+  return NULL;
+}
+
 static sem_t turns[2];
 
 static void *
@@ -341,6 +372,8 @@ static const struct
   { "pinned", 2, compute_pinned },
   { "fsync", 1, write_journal },
   { "fsync-beside-job", 1, write_short_journal, compute_long },
+  { "inode-lock", 2, write_ledger, NULL, true },
+  { "slow-peer", 1, ask_peer },
   { "polling", 2, take_turns },
   { "uneven-barrier", 2, meet_at_barrier },
   { "stage", 3, run_stage },

@@ -31,6 +31,7 @@ foreach source : [
   'lives.c',
   'locks.c',
   'operations.c',
+  'peers.c',
   'sampled.c',
   'scheduling.c',
   'service.c',

@@ -4,7 +4,7 @@ foreach folder, names : {
   'engines': ['orderer'],
   'import': ['import', 'import-bounds'],
   'instrument': ['call-table', 'marker-ring'],
-  'kernel': ['cgroups', 'kernel-chain', 'pmus', 'sched-format'],
+  'kernel': ['cgroups', 'kernel-chain', 'kernel-names', 'pmus', 'sched-format'],
   'runtimes': ['perf-map', 'postgresql'],
   'session': ['protocol'],
   'symbols': ['late-names', 'names', 'ranges', 'spin-loops'],

@@ -308,7 +308,7 @@ START_TEST (a_pause_hides_events_and_ends_in_the_right_state)
   begin (1);
   control (1100, "G-");
   weft_tasks_switch_in (tasks, 1200, at (1200, PID), 0);
-  weft_tasks_sample (tasks, 1250, at (1250, PID), 0, WEFT_STACK_CUT, FALSE);
+  weft_tasks_sample (tasks, 1250, at (1250, PID), 0, (WeftSample){ WEFT_STACK_CUT });
   weft_tasks_born (tasks, 1300, at (1300, PID), PID, PID + 1);
   weft_tasks_switch_out (tasks, 1350, at (1350, PID), 0, WEFT_SCHED_PREEMPTED, 0, NULL);
   weft_tasks_switch_in (tasks, 1400, at (1400, PID), 0);
