@@ -142,7 +142,7 @@ def forking() -> None:
 def refresh(lock: threading.Lock, end: float) -> None:
     while time.monotonic() < end:
         with lock:
-            time.sleep(0.01)
+            time.sleep(0.06)
         time.sleep(0.001)
 
 
@@ -156,7 +156,7 @@ def purposes() -> None:
     pool = ThreadPoolExecutor(1, "pool")
     pool.submit(int).result()
     spawn("producer", produce, queue.Queue(1))
-    for thread in [spawn(f"handler-{i}", refresh, lock, time.monotonic() + 0.6) for i in range(3)]:
+    for thread in [spawn(f"handler-{i}", refresh, lock, time.monotonic() + 0.8) for i in range(3)]:
         thread.join()
 
 
