@@ -120,7 +120,6 @@ weft_py_layout_init (WeftPyLayout *self, guint32 version, const guint8 *runtime)
     }
   else if (runtime == NULL || !read_description (self, minor, runtime))
     return FALSE;
-  shape->frame_function = minor < 11 ? 48 : minor == 11 ? 0 : 16;
   shape->frame_bytes = span (shape->frame_instruction, shape->frame_owner, shape->frame_is_entry);
   shape->code_bytes = span (shape->code_table, shape->code_name, shape->code_copies);
   return MAX (shape->frame_bytes, shape->code_bytes) <= MAX_STRUCT_BYTES

@@ -16,7 +16,6 @@ typedef struct
   __u16 thread_next, thread_id, thread_frame;
   __u16 cframe_frame; /* 3.11 and 3.12 have the frame behind one more pointer */
   __u16 frame_bytes, frame_previous, frame_code, frame_instruction, frame_owner, frame_is_entry, frame_copy;
-  __u16 frame_function; /* or before 3.11 its globals */
   __u16 code_bytes, code_name, code_file, code_table, code_first_line, code_version, code_copies;
   __u16 code_instructions;
   __u16 string_ascii, string_wide; /* the characters */

@@ -28,8 +28,6 @@ typedef struct
   __u64 frame;                          /* the next one */
   __u64 file, file_print;               /* of the last frame */
   __u64 interpreter, thread, n_threads; /* this and the rest are the BPF part's */
-  __u64 process, window_start, window_size;
-  __u64 doubts; /* it trusts no code object that it has read before */
 } __attribute__ ((may_alias)) WeftPyWalk;
 _Static_assert(sizeof (WeftPyWalk) <= WEFT_NOTE_SCRATCH_WORDS * sizeof (__u64), "it is scratch");
 
