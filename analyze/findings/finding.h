@@ -142,7 +142,7 @@ typedef struct
 /* A finding of any kind whose subjects are goroutines. */
 typedef struct
 {
-  const WeftGoQueue *queue; /* the costliest; NULL for a slow peer */
+  const WeftGoQueue *queue; /* the costliest; NULL unless it is about a lock or a channel */
   guint n_objects;
   gint64 n_stuck;
   gint64 working_ns; /* of the groups that wait */

@@ -1,5 +1,5 @@
-/* Hangs, contention, slow consumers and slow peers among goroutines. Samples do not show who wakes whom, so
- * none of these has a predicted gain. */
+/* Hangs, contention, slow consumers and slow peers among goroutines. Samples do
+ * not show who wakes whom, so none of these has a predicted gain. */
 #include "analyze/findings/detectors.h"
 #include "analyze/stacks/call-site.h"
 
@@ -301,35 +301,67 @@ judge_queue (WeftDiagnosis *diagnosis, const WeftGoQueue *queue, gint64 period_n
     finding->hot = find_hot_spot (finding->go.consumer);
 }
 
-/* The costliest wait for a reply, if such waits take nearly all that the goroutines do. With less, the peer
- * may be the program itself, as behind a gateway of its own. */
+static gboolean
+is_for_peer (const WeftGoSite *site)
+{
+  return site->purpose == WEFT_PURPOSE_PEER;
+}
+
+/* Adds a finding at the costliest of the sites that @fit, if they take @share of all that the goroutines do.
+ */
 static void
-detect_slow_peer (WeftDiagnosis *diagnosis, const WeftGoProcess *process)
+weigh_sites (WeftDiagnosis *diagnosis, const WeftGoProcess *process, WeftFindingKind kind,
+             gboolean (*fit) (const WeftGoSite *site), double share)
 {
   const GPtrArray *sites = diagnosis->goroutines->sites;
   WeftGoSite *worst = NULL;
   gint64 working_ns = 0;
-  gint64 peers_ns = 0;
+  gint64 cost_ns = 0;
+  gint64 longest_ns = 0;
   WeftFinding *finding;
 
   for (guint i = 0; i < sites->len; i++)
     {
       WeftGoSite *site = sites->pdata[i];
 
-      if (site->group->process != process || site->is_harmless)
+      if (site->group->process != process || site->is_harmless || site->group->is_runtime)
         continue;
       working_ns = weft_add_ns (working_ns, site->total_ns);
-      if (site->purpose != WEFT_PURPOSE_PEER)
+      if (!fit (site))
         continue;
       worst = worst != NULL ? worst : site;
-      peers_ns = weft_add_ns (peers_ns, site->total_ns);
+      cost_ns = weft_add_ns (cost_ns, site->total_ns);
+      longest_ns = MAX (longest_ns, site->longest_ns);
     }
-  if (worst == NULL || process->n_samples < WEFT_SEVERAL || !WEFT_IS (WEFT_NEARLY_ALL, peers_ns, working_ns)
-      || !WEFT_IS (WEFT_MOST, worst->total_ns, process->watched_ns))
+  if (worst == NULL || process->n_samples < WEFT_MANY / 2 || !WEFT_IS (share, cost_ns, working_ns)
+      || !WEFT_IS (WEFT_MOST, cost_ns, process->watched_ns))
     return;
-  finding = add_finding (diagnosis, WEFT_FINDING_SLOW_PEER, worst, worst->total_ns);
-  finding->go.working_ns = worst->group->working_ns;
-  finding->delay_ns = worst->longest_ns;
+  finding = add_finding (diagnosis, kind, worst, cost_ns);
+  finding->go.working_ns = working_ns;
+  finding->delay_ns = longest_ns;
+}
+
+/* The sockets may have shown it already, and they know its name. */
+static gboolean
+has_slow_peer (const WeftDiagnosis *diagnosis, const WeftGoProcess *process)
+{
+  for (guint i = 0; i < diagnosis->findings->len; i++)
+    {
+      const WeftFinding *finding = diagnosis->findings->pdata[i];
+
+      if (weft_finding_is_upstream (finding)
+          && ((const WeftThread *) finding->threads->pdata[0])->pid == process->leader->pid)
+        return TRUE;
+    }
+  return FALSE;
+}
+
+/* With less than nearly all, the peer may be the program itself, as behind a gateway of its own. */
+static void
+judge_process (WeftDiagnosis *diagnosis, const WeftGoProcess *process)
+{
+  if (!has_slow_peer (diagnosis, process))
+    weigh_sites (diagnosis, process, WEFT_FINDING_SLOW_PEER, is_for_peer, WEFT_NEARLY_ALL);
 }
 
 void
@@ -344,5 +376,5 @@ weft_detect_among_goroutines (WeftDiagnosis *diagnosis)
                               WEFT_LITTLE))
       judge_queue (diagnosis, goroutines->queues->pdata[i], frequency > 0 ? WEFT_NS_PER_S / frequency : 0);
   for (guint i = 0; i < MIN (goroutines->processes->len, MAX_QUEUES); i++)
-    detect_slow_peer (diagnosis, goroutines->processes->pdata[i]);
+    judge_process (diagnosis, goroutines->processes->pdata[i]);
 }

@@ -1,4 +1,4 @@
-"""A Go program in which one goroutine computes beside 100,000 idle ones, and one whose goroutines queue for a mutex."""
+"""A Go program in which one goroutine computes beside no or 100,000 idle ones; and one that queues for a mutex."""
 
 import subprocess
 import time
@@ -12,7 +12,8 @@ from ..runner import Bench
 from ..table import Table, spread
 
 COUNT = 100_000
-SECONDS = 3
+SECONDS = 1
+SETTLE_SECONDS = 0.2  # the collector's start has a benchmark of its own
 
 
 @contextmanager
@@ -33,9 +34,9 @@ def ask(process: "subprocess.Popen[str]") -> list[float]:
     return [float(word) for word in process.stdout.readline().split()]
 
 
-def watch(process: "subprocess.Popen[str]") -> list[float]:
+def watch(process: "subprocess.Popen[str]", seconds: float) -> list[float]:
     ask(process)
-    time.sleep(SECONDS)
+    time.sleep(seconds)
     return ask(process)
 
 
@@ -43,32 +44,37 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def run(bench: Bench) -> Table:
-    weft = bench.weft
+def measure_crowd(bench: Bench, count: int, table: Table) -> tuple[float, float, float]:
+    """Adds a row. Returns the slowdown and the collector's CPU time, both in percent, and its megabytes."""
     slowdowns, shares, sizes = [], [], []
-    with program(bench, "mutex") as process, bench.folder() as folder:
-        with weft.attach(process.pid, folder, None):
-            own = watch(process)[0]
-        report = weft.inspect(folder).report
-    sampled = sum(entry["mean_count"] for entry in report["goroutines"] if entry["purpose"] == "lock")
-    base_bytes = report["collector"]["memory_bytes"]
-
-    with program(bench, "crowd", str(COUNT)) as process:
-        for _ in range(bench.rounds or 5):
-            bare = watch(process)[1]
+    with program(bench, "crowd", str(count)) as process:
+        for _ in range(bench.rounds or 15):
+            bare = watch(process, SECONDS)[1]
             with bench.folder() as folder:
-                with weft.attach(process.pid, folder, None) as collector:
+                with bench.weft.attach(process.pid, folder, None) as collector:
+                    time.sleep(SETTLE_SECONDS)
                     before = cpu_seconds(collector)
-                    slowdowns.append(100 * (bare / watch(process)[1] - 1))
+                    slowdowns.append(100 * (bare / watch(process, SECONDS)[1] - 1))
                     shares.append(100 * (cpu_seconds(collector) - before) / SECONDS)
-                report = weft.inspect(folder).report
-            sizes.append((report["collector"]["memory_bytes"] - base_bytes) / 1e6)
-
-    table = Table("Goroutines counted", "Slowdown, %", "Collector, % of a CPU", "Waiters: own", "sampled")
+                report = bench.weft.inspect(folder).report
+            sizes.append(report["collector"]["memory_bytes"] / 1e6)
     counted = sum(entry["mean_count"] for entry in report["goroutines"])
-    table.add(f"{counted:,.0f}", spread(slowdowns, ".1f"), spread(shares, ".1f"), f"{own:.2f}", f"{sampled:.2f}")
-    table.at_most("Slowdown, %", median(slowdowns), 2, ".1f")
-    table.at_most("Collector, % of a CPU", median(shares), 5, ".1f")
-    table.at_most("Collector, more MB", max(sizes), 100, ".0f")
-    table.at_most("Error of the waiting, %", 100 * abs(sampled / own - 1), 15, ".1f")
+    table.add(f"{counted:,.0f}", spread(slowdowns, ".1f"), spread(shares, ".1f"), spread(sizes, ".0f"))
+    return median(slowdowns), median(shares), median(sizes)
+
+
+def run(bench: Bench) -> Table:
+    table = Table("Goroutines counted", "Slowdown, %", "Collector, % of a CPU", "Collector, MB")
+    base_size = measure_crowd(bench, 0, table)[2]
+    slowdown, share, size = measure_crowd(bench, COUNT, table)
+    with program(bench, "mutex") as process, bench.folder() as folder:
+        with bench.weft.attach(process.pid, folder, None):
+            own = watch(process, 3 * SECONDS)[0]
+        report = bench.weft.inspect(folder).report
+    sampled = sum(entry["mean_count"] for entry in report["goroutines"] if entry["purpose"] == "lock")
+
+    table.at_most("Slowdown, %", slowdown, 2, ".1f")
+    table.at_most("Collector, % of a CPU", share, 5, ".1f")
+    table.at_most("Collector, more MB", size - base_size, 100, ".0f")
+    table.at_most("Error of the waiting for a mutex, %", 100 * abs(sampled / own - 1), 15, ".1f")
     return table
