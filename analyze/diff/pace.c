@@ -65,14 +65,14 @@ weft_diff_measure_pace (WeftDiff *self)
   const double computing_ns[] = { measure_computing_ns (before->diagnosis),
                                   measure_computing_ns (after->diagnosis) };
 
+  if (self->is_timed)
+    self->pace = (WeftPace){ WEFT_PACE_ELAPSED, shrinkage };
   /* Launched runs of one length may each have been ended by a clock. */
   if (self->is_timed && ABS (weft_diff_elapsed_change (self)) > WEFT_NOTABLE)
-    self->pace = (WeftPace){ WEFT_PACE_ELAPSED, shrinkage };
-  else if (rests_between_jobs (before, n_jobs[WEFT_BEFORE]) && rests_between_jobs (after, n_jobs[WEFT_AFTER]))
+    return;
+  if (rests_between_jobs (before, n_jobs[WEFT_BEFORE]) && rests_between_jobs (after, n_jobs[WEFT_AFTER]))
     self->pace = (WeftPace){ WEFT_PACE_JOBS, shrinkage * n_jobs[WEFT_AFTER] / n_jobs[WEFT_BEFORE] };
   else if (MIN (computing_ns[WEFT_BEFORE], computing_ns[WEFT_AFTER]) >= WEFT_FLOOR_NS)
     self->pace =
         (WeftPace){ WEFT_PACE_COMPUTING, shrinkage * computing_ns[WEFT_AFTER] / computing_ns[WEFT_BEFORE] };
-  else if (self->is_timed)
-    self->pace = (WeftPace){ WEFT_PACE_ELAPSED, shrinkage };
 }

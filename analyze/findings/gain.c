@@ -26,8 +26,7 @@ is_covered (const WeftFinding *finding, const GPtrArray *scripts)
   for (guint i = 0; i < finding->sites->len; i++)
     if (g_hash_table_add (sites, finding->sites->pdata[i]))
       due_ns += (double) ((const WeftSite *) finding->sites->pdata[i])->total_ns;
-  if (scripts->len == 1
-      || !weft_diagnosis_minds (finding->diagnosis, (gint64) MIN (due_ns, G_MAXINT64 / 2), WEFT_NOTABLE))
+  if (scripts->len == 1 || !WEFT_IS (WEFT_NOTABLE, due_ns, weft_diagnosis_elapsed_ns (finding->diagnosis)))
     return TRUE;
   for (guint i = 0; i < scripts->len; i++)
     {

@@ -178,7 +178,7 @@ weft_detect_herd (WeftDiagnosis *diagnosis)
     return;
   gather (&herd);
   /* Threads that release each other are passing something round. */
-  if (g_ptr_array_find (threads, herd.waker->waker.thread, NULL))
+  if (herd.waker == NULL || g_ptr_array_find (threads, herd.waker->waker.thread, NULL))
     return;
   tally = count_calls (diagnosis, &herd);
   if (tally.n_calls < WEFT_MANY || !WEFT_IS (WEFT_MOST, tally.n_futile, tally.n_woken)

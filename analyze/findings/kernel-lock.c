@@ -85,6 +85,7 @@ find_waiter (WeftFinding *finding, GHashTable *takers)
           vote (&by_call, weft_stack_own_frame (sample->stack), sample);
         }
     }
+  g_assert (by_call.winner != NULL);
   finding->kernel.waiter = ((const WeftTimedSample *) by_call.winner)->stack;
   finding->kernel.inside = ((const WeftTimedSample *) by_call.winner)->kernel->stack;
 }

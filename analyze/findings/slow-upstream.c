@@ -136,7 +136,7 @@ weft_detect_slow_upstream (WeftDiagnosis *diagnosis)
   self->name = self->use->name;
   self->nagle = weft_peer_use_holds_back (self->use) ? WEFT_NAGLE_OWN : WEFT_NAGLE_NONE;
   self->n_clients = clients.n_owed / diagnosis->sockets->n_looks;
-  finding->cost_ns = (gint64) MIN (measure_time (diagnosis, &sum), G_MAXINT64 / 2);
+  finding->cost_ns = (gint64) MIN (measure_time (diagnosis, &sum), (double) G_MAXINT64 / 2);
   finding->delay_ns = self->use->longest_ns;
   add_loops (finding);
   if (finding->threads->len > 0)

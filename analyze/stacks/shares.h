@@ -23,4 +23,10 @@
 #define WEFT_NO_WORK_NS (50 * WEFT_NS_PER_US)
 
 /* Whether @part is something, and at least @share of @whole. */
-#define WEFT_IS(share, part, whole) ((part) > 0 && (double) (part) >= (share) * (double) (whole))
+#define WEFT_IS(share, part, whole) weft_is_share (share, (double) (part), (double) (whole))
+
+static inline gboolean
+weft_is_share (double share, double part, double whole)
+{
+  return part > 0 && part >= share * whole;
+}

@@ -297,7 +297,7 @@ find_first_try (const WeftLastWait *last, const WeftOpenWait *wait)
 {
   /* A look that finds the owner makes another cause of the same wait. */
   const gboolean is_retry =
-      last->timed_out
+      last->timed_out && last->cause != NULL
       && (last->cause == wait->cause || (last->cause->reported && last->cause->stack == wait->cause->stack))
       && weft_is_futile (wait->since_ns - last->until_ns, last->until_ns - last->since_ns);
 

@@ -369,7 +369,7 @@ is_worth_waiting_for (WeftJob *self, gint64 since_us)
 gboolean
 weft_job_wait (WeftJob *self)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&mutex);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new (&mutex);
   const gint64 since_us = g_get_monotonic_time ();
 
   if (self->state == JOB_NEW && may_start (self))
@@ -419,7 +419,7 @@ weft_jobs_set_urgency (gboolean (*is_urgent) (gpointer data), gpointer data)
 char *
 weft_jobs_limit (void)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&mutex);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new (&mutex);
   g_auto (GStrv) all = g_new0 (char *, MAX_SUBJECTS + 1);
   g_autofree char *list = NULL;
 

@@ -191,9 +191,8 @@ walk_stack (WeftWalk *self, WeftBacktrace *out)
     {
       out->addresses[out->depth++] = weft_walk_address (self);
       result = weft_walk_step (self);
-      if (G_UNLIKELY (result == WEFT_STEP_NEEDS_REGISTER) && weft_walk_find_frame_pointer (self))
-        result = weft_walk_step (self);
-      else if (G_UNLIKELY (result == WEFT_STEP_NEEDS_RED_ZONE) && weft_walk_find_red_zone_word (self))
+      if ((G_UNLIKELY (result == WEFT_STEP_NEEDS_REGISTER) && weft_walk_find_frame_pointer (self))
+          || (G_UNLIKELY (result == WEFT_STEP_NEEDS_RED_ZONE) && weft_walk_find_red_zone_word (self)))
         result = weft_walk_step (self);
     }
   out->cut = result != WEFT_STEP_OUTERMOST;

@@ -12,7 +12,7 @@ say_peer (WeftWords *self, const WeftSlowPeer *found)
   if (process != NULL)
     return weft_say (self, "%s at %s",
                      weft_say_kept (self, weft_phrase_task (process, found->use->server_pid)), self->object);
-  if (found->waker != NULL && found->waker->name != NULL && !found->cause->is_tcp)
+  if (found->waker != NULL && found->waker->name != NULL && found->cause != NULL && !found->cause->is_tcp)
     return weft_say (self, "%s at %s",
                      weft_say_kept (self, weft_phrase_task (found->waker->name, found->waker->tid)),
                      self->object);

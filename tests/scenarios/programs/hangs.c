@@ -98,6 +98,7 @@ inherit (void)
 FRAME static void
 on_signal (int number)
 {
+  /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): this is the planted fault. */
   pthread_mutex_lock (&mutexes[0]);
 }
 
