@@ -24,6 +24,7 @@ void weft_detect_slow_peer (WeftDiagnosis *diagnosis);
 void weft_detect_slow_upstream (WeftDiagnosis *diagnosis);
 void weft_detect_slow_io (WeftDiagnosis *diagnosis);
 void weft_detect_sleep_polling (WeftDiagnosis *diagnosis);
+void weft_detect_gc_pauses (WeftDiagnosis *diagnosis);
 void weft_detect_herd (WeftDiagnosis *diagnosis);
 void weft_detect_oversubscription (WeftDiagnosis *diagnosis);
 void weft_detect_throttling (WeftDiagnosis *diagnosis);

@@ -88,7 +88,7 @@ weft_diagnosis_new (WeftTimeline *timeline, GError **error)
     weft_detect_kernel_locks, weft_detect_contention,    weft_detect_spinning,  weft_detect_uneven_work,
     weft_detect_bottleneck,   weft_detect_loop_stalls,   weft_detect_slow_peer, weft_detect_slow_upstream,
     weft_detect_slow_io,      weft_detect_sleep_polling, weft_detect_herd,      weft_detect_oversubscription,
-    weft_detect_throttling,
+    weft_detect_throttling,   weft_detect_gc_pauses,
   };
   g_autoptr (WeftDiagnosis) self = g_new0 (WeftDiagnosis, 1);
 

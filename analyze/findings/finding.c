@@ -15,6 +15,7 @@ static const char *const names[WEFT_N_FINDING_KINDS] = {
   [WEFT_FINDING_THUNDERING_HERD] = "thundering_herd",
   [WEFT_FINDING_LOOP_STALL] = "loop_stall",
   [WEFT_FINDING_SLOW_PEER] = "slow_peer",
+  [WEFT_FINDING_GC_PAUSES] = "gc_pauses",
 };
 
 WeftFinding *
@@ -41,6 +42,7 @@ weft_finding_free (WeftFinding *self)
   g_ptr_array_unref (self->culprits);
   g_ptr_array_unref (self->sites);
   g_clear_pointer (&self->chain, g_array_unref);
+  g_clear_pointer (&self->pauses, g_array_unref);
   g_free (self);
 }
 

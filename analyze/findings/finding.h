@@ -28,6 +28,7 @@ typedef enum
   WEFT_FINDING_THUNDERING_HERD,
   WEFT_FINDING_LOOP_STALL,
   WEFT_FINDING_SLOW_PEER,
+  WEFT_FINDING_GC_PAUSES,
   WEFT_N_FINDING_KINDS
 } WeftFindingKind;
 
@@ -189,6 +190,19 @@ typedef struct
   const WeftListenerUse *backlog; /* where clients queue meanwhile, or NULL */
 } WeftSlowPeer;
 
+typedef struct
+{
+  gint64 from_ns;
+  gint64 to_ns;
+} WeftPause;
+
+typedef struct
+{
+  gint64 total_ns; /* elapsed */
+  gint64 max_ns;
+  const WeftStack *allocation; /* where threads wait longest for memory; NULL if few pauses are for that */
+} WeftGcPauses;
+
 /* What would bound the work after a fix. */
 typedef struct
 {
@@ -237,6 +251,8 @@ typedef struct
   const WeftLock *lock;              /* the costliest, or NULL */
   GArray *chain;                     /* the WeftWaitLinks of a deadlock or a hang, else NULL */
   const WeftKernelLock *kernel_lock; /* set where a lock_contention has `kernel` in place of `contention` */
+
+  GArray *pauses; /* the WeftPauses of a collector, in order; else NULL */
   union
   {
     WeftGoFinding go;
@@ -252,6 +268,8 @@ typedef struct
     WeftLoopStalls stalls;
     WeftKernelContention kernel;
     WeftSlowPeer peer;
+
+    WeftGcPauses gc;
   };
 } WeftFinding;
 

@@ -91,6 +91,18 @@ predict_even_work (WeftFinding *finding, const WeftJudge *judge, double n_cpus)
                               .next.fills_cpus = WEFT_IS (WEFT_NEARLY_ALL, cpu_ns / n_cpus, time_ns) };
 }
 
+/* Nothing goes on in a pause, so it can be cut out. No setting takes all of them away: half is the low end.
+ */
+static void
+predict_no_pauses (WeftFinding *finding)
+{
+  const double elapsed_ns = (double) weft_diagnosis_elapsed_ns (finding->diagnosis);
+  const double paused_ns = MIN ((double) finding->gc.total_ns, (1 - WEFT_NEGLIGIBLE) * elapsed_ns);
+  const double gain = elapsed_ns / (elapsed_ns - paused_ns);
+
+  finding->gain = (WeftGain){ elapsed_ns / (elapsed_ns - WEFT_MOST * paused_ns), gain, gain };
+}
+
 static gboolean
 predict_by_replay (WeftFinding *finding, const WeftJudge *judge, const GPtrArray *scripts,
                    const WeftChange *none)
@@ -161,6 +173,8 @@ predict (WeftFinding *finding, const GPtrArray *scripts, const WeftChange *none)
     return;
   if (finding->kind == WEFT_FINDING_UNEVEN_WORK)
     predict_even_work (finding, judge, none->n_cpus);
+  else if (finding->kind == WEFT_FINDING_GC_PAUSES)
+    predict_no_pauses (finding);
   else if (!predict_by_replay (finding, judge, scripts, none))
     return;
   widen (finding, judge);

@@ -65,13 +65,15 @@ push_holders (Search *self, const WeftWaitNode *node)
     }
 }
 
+/* A monitor's timeout is only for another look: its waiter never gives up. */
 static gboolean
 is_certain (const WeftWaitNode *node)
 {
   const WeftTie tie = node->link.tie;
 
   return tie != WEFT_TIE_NONE && tie != WEFT_TIE_OUTSIDE && tie != WEFT_TIE_UNOWNED
-         && tie != WEFT_TIE_REENTERED && !node->is_open && !node->link.cause->timed;
+         && tie != WEFT_TIE_REENTERED && !node->is_open
+         && (!node->link.cause->timed || node->link.cause->kind == WEFT_KIND_MONITOR);
 }
 
 gboolean

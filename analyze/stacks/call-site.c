@@ -111,8 +111,8 @@ is_libc_call (const char *function)
          && (weft_has_any_prefix (function, libc_call_prefixes) || g_strv_contains (libc_calls, function));
 }
 
-static gboolean
-is_generated (const WeftFrame *frame)
+gboolean
+weft_frame_is_generated (const WeftFrame *frame)
 {
   return weft_has_any_prefix (weft_base_name (weft_frame_original (frame)->module), jit_modules);
 }
@@ -131,7 +131,7 @@ gboolean
 weft_frame_is_runtime (const WeftFrame *frame)
 {
   frame = weft_frame_original (frame);
-  if (is_generated (frame))
+  if (weft_frame_is_generated (frame))
     return is_jit_runtime (frame);
   if (frame->is_go && frame->function != NULL
       && (weft_has_any_prefix (frame->function, go_packages) || strstr (frame->function, ".gowrap") != NULL))
@@ -179,7 +179,7 @@ weft_frame_label (const WeftFrame *frame)
 
   if (frame->function != NULL && *frame->function != '\0')
     label = g_strndup (frame->function, length_without_parameters (frame->function));
-  else if (frame->module != NULL && !is_generated (frame))
+  else if (frame->module != NULL && !weft_frame_is_generated (frame))
     label = g_strdup_printf ("%s+0x%" G_GINT64_MODIFIER "x", weft_base_name (frame->module), frame->offset);
   else
     label = g_strdup_printf ("0x%" G_GINT64_MODIFIER "x", frame->offset);
@@ -269,7 +269,7 @@ weft_stack_scan_is_own (WeftStackScan *scan, guint index)
   for (; scan->n_native < stack->n_frames; scan->n_native++)
     {
       frame = stack->frames[scan->n_native];
-      if (is_generated (frame) && frame->function != NULL && !weft_frame_is_runtime (frame))
+      if (weft_frame_is_generated (frame) && frame->function != NULL && !weft_frame_is_runtime (frame))
         return FALSE;
     }
   return TRUE;
@@ -314,7 +314,7 @@ find_first_frame (const WeftStack *stack)
   /* Python's library says more than its interpreter does. */
   if ((own == stack->n_frames || is_machines (stack->frames[own])) && find_python (stack) < stack->n_frames)
     return find_python (stack);
-  for (guint i = own; i < stack->n_frames && !is_generated (stack->frames[i]); i++)
+  for (guint i = own; i < stack->n_frames && !weft_frame_is_generated (stack->frames[i]); i++)
     if (stack->frames[i]->function != NULL && !weft_frame_is_runtime (stack->frames[i]))
       return i;
   if (own < stack->n_frames)

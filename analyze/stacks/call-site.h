@@ -39,6 +39,8 @@ gboolean weft_site_is_nameless (const char *site);
 
 /* Whether @frame is in libc or a language's runtime rather than in the program's own code. */
 gboolean weft_frame_is_runtime (const WeftFrame *frame);
+/* Whether it is of a managed language, or other code that is in no file. */
+gboolean weft_frame_is_generated (const WeftFrame *frame);
 /* The opposite for a frame of a stack, but stricter: where the program's code is generated, the native code
  * of its virtual machine is not the program's. */
 gboolean weft_stack_scan_is_own (WeftStackScan *scan, guint index);

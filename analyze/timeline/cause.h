@@ -31,16 +31,18 @@ typedef struct
       guint awaits_reply : 1;    /* on a socket that the program has connected and sent on */
       guint may_await_reply : 1; /* on one that it has connected, and whose turn it is is not known */
       guint is_tcp : 1;
-      guint frozen : 1;      /* stopped by a cgroup's freezer, and not by a signal or a debugger */
-      guint own_word : 1;    /* the futex word is the thread's own, whatever it waits for */
-      guint has_owner : 1;   /* for a writer: another writer is known to hold the lock */
-      guint writes : 1;      /* it wants a read-write lock for itself */
-      guint meets : 1;       /* a barrier, whatever it is made of */
-      guint loops : 1;       /* the poll of an event loop that serves many */
-      guint in_task : 1;     /* inside a task that shares its thread with others */
-      guint hides_tasks : 1; /* a scheduler's, whose tasks wait where the kernel does not see them */
-      guint refused : 1;     /* the kernel would not wait for the mutex, so `address` is not the mutex's */
-      guint reported : 1;    /* a language's runtime has named the owner */
+      guint frozen : 1;       /* stopped by a cgroup's freezer, and not by a signal or a debugger */
+      guint own_word : 1;     /* the futex word is the thread's own, whatever it waits for */
+      guint has_owner : 1;    /* for a writer: another writer is known to hold the lock */
+      guint writes : 1;       /* it wants a read-write lock for itself */
+      guint meets : 1;        /* a barrier, whatever it is made of */
+      guint loops : 1;        /* the poll of an event loop that serves many */
+      guint in_task : 1;      /* inside a task that shares its thread with others */
+      guint by_class : 1;     /* `object` is only the name of its class */
+      guint needs_memory : 1; /* it waits for a garbage collector to make room */
+      guint hides_tasks : 1;  /* a scheduler's, whose tasks wait where the kernel does not see them */
+      guint refused : 1;      /* the kernel would not wait for the mutex, so `address` is not the mutex's */
+      guint reported : 1;     /* a language's runtime has named the owner */
     };
     guint flags;
   };

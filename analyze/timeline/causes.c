@@ -191,8 +191,8 @@ classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, gu
   /* A thread that is preempted or stopped inside a call does not wait for that call's object. */
   if (weft_kind_state (cause.kind) == WEFT_STATE_READY || cause.kind == WEFT_KIND_STOPPED)
     return intern (self, cause);
-  /* A sleep may be made of a futex, but it is for no object. */
-  if (cause.kind == WEFT_KIND_SLEEP && wait->address != 0)
+  /* These may be made of a futex, but are for no object. */
+  if ((cause.kind == WEFT_KIND_SLEEP || cause.kind == WEFT_KIND_SAFEPOINT) && wait->address != 0)
     return intern (self, cause);
   cause.address = wait->address != 0 ? wait->address - word_offset : 0;
   cause.program = (wait->operation & FUTEX_PRIVATE_FLAG) != 0 || cause.kind == WEFT_KIND_JOIN ? program : 0;

@@ -132,6 +132,7 @@ set_cause_flag (WeftCause *cause, const char *key, const char *item)
     WeftCause cause;
   } flags[] = {
     { "timed", { .timed = TRUE } },       { "receives", { .receives = TRUE } },
+    { "by_class", { .by_class = TRUE } }, { "allocates", { .needs_memory = TRUE } },
     { "own_word", { .own_word = TRUE } }, { "writer", { .writes = TRUE } },
     { "barrier", { .meets = TRUE } },     { "loop", { .loops = TRUE } },
     { "task", { .in_task = TRUE } },      { "goroutines", { .hides_tasks = TRUE } },

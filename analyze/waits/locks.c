@@ -83,12 +83,16 @@ name_lock (const WeftLock *lock, const WeftCause *cause)
                                                                      : weft_kind_name (lock->kind);
   g_autofree char *site = NULL;
   g_autofree char *user = NULL;
+  g_autofree char *object =
+      lock->has_symbol && cause->object != NULL ? weft_text_printable (cause->object) : NULL;
 
   if (cause->kernel_lock != NULL)
     return weft_kernel_lock_name (cause->kernel_lock);
-  if (lock->has_symbol)
-    return weft_text_printable (cause->object);
-  site = weft_call_site (g_array_index (lock->sites, WeftLockSite, 0).stack, 1);
+  if (object != NULL && !cause->by_class)
+    return g_steal_pointer (&object);
+  kind = object != NULL ? object : kind;
+  site = (object != NULL ? weft_call_functions
+                         : weft_call_site) (g_array_index (lock->sites, WeftLockSite, 0).stack, 1);
   if (*site != '\0' && !weft_site_is_nameless (site))
     return g_strdup_printf ("%s in %s", kind, site);
   if (lock->address != 0)

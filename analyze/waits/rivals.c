@@ -133,6 +133,20 @@ typedef struct
   gint64 barrier_ns;
 } Votes;
 
+/* Whether most of the work of @section is done in the call that leads to @give. A runtime's frame stands for
+ * a whole line, which may make other calls too. */
+static gboolean
+gives_from_work (const WeftStackNode *section, const WeftStackNode *give)
+{
+  const WeftStackNode *way_out = weft_stack_node_branch (section, give);
+
+  if (way_out == NULL || !has_own_frame (give, way_out))
+    return FALSE;
+  if (weft_frame_is_generated (way_out->frame))
+    way_out = weft_stack_node_branch (way_out, give);
+  return WEFT_IS (WEFT_MOST, way_out->n_user_samples, MAX (section->n_user_samples, WEFT_MANY));
+}
+
 static void
 vote (const Graph *self, const WeftWaitTotal *wait, const WeftWakerTotal *by, Votes *votes)
 {
@@ -152,8 +166,7 @@ vote (const Graph *self, const WeftWaitTotal *wait, const WeftWakerTotal *by, Vo
     }
   /* Outside a job, only what is made for it can be a lock. A wake-up from deep in the work hands out more. */
   if (weft_kind_class (wait->cause->kind) != WEFT_CLASS_SIGNAL
-      || (shares_code && way_out != NULL && has_own_frame (give, way_out)
-          && WEFT_IS (WEFT_MOST, way_out->n_user_samples, MAX (section->n_user_samples, WEFT_MANY))))
+      || (shares_code && gives_from_work (section, give)))
     return;
   /* Lock and unlock are called from one function, and while others wait, somebody is in it. The last to come
    * to a barrier wakes the others from the very call that they wait in. */

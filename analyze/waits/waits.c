@@ -233,7 +233,7 @@ weft_waits_is_harmless (const WeftWaits *self, const WeftThread *thread, const W
   if (site == NULL || facts->stuck_in == cause)
     return FALSE;
   if (site->purpose == WEFT_PURPOSE_DEPENDENCY)
-    return !site->is_barrier && !weft_cause_sends (cause);
+    return !site->is_barrier && !weft_cause_sends (cause) && cause->kind != WEFT_KIND_SAFEPOINT;
   return site->purpose == WEFT_PURPOSE_IDLE || (cause->kind == WEFT_KIND_OTHER && facts->dozes);
 }
 

@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-#define WEFT_SETUP_WORDS 16
+#define WEFT_SETUP_WORDS 32
 #define WEFT_NOTE_WORDS 512
 #define WEFT_WAIT_WORDS 4
 #define WEFT_NOTE_SCRATCH_WORDS 64
@@ -15,6 +15,7 @@ typedef enum
   WEFT_PART_OF_NONE,
   WEFT_PART_OF_CPYTHON,
   WEFT_PART_OF_POSTGRESQL,
+  WEFT_PART_OF_HOTSPOT,
 } WeftRuntimePart;
 
 /* What a part needs to know of one process. A forked child starts with its parent's. */
@@ -29,6 +30,8 @@ typedef struct WeftNote
 {
   WeftRuntimeSetup setup;
   __u64 thread_pointer;
+  __u64 pc, sp, fp;            /* in user space */
+  __u64 code_start, code_size; /* the part may say where its own frames begin, and the native walk ends */
   __u64 time_ns;
   __u64 tid;     /* the kernel's own */
   __u64 hash;    /* of the words, which tells this stack from others with the same native frames */

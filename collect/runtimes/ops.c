@@ -1,8 +1,5 @@
 #include "collect/runtimes/ops.h"
 
 const WeftRuntimeOps *const weft_runtime_table[] = {
-  &weft_cpython_ops,
-  &weft_go_ops,
-  &weft_postgresql_ops,
-  NULL,
+  &weft_cpython_ops, &weft_go_ops, &weft_postgresql_ops, &weft_hotspot_ops, NULL,
 };

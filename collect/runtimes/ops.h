@@ -129,3 +129,4 @@ extern const WeftRuntimeOps *const weft_runtime_table[];
 extern const WeftRuntimeOps weft_cpython_ops;
 extern const WeftRuntimeOps weft_go_ops;
 extern const WeftRuntimeOps weft_postgresql_ops;
+extern const WeftRuntimeOps weft_hotspot_ops;

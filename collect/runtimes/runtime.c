@@ -10,8 +10,7 @@
 /* docs/runtimes.md gives the reason for each flag, and its cost. */
 #define JVM_FLAGS                                                                                            \
   "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "                  \
-  "-XX:+PreserveFramePointer -XX:-MethodFlushing -XX:ReservedCodeCacheSize=240m -Xcomp "                     \
-  "-XX:TieredStopAtLevel=1 -XX:C1MaxInlineSize=6 -XX:-InlineSynchronizedMethods"
+  "-XX:+PreserveFramePointer -XX:-MethodFlushing -XX:+DebugNonSafepoints"
 
 typedef struct
 {

@@ -192,6 +192,8 @@ weft_stacks_intern_mixed (WeftStacks *self, const WeftAddressSpace *space, const
   const guint32 module_id = weft_definitions_module (self->definitions, module, NULL);
   guint32 stack = mixed->cut ? WEFT_STACK_CUT : WEFT_STACK_NONE;
 
+  if (self->jits != NULL)
+    weft_jits_excuse (self->jits, space);
   for (guint i = mixed->depth; i-- > 0;)
     if (mixed->frames[i].function != NULL)
       stack = weft_definitions_stack (self->definitions, stack,

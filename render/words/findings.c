@@ -19,6 +19,7 @@ static const struct
   [WEFT_FINDING_THUNDERING_HERD] = { "Thundering herd", weft_write_herd },
   [WEFT_FINDING_LOOP_STALL] = { "Stalled event loop", weft_write_loop_stall },
   [WEFT_FINDING_SLOW_PEER] = { "Slow peer", weft_write_slow_peer },
+  [WEFT_FINDING_GC_PAUSES] = { "GC pauses", weft_write_gc_pauses },
 };
 
 const char *

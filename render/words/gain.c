@@ -21,6 +21,8 @@ say_fix (const WeftFinding *finding)
       return "With a faster stage";
     case WEFT_FINDING_THUNDERING_HERD:
       return "Without the needless wake-ups";
+    case WEFT_FINDING_GC_PAUSES:
+      return "Without the pauses";
     case WEFT_FINDING_LOOP_STALL:
       return "Without the stalls";
     case WEFT_FINDING_SLOW_PEER:

@@ -186,6 +186,8 @@ say_waiting (WeftWords *self, const WeftCause *cause)
       return "waits for a thread to end";
     case WEFT_KIND_GO_CHANNEL:
       return "waits on a channel";
+    case WEFT_KIND_SAFEPOINT:
+      return "is stopped by the JVM";
     case WEFT_KIND_STOPPED:
       return "is stopped";
     case WEFT_KIND_FSYNC:

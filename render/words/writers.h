@@ -15,6 +15,7 @@ void weft_write_uneven_work (WeftWords *self, const WeftFinding *finding);
 void weft_write_bottleneck (WeftWords *self, const WeftFinding *finding);
 void weft_write_slow_io (WeftWords *self, const WeftFinding *finding);
 void weft_write_sleep_polling (WeftWords *self, const WeftFinding *finding);
+void weft_write_gc_pauses (WeftWords *self, const WeftFinding *finding);
 void weft_write_herd (WeftWords *self, const WeftFinding *finding);
 /* In place of any of them, for a finding with a `go_site`. */
 void weft_write_of_goroutines (WeftWords *self, const WeftFinding *finding);

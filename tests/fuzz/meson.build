@@ -2,6 +2,7 @@
 fuzz_targets = {
   'cpython': [['cpython.c'], [collect_dep]],
   'go': [['go.c', '../unit/collect/runtimes/go-program.c'], [collect_dep]],
+  'hotspot': [['hotspot.c'], [collect_dep]],
   'import': [['import.c'], [import_dep, text_dep]],
   'markers': [['markers.c'], [collect_dep]],
   'perf-map': [['perf-map.c'], [collect_dep]],

@@ -67,6 +67,7 @@ foreach name : [
   'sizes',
   'slow-spans',
   'runtimes',
+  'java',
   'stacks',
   'summaries',
   'symbolize',

@@ -176,14 +176,14 @@ START_TEST (java_monitors_are_told_apart)
     skip ("java is not installed");
   report =
       record (JAVA " -XX:-UsePerfData -cp '%s' Monitors %d", g_getenv ("WEFT_TEST_PROGRAMS"), n_teams).report;
-  expect_first_finding (report, "lock_contention", "team*", "monitor used by team*");
+  expect_first_finding (report, "lock_contention", "team*", "Object in Monitors.work*");
   for (int i = 0; i < n_teams; i++)
     {
-      JsonObject *finding = item (report, "findings", i);
+      JsonObject *lock = item (report, "locks", i);
 
-      ck_assert_msg (length (finding, "tids") == 3, "a team is not whole:%s", show_findings (report));
-      assert_contains (text (finding, "message"), "inferred");
-      ck_assert_str_eq (text (item (report, "locks", i), "kind"), "monitor");
+      ck_assert_str_eq (text (lock, "kind"), "monitor");
+      ck_assert_int_eq (number (lock, "max_waiters"), 2);
+      ck_assert (!flag (lock, "inferred"));
     }
 }
 END_TEST

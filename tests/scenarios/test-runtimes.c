@@ -67,33 +67,14 @@ START_TEST (java_names_the_waiter_and_the_holder)
   prepare ("java", "Tills*.class", places[_i]);
   report = record_with ("java", places[_i], "java -XX:-UsePerfData Tills");
   remove_map (report);
-  expect_sampled (report, "Tills.addUp()", "[jvm]");
-  wait = wait_in (report, thread_named (report, "teller-0"), "Tills.post()");
+  expect_sampled (report, "Tills.addUp", "[jvm]");
+  wait = wait_in (report, thread_named (report, "teller-0"), "Tills.post");
   expect_kind (wait, "sync", "monitor");
   ck_assert (!flag (wait, "stack_cut"));
   finding = expect_finding (report, "lock_contention");
-  ck_assert_str_eq (text (finding, "object"), "monitor in Tills.post");
+  ck_assert_str_eq (text (finding, "object"), "Object in Tills.post");
   assert_contains (text (finding, "message"), "Tills.audit");
   ck_assert (!has_limit (report, "Java") && !has_limit (report, "JIT"));
-}
-END_TEST
-
-START_TEST (java_service_is_named_once_it_writes_its_map)
-{
-  Process *service;
-  Process *recorder;
-  JsonObject *report;
-
-  prepare ("jcmd", "Tills*.class", "");
-  service = start_service ("sh -c 'eval \"$(weft env on --runtime jvm)\"; exec java Tills forever'");
-  recorder = attach (service, "");
-  expect_status (run ("jcmd %d Compiler.perfmap", service->pid), 0);
-  report = detach (recorder);
-  kill (service->pid, SIGTERM);
-  finish (service);
-  remove_map (report);
-  ck_assert_ptr_nonnull (strstr (run ("weft report rec --json")->out, "\"Tills.audit()\""));
-  ck_assert (!has_limit (report, "JIT"));
 }
 END_TEST
 
@@ -212,7 +193,6 @@ void
 add_live_tests (TCase *tests)
 {
   add_cases (tests, java_names_the_waiter_and_the_holder, G_N_ELEMENTS (places));
-  add_test (tests, java_service_is_named_once_it_writes_its_map);
   add_cases (tests, node_stack_crosses_native_code_both_ways, G_N_ELEMENTS (places));
   add_test (tests, missing_names_come_with_their_remedy);
   add_test (tests, only_the_chosen_runtime_is_named);

@@ -18,7 +18,8 @@ typedef struct
 {
   __u64 space; /* the address space's key */
   __u64 pc, sp, fp, lr;
-  __u64 top; /* no frame lies above it */
+  __u64 top;                   /* no frame lies above it */
+  __u64 code_start, code_size; /* see WeftNote */
   __u64 hash;
   __u64 window_start;
   __u32 window_size;

@@ -3,6 +3,7 @@
 
 #include "collect/engines/bpf/ids.bpf.h"
 #include "collect/runtimes/cpython/part.bpf.h"
+#include "collect/runtimes/hotspot/part.bpf.h"
 #include "collect/runtimes/postgresql/part.bpf.h"
 
 #define DETAILS_PER_CALL 16
@@ -32,6 +33,9 @@ part_take_note (WeftNote *note)
     case WEFT_PART_OF_CPYTHON:
       cpython_take_note (note);
       break;
+    case WEFT_PART_OF_HOTSPOT:
+      hotspot_take_note (note);
+      break;
     }
 }
 
@@ -54,6 +58,8 @@ part_copy_detail (WeftNote *note, __u64 index)
     {
     case WEFT_PART_OF_CPYTHON:
       return cpython_copy_detail (note, index);
+    case WEFT_PART_OF_HOTSPOT:
+      return (__u32) hotspot_copy_detail (note);
     }
   return 0;
 }
@@ -68,6 +74,8 @@ part_read_wait (WeftNote *note, __u64 futex, __u64 words[WEFT_WAIT_WORDS])
       return cpython_read_wait (note, futex, words);
     case WEFT_PART_OF_POSTGRESQL:
       return postgresql_read_wait (note, words);
+    case WEFT_PART_OF_HOTSPOT:
+      return hotspot_read_wait (note, futex, words);
     }
   return false;
 }
@@ -87,14 +95,19 @@ begin_note (Cpu *cpu, struct task_struct *task)
 {
   const WeftRuntimeSetup *setup = find_setup (task);
   WeftNote *note = setup != NULL ? bpf_map_lookup_elem (&notes, &(__u32){ 0 }) : NULL;
+  const struct pt_regs *regs;
 
   if (note == NULL)
     return NULL;
   note->setup = *setup;
   note->thread_pointer = task_thread_pointer (task);
+  regs = (struct pt_regs *) bpf_task_pt_regs (task);
+  note->pc = regs_pc (regs);
+  note->sp = regs->sp;
+  note->fp = regs_fp (regs);
   note->time_ns = cpu->event.time_ns;
   note->tid = task->pid;
-  note->hash = note->n_words = note->n_details = 0;
+  note->hash = note->n_words = note->n_details = note->code_size = 0;
   return note;
 }
 
@@ -153,7 +166,7 @@ put_detail (Cpu *cpu, WeftNote *note)
   if (find_cached (TABLE (ids), known_as) != 0)
     return true;
   size = part_copy_detail (note, note->n_details);
-  return size != 0 && put_copy (cpu, WEFT_BPF_PAYLOAD_DETAIL, known_as, key, note->detail, size);
+  return size == 0 || put_copy (cpu, WEFT_BPF_PAYLOAD_DETAIL, known_as, key, note->detail, size);
 }
 
 __noinline int

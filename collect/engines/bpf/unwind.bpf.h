@@ -135,6 +135,8 @@ step (Cpu *cpu, Memo *memo)
   cpu->frames[depth] = address;
   walk->depth = depth + 1;
   walk->hash = weft_bpf_mix (walk->hash, address);
+  if (address - walk->code_start < walk->code_size)
+    return STEP_OUTERMOST;
 
   found.bits = find_cached (TABLE (rules), weft_bpf_rule_key (walk->space, address));
   if (found.rule.kind == WEFT_RULE_FROM_SP)
@@ -298,6 +300,11 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
                       .hash = space,
                       .top = stack_top (task, regs->sp),
                       .notes_fp = is_same_place && memo->uses_fp };
+  if (note != NULL)
+    {
+      cpu->walk.code_start = note->code_start;
+      cpu->walk.code_size = note->code_size;
+    }
   __builtin_memset (memo, 0, offsetof (Memo, places));
   memo->key = memo_key;
   memo->pc = regs_pc (regs);

@@ -104,7 +104,6 @@ write_name (WeftJitCode *self, const Place *place)
     return;
   if (place->method != NULL)
     name = weft_jit_name_tidy (self->runtime, place->method->name);
-  self->counts.n_interpreted += g_strcmp0 (name.function, WEFT_JIT_INTERPRETED) == 0;
   function = weft_definitions_string (self->definitions, name.function);
   file = weft_definitions_string (self->definitions, name.file);
   weft_writer_put (self->writer, &(WeftRecord){ WEFT_RECORD_SYMBOL, .symbol = { place->location, 0, function,

@@ -21,7 +21,6 @@ typedef struct
 {
   guint64 n_places;
   guint64 n_named;
-  guint64 n_interpreted;
 } WeftJitCounts;
 
 /* @serial tells it from every other in the recording. The pointers must outlive the result. */

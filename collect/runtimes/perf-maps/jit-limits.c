@@ -39,7 +39,6 @@ void
 weft_jit_standing_read_flags (WeftJitStanding *self)
 {
   self->keeps_code = has_flag (self->pid, "-XX:-MethodFlushing");
-  self->compiles_all = has_flag (self->pid, "-Xcomp");
 }
 
 static void
@@ -54,7 +53,7 @@ weft_jit_limits_add (WeftJitLimits *self, const WeftJitStanding *standing)
 {
   const WeftJitCounts *counts = &standing->counts;
 
-  if (counts->n_places == 0 || !standing->made_code)
+  if (counts->n_places == 0 || !standing->made_code || standing->is_read)
     return;
   note (&self->left_out, standing, standing->is_left_out);
   note (&self->foreign, standing, standing->state == WEFT_MAP_FOREIGN);
@@ -62,7 +61,6 @@ weft_jit_limits_add (WeftJitLimits *self, const WeftJitStanding *standing)
   note (&self->nameless[standing->runtime], standing,
         !standing->is_left_out && standing->state <= WEFT_MAP_BEHIND
             && counts->n_named * 100 < counts->n_places * MIN_NAMED_PERCENT);
-  note (&self->interpreted, standing, counts->n_interpreted > 0 && !standing->compiles_all);
   note (&self->reusing, standing,
         standing->runtime == WEFT_RUNTIME_JVM && counts->n_named > 0 && !standing->keeps_code);
 }
@@ -91,8 +89,6 @@ weft_jit_limits_write (const WeftJitLimits *self, WeftWriter *writer)
                "Its JIT-compiled code has no names; remove that map from its /tmp, and start it again.");
   write_limit (writer, self->too_large, "The perf map of process PID is too large to follow.",
                "Its JIT-compiled code has no names from then on; start it again for a new map.");
-  write_limit (writer, self->interpreted, "Java methods that process PID interpreted have no names.",
-               "Launch it with `--runtime jvm`, which has them compiled first.");
   write_limit (
       writer, self->reusing,
       "Java names in process PID are those of the moment when it wrote its map, and may be wrong where "

@@ -10,10 +10,10 @@ typedef struct
   pid_t pid;
   WeftRuntime runtime;
   WeftMapState state;
-  gboolean made_code;    /* rather than only inherited it, as a child does between fork and exec */
-  gboolean is_left_out;  /* another runtime was chosen */
-  gboolean keeps_code;   /* a JVM that never reuses an address */
-  gboolean compiles_all; /* a JVM that interprets next to nothing */
+  gboolean made_code;   /* rather than only inherited it, as a child does between fork and exec */
+  gboolean is_left_out; /* another runtime was chosen */
+  gboolean is_read;     /* from outside, so that it needs no map */
+  gboolean keeps_code;  /* a JVM that never reuses an address */
   WeftJitCounts counts;
 } WeftJitStanding;
 
@@ -25,7 +25,6 @@ typedef struct
   pid_t left_out;
   pid_t foreign;
   pid_t too_large;
-  pid_t interpreted;
   pid_t reusing;
 } WeftJitLimits;
 

@@ -160,6 +160,15 @@ weft_jits_notice (WeftJits *self, const WeftAddressSpace *space)
   find_jit (self, space)->standing.made_code = TRUE;
 }
 
+void
+weft_jits_excuse (WeftJits *self, const WeftAddressSpace *space)
+{
+  Jit *jit = g_hash_table_lookup (self->live, space);
+
+  if (jit != NULL)
+    jit->standing.is_read = TRUE;
+}
+
 guint32
 weft_jits_locate (WeftJits *self, const WeftAddressSpace *space, guint64 address)
 {

@@ -28,6 +28,8 @@ void weft_jits_on_entry (WeftJits *self, WeftJitEntryFunc func, gpointer data);
 /* Starts to follow the map of a process that has anonymous code. */
 void weft_jits_notice (WeftJits *self, const WeftAddressSpace *space);
 /* Call it before @space is freed, or emptied by an exec. */
+/* Its runtime is read from outside, so a map that is missing is no limit. */
+void weft_jits_excuse (WeftJits *self, const WeftAddressSpace *space);
 void weft_jits_leave (WeftJits *self, const WeftAddressSpace *space);
 guint32 weft_jits_locate (WeftJits *self, const WeftAddressSpace *space, guint64 address);
 

@@ -42,6 +42,8 @@ static const struct
                                    "Each sleep is followed by a brief try and the next sleep.", 80 },
   [WEFT_FINDING_THUNDERING_HERD] = { "One stampede", "Many threads are woken, and most go back to waiting." },
   [WEFT_FINDING_SLOW_PEER] = { "Waiting for a reply", "A thread does nothing else until its peer answers." },
+  [WEFT_FINDING_GC_PAUSES] = { "The longest pause",
+                               "The JVM's own threads work while the program's stand still." },
   [WEFT_FINDING_LOOP_STALL] = { "One stall", "The loop serves nobody else meanwhile." },
 };
 

@@ -17,6 +17,8 @@
 #define HEADING_HEIGHT 26
 #define INDENT 12
 #define GAP 10
+#define PAUSE_SHADES 3
+#define PAUSE_OPACITY 0.3
 #define MARK "▶"
 #define MAX_BOXES 5000 /* for all rows together; one takes about 55 bytes of SVG */
 
@@ -33,6 +35,7 @@ typedef struct
   WeftSection section;
   WeftRows *rows;
   const WeftFinding *top;
+  const GArray *pauses; /* a garbage collector's, or NULL */
   Lane lane[WEFT_MAX_ROWS];
   WeftAxis axis;
   WeftFigures figures;
@@ -230,6 +233,42 @@ draw_box (const Lanes *self, const WeftCanvas *canvas, cairo_t *cr)
   cairo_stroke (cr);
 }
 
+/* Behind all the lanes, since a pause also stops the threads that sleep through it. Short pauses shade a
+ * column by their share of it. */
+static void
+draw_pauses (const Lanes *self, const WeftCanvas *canvas, cairo_t *cr)
+{
+  const int width = weft_axis_x (&self->axis, canvas, self->axis.to_ns) - canvas->plot_left;
+  const double column_ns = (double) (self->axis.to_ns - self->axis.from_ns) / MAX (width, 1);
+  g_autofree double *shares = g_new0 (double, MAX (width, 0) + 1);
+
+  for (guint i = 0; i < self->pauses->len; i++)
+    {
+      const WeftPause pause = g_array_index (self->pauses, WeftPause, i);
+      const double from = CLAMP ((double) (pause.from_ns - self->axis.from_ns) / column_ns, 0, width);
+      const double to = CLAMP ((double) (pause.to_ns - self->axis.from_ns) / column_ns, 0, width);
+
+      for (int x = (int) from; x < to; x++)
+        shares[x] += MIN (to, x + 1) - MAX (from, x);
+    }
+  for (int x = 0, left = 0; x < width; x++)
+    {
+      const int shade = (int) (shares[x] * PAUSE_SHADES + 0.5);
+
+      if (x + 1 < width && shade == (int) (shares[x + 1] * PAUSE_SHADES + 0.5))
+        continue;
+      if (shade > 0)
+        {
+          weft_color_use_thinly (canvas->theme.state[WEFT_STATE_COLOR_DEPENDENCY],
+                                 PAUSE_OPACITY * shade / PAUSE_SHADES, cr);
+          cairo_rectangle (cr, canvas->plot_left + left, WEFT_AXIS_HEIGHT, x + 1 - left,
+                           self->bottom - WEFT_AXIS_HEIGHT);
+          cairo_fill (cr);
+        }
+      left = x + 1;
+    }
+}
+
 static void
 draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
 {
@@ -239,6 +278,8 @@ draw (const WeftSection *section, const WeftCanvas *canvas, cairo_t *cr)
   weft_label_draw (&title, canvas, cr, canvas->left, WEFT_AXIS_HEIGHT / 2 - 2);
   weft_figures_draw_titles (&self->figures, canvas, cr);
   weft_axis_draw (&self->axis, canvas, cr, 0, WEFT_AXIS_ABOVE);
+  if (self->pauses != NULL)
+    draw_pauses (self, canvas, cr);
   weft_axis_draw_grid (&self->axis, canvas, cr, WEFT_AXIS_HEIGHT, self->bottom - WEFT_AXIS_HEIGHT);
   if (repeats_axis (self))
     weft_axis_draw (&self->axis, canvas, cr, self->bottom, WEFT_AXIS_BELOW);
@@ -346,6 +387,8 @@ weft_lanes_new (const WeftDiagnosis *diagnosis, WeftRows *rows, const WeftCanvas
   self->section.ops = &ops;
   self->rows = rows;
   self->top = weft_top_finding (diagnosis);
+  for (guint i = 0; i < diagnosis->findings->len && self->pauses == NULL; i++)
+    self->pauses = ((const WeftFinding *) diagnosis->findings->pdata[i])->pauses;
   self->overlays = g_ptr_array_new_with_free_func (free_overlay);
   self->axis = weft_axis_fit (canvas, weft_timeline_from_ns (timeline), rows->to_ns);
   self->is_roomy = rows->n_rows <= MAX_ROOMY_ROWS;
@@ -368,6 +411,8 @@ weft_lanes_note_new (const WeftSection *lanes, const WeftCanvas *canvas)
   weft_figures_explain (&self->figures, text);
   if (self->rows->n_threads[WEFT_ROW_POOL] > 0)
     g_string_append (text, " × counts the like threads in a lane.");
+  if (self->pauses != NULL)
+    g_string_append (text, " Bands behind the lanes are the JVM's pauses.");
   if (has_blanks (self))
     g_string_append (text, " Blank: not started, or ended.");
   if (self->rows->n_threads[WEFT_ROW_PACKED] + self->rows->n_threads[WEFT_ROW_MERGED] > 0)

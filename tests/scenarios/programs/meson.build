@@ -143,9 +143,13 @@ scenario_programs += shared_module('code_first', 'plugin.c',
 foreach script : ['gil.py', 'snakes.py', 'tills.js']
   scenario_programs += custom_target(input: script, output: script, command: ['cp', '@INPUT@', '@OUTPUT@'])
 endforeach
+java_options = ['--release', '11', '-d', '@OUTDIR@']
 foreach build : [
-  ['javac', 'Monitors.java', 'Monitors.class', ['-d', '@OUTDIR@']],
-  ['javac', 'Tills.java', 'Tills.class', ['-d', '@OUTDIR@']],
+  ['javac', 'Hoarding.java', 'Hoarding.class', java_options],
+  ['javac', 'Monitors.java', 'Monitors.class', java_options],
+  ['javac', 'Resting.java', 'Resting.class', java_options],
+  ['javac', 'Restless.java', 'Restless.class', java_options],
+  ['javac', 'Tills.java', 'Tills.class', java_options],
   ['rustc', 'shelves.rs', 'shelves', ['-O', '-o', '@OUTPUT@']],
 ]
   program = find_program(build[0], required: false)
