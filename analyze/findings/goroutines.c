@@ -1,4 +1,4 @@
-/* Hangs, contention, slow consumers and slow peers among goroutines. Samples do
+/* Hangs, contention, slow consumers, slow peers and waits for garbage collection among goroutines. Samples do
  * not show who wakes whom, so none of these has a predicted gain. */
 #include "analyze/findings/detectors.h"
 #include "analyze/stacks/call-site.h"
@@ -307,6 +307,12 @@ is_for_peer (const WeftGoSite *site)
   return site->purpose == WEFT_PURPOSE_PEER;
 }
 
+static gboolean
+is_for_collector (const WeftGoSite *site)
+{
+  return site->cause.kind == WEFT_KIND_SAFEPOINT;
+}
+
 /* Adds a finding at the costliest of the sites that @fit, if they take @share of all that the goroutines do.
  */
 static void
@@ -362,6 +368,7 @@ judge_process (WeftDiagnosis *diagnosis, const WeftGoProcess *process)
 {
   if (!has_slow_peer (diagnosis, process))
     weigh_sites (diagnosis, process, WEFT_FINDING_SLOW_PEER, is_for_peer, WEFT_NEARLY_ALL);
+  weigh_sites (diagnosis, process, WEFT_FINDING_GC_PAUSES, is_for_collector, WEFT_MUCH);
 }
 
 void

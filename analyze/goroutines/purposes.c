@@ -59,11 +59,11 @@ weft_go_purposes_decide (WeftGoroutines *self)
         }
       site->purpose = decide (site);
       /* A sender that never gets on has been left behind, or has made all that is wanted so far. */
-      site->is_harmless =
-          site->purpose == WEFT_PURPOSE_IDLE
-          || (site->purpose == WEFT_PURPOSE_DEPENDENCY
-              && (!weft_go_site_moves (site)
-                  || (weft_kind_class (site->cause.kind) == WEFT_CLASS_RESULT && !site->cause.in_task)));
+      site->is_harmless = site->purpose == WEFT_PURPOSE_IDLE
+                          || (site->purpose == WEFT_PURPOSE_DEPENDENCY
+                              && (!weft_go_site_moves (site)
+                                  || (weft_kind_class (site->cause.kind) == WEFT_CLASS_RESULT
+                                      && !site->cause.in_task && site->cause.kind != WEFT_KIND_SAFEPOINT)));
       site->group->working_ns = weft_add_ns (site->group->working_ns, site->is_harmless ? 0 : site->total_ns);
     }
 }

@@ -146,6 +146,11 @@ weft_write_of_goroutines (WeftWords *self, const WeftFinding *finding)
     write_contention (self, finding);
   else if (finding->kind == WEFT_FINDING_BOTTLENECK_THREAD)
     write_bottleneck (self, finding);
+  else if (finding->kind == WEFT_FINDING_GC_PAUSES)
+    {
+      write_waiting (self, finding, "the garbage collector");
+      self->advice = "Allocate less there, or give the heap more room with GOGC.";
+    }
   else
     {
       write_waiting (self, finding, "a peer");

@@ -187,7 +187,7 @@ say_waiting (WeftWords *self, const WeftCause *cause)
     case WEFT_KIND_GO_CHANNEL:
       return "waits on a channel";
     case WEFT_KIND_SAFEPOINT:
-      return "is stopped by the JVM";
+      return cause->hides_tasks ? "waits for the garbage collector" : "is stopped by the JVM";
     case WEFT_KIND_STOPPED:
       return "is stopped";
     case WEFT_KIND_FSYNC:

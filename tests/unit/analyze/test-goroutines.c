@@ -63,6 +63,10 @@ static const struct
       { "main.store", SLEEP "main.store@a.go:9", 1, 1 } },
     "Bottleneck: main.store is the slow stage, and 1 goroutine waits for it",
     "For 100% of its time it sleeps in main.store (a.go:9)." },
+  { { { "main.work", PARK "runtime.gcAssistAlloc < runtime.mallocgc < main.work@a.go:5", 3, 3 },
+      { "main.work", NULL, 1, 1, 0, WEFT_GOROUTINE_RUNNING } },
+    "GC pauses: 4 goroutines wait 75% of their working time for the garbage collector in main.work (a.go:5)",
+    "GOGC" },
   /* A sender that nobody needs any more. */
   { { { "main.make", SEND "main.make@a.go:5", 3, 0, 0x100, WEFT_GOROUTINE_SENDING } }, NULL },
   { { { "main.serve", LOCK "main.get@a.go:5 < main.serve", 7, 2, 0x104 },
