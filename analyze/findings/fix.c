@@ -165,8 +165,11 @@ measure_rest (const Cut *self, const WeftRole *role)
     }
   if (n_samples < WEFT_MANY)
     return 1;
+  /* The one wake-up that stays costs more alone than as one of a batch. */
   if (finding->kind == WEFT_FINDING_THUNDERING_HERD)
-    return 1 - n_cut / n_samples * (double) finding->herd.n_futile / (double) finding->herd.n_woken;
+    return 1
+           - (1 + optimism) / 2 * n_cut / n_samples * (double) finding->herd.n_futile
+                 / (double) finding->herd.n_woken;
   /* Two standard errors either way. */
   n_left =
       CLAMP (n_samples - n_cut + (2 - 4 * optimism) * sqrt (n_cut * (1 - n_cut / n_samples)), 1, n_samples);
@@ -242,6 +245,14 @@ list_fixed_sites (const WeftFinding *finding, WeftOutlook outlook)
   return sites;
 }
 
+static gboolean
+is_ended_locally (const WeftSite *site)
+{
+  const GPtrArray *wakers = ((const WeftWaitTotal *) site->waits->pdata[0])->wakers;
+
+  return wakers != NULL && ((const WeftWakerTotal *) wakers->pdata[0])->waker.source == WEFT_WAKER_PROCESS;
+}
+
 WeftChange
 weft_change_fix (const WeftFinding *finding, WeftOutlook outlook)
 {
@@ -258,8 +269,14 @@ weft_change_fix (const WeftFinding *finding, WeftOutlook outlook)
       return self;
     }
   for (guint i = 0; outlook == WEFT_OUTLOOK_HIGH && i < sites->len; i++)
-    if (((const WeftSite *) sites->pdata[i])->lock != NULL)
-      treatments[i] = WEFT_TREAT_CAP;
+    {
+      const WeftSite *site = sites->pdata[i];
+
+      /* A client on this machine may have been slowed by the fault too, and wakes sooner once it is kept
+       * busy. */
+      if (site->lock != NULL || (weft_cause_listens (site->cause) && is_ended_locally (site)))
+        treatments[i] = site->lock != NULL ? WEFT_TREAT_CAP : WEFT_TREAT_HALVE;
+    }
   for (guint i = 0; i < fixed->len; i++)
     {
       const WeftSite *site = fixed->pdata[i];

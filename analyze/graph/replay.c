@@ -143,12 +143,13 @@ play_wait (Stage *self, guint index, const WeftStep *step)
       || (needs_cue && self->cued[player->step]))
     return FALSE;
   if (!needs_cue)
-    resume_after (self, index,
-                  measure_delay_ns (player, step,
-                                    is_woken && step->link == WEFT_LINK_POLL_TIME
-                                        ? (step->wait_ns + step->ready_ns) / 2
-                                        : step->wait_ns),
-                  PHASE_NEXT);
+    resume_after (
+        self, index,
+        measure_delay_ns (player, step,
+                          treatment == WEFT_TREAT_HALVE || (is_woken && step->link == WEFT_LINK_POLL_TIME)
+                              ? (step->wait_ns + step->ready_ns) / 2
+                              : step->wait_ns),
+        PHASE_NEXT);
   else if (treatment == WEFT_TREAT_CAP)
     resume_after (self, index, (double) (step->woken_ns - step->wait_ns), PHASE_BLOCKED);
   else

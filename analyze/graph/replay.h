@@ -8,8 +8,9 @@
 typedef enum
 {
   WEFT_TREAT_KEEP,
-  WEFT_TREAT_CAP,  /* it lasts no longer than it did: the two threads met there by chance */
-  WEFT_TREAT_WAKE, /* a polling loop is woken instead */
+  WEFT_TREAT_CAP,   /* it lasts no longer than it did: the two threads met there by chance */
+  WEFT_TREAT_HALVE, /* one for the clock or the outside takes half as long */
+  WEFT_TREAT_WAKE,  /* a polling loop is woken instead */
   WEFT_TREAT_DROP,
 } WeftTreatment;
 

@@ -31,7 +31,8 @@ is_retrying (const WeftWaits *self, const WeftSite *site)
   const WeftRetries *retries = &site->retries;
 
   /* One that hands on work after its sleeps is a paced producer. */
-  if (retries->n_futile < WEFT_MANY || !WEFT_IS (WEFT_MUCH, retries->n_futile, site->count)
+  if (retries->n_futile < WEFT_MANY
+      || !WEFT_IS (site->n_threads > 1 ? WEFT_NOTABLE : WEFT_MUCH, retries->n_futile, site->count)
       || WEFT_IS (WEFT_MOST, self->threads[top->thread->index].n_handovers, top->count))
     return FALSE;
   if (mean_ns (site) < FASTEST_TICK_NS)

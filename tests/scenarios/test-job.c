@@ -221,8 +221,8 @@ START_TEST (pipes_close_when_the_command_closes_them)
   static const char *const scripts[] = {
     "%s -- /bin/bash -c 'exec >&-; until [ -e seen ]; do :; done' | { read; : >seen; }",
     "%s -- /bin/bash -c 'exec 9>&-; until [ -e seen ]; do :; done' 9>&1 >/dev/null | { read; : >seen; }",
-    "{ trap '' PIPE; while echo; do :; done; : >seen; } | %s -- /bin/bash -c 'exec <&-; until [ -e seen ]; "
-    "do :; done'",
+    ("{ trap '' PIPE; while echo; do :; done; : >seen; } | "
+     "%s -- /bin/bash -c 'exec <&-; until [ -e seen ]; do :; done'"),
   };
 
   require_recording ();

@@ -22,7 +22,7 @@ bytes_of (const void *data, gsize size)
 }
 
 static GByteArray *
-parse (const char **at)
+parse (const char **at) /* NOLINT(misc-no-recursion): messages nest */
 {
   GByteArray *message = g_byte_array_new ();
   char *end;
@@ -208,6 +208,7 @@ expect_refusal (GByteArray *trace, const char *words)
   WeftImportResult result;
   g_auto (Analysis) run = import (trace, &result, &error);
 
+  ck_assert_ptr_null (run.recording);
   ck_assert_ptr_nonnull (error);
   assert_contains (error->message, words);
 }
@@ -314,7 +315,7 @@ END_TEST
 
 /* Whether the fields that @path leads to, which ends in 0, have one that holds @text. */
 static gboolean
-holds (WeftBytes message, const guint *path, const char *text)
+holds (WeftBytes message, const guint *path, const char *text) /* NOLINT(misc-no-recursion) */
 {
   WeftField field;
 
