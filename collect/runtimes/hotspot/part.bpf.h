@@ -6,6 +6,18 @@
 
 #include <bpf/bpf_helpers.h>
 
+#define JVM_N_RECENT 509
+
+/* WeftJvmRecents. */
+struct
+{
+  __uint (type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint (max_entries, JVM_N_RECENT);
+  __type (key, __u32);
+  __type (value, __u64[4]);
+} jvm_recent SEC (".maps");
+
+#define weft_jvm_recent(method) bpf_map_lookup_elem (&jvm_recent, &(__u32){ (method) / 8 % JVM_N_RECENT })
 #define weft_jvm_read(note, buffer, size, address)                                                           \
   (bpf_probe_read_user (buffer, size, (const void *) (address)) == 0)
 #include "collect/runtimes/hotspot/copies.bpf.h"

@@ -43,6 +43,19 @@ typedef enum
   WEFT_JVM_BROKEN,
 } WeftJvmStep;
 
+/* A method that was on a stack a moment ago. To put another in its place takes a collection that unloads its
+ * class, and the loading of a new one, which is far longer than this. */
+#define WEFT_JVM_RECENT_NS 250000
+typedef struct
+{
+  __u64 key, time_ns, body;
+  __u32 print, code_size;
+} WeftJvmRecent;
+
+#ifndef weft_jvm_recent
+#define weft_jvm_recent(method) ((WeftJvmRecent *) 0)
+#endif
+
 #define weft_jvm_shape(note) ((const WeftJvmShape *) (note)->setup.words)
 #define weft_jvm_walk(note) ((WeftJvmWalk *) (note)->scratch)
 
@@ -173,7 +186,9 @@ weft_jvm_step_interpreted (WeftNote *note)
   WeftJvmWalk *walk = weft_jvm_walk (note);
   const __u64 *frame = &walk->fields[WEFT_JVM_SLOT_BYTECODE];
   const __u64 start = walk->fp - WEFT_JVM_SLOT_BYTECODE * sizeof (__u64);
-  __u64 method, body, bytecode, print;
+  WeftJvmRecent unkept = { 0 };
+  WeftJvmRecent *recent;
+  __u64 method, bytecode;
 
   if (start < walk->sp || !weft_jvm_load (note, start, (WEFT_JVM_SLOT_BYTECODE + 2) * sizeof (__u64)))
     return WEFT_JVM_BROKEN;
@@ -182,17 +197,26 @@ weft_jvm_step_interpreted (WeftNote *note)
   walk->sp = frame[-WEFT_JVM_SLOT_CALLER_SP];
   walk->fp = frame[0];
   walk->pc = frame[1];
-  body = weft_jvm_word (note, method + shape->method_body);
-  print = weft_jvm_method_print (note, body);
-  if (print == 0 || (method & WEFT_JVM_TAG_MASK) != 0)
+  recent = weft_jvm_recent (method);
+  if (recent == 0)
+    recent = &unkept;
+  if (recent->key != (method ^ shape->threads) || note->time_ns - recent->time_ns >= WEFT_JVM_RECENT_NS)
+    {
+      recent->key = method ^ shape->threads;
+      recent->time_ns = note->time_ns;
+      recent->body = weft_jvm_word (note, method + shape->method_body);
+      recent->print = weft_jvm_method_print (note, recent->body);
+      recent->code_size = (__u16) weft_jvm_field (note, shape->body_code_size);
+    }
+  if (recent->print == 0 || (method & WEFT_JVM_TAG_MASK) != 0)
     return WEFT_JVM_BROKEN;
   /* A native method has no bytecode. One that runs keeps its place in a register. */
   if (bytecode != 0)
-    bytecode -= body + shape->body_bytes - 1;
-  if (bytecode > (__u64) (__u16) weft_jvm_field (note, shape->body_code_size) + 1)
+    bytecode -= recent->body + shape->body_bytes - 1;
+  if (bytecode > (__u64) recent->code_size + 1)
     return WEFT_JVM_BROKEN;
   weft_note_add (note, method + WEFT_JVM_INTERPRETED);
-  weft_note_add (note, print << 32 | (walk->is_between_calls ? 0 : bytecode));
+  weft_note_add (note, (__u64) recent->print << 32 | (walk->is_between_calls ? 0 : bytecode));
   walk->is_interrupted = walk->is_between_calls = 0;
   return WEFT_JVM_GO_ON;
 }
