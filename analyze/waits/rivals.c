@@ -143,7 +143,12 @@ gives_from_work (const WeftStackNode *section, const WeftStackNode *give)
   if (way_out == NULL || !has_own_frame (give, way_out))
     return FALSE;
   if (weft_frame_is_generated (way_out->frame))
-    way_out = weft_stack_node_branch (way_out, give);
+    {
+      way_out = weft_stack_node_branch (way_out, give);
+      /* Where the work is a wait, the release itself can have most of the few samples. */
+      if (!WEFT_IS (WEFT_MUCH, way_out->spent_ns, section->spent_ns))
+        return FALSE;
+    }
   return WEFT_IS (WEFT_MOST, way_out->n_user_samples, MAX (section->n_user_samples, WEFT_MANY));
 }
 
