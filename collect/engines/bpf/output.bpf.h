@@ -120,6 +120,14 @@ counts_of (const Cpu *cpu)
   return &shared.counts[cpu->number % WEFT_BPF_MAX_CPUS];
 }
 
+/* Without the barrier the compiler drops a bound that it can prove, and older verifiers cannot. */
+static __always_inline WeftBpfNeed
+needs_of_call (__u64 call)
+{
+  barrier_var (call);
+  return shared.needs[call % WEFT_BPF_MAX_CALLS];
+}
+
 /* The functions that are not static are verified once, however often they are called.
  * The collector drains on a timer, and is woken only when a ring fills faster. */
 __noinline int

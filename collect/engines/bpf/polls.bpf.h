@@ -238,7 +238,7 @@ add_watched (Cpu *cpu, __u32 need)
 static __always_inline void
 survey_thread (WeftBpfThread *thread, struct task_struct *task)
 {
-  const WeftBpfNeed need = shared.needs[(__u32) thread->call % WEFT_BPF_MAX_CALLS];
+  const WeftBpfNeed need = needs_of_call ((__u32) thread->call);
   WeftTally *tally = &shared.survey.tally;
   struct file *file;
 

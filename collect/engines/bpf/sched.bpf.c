@@ -187,7 +187,7 @@ describe_switch_out (Cpu *cpu, struct task_struct *task, struct task_struct *nex
     bpf_probe_read_user (&event->mutex_owner, sizeof event->mutex_owner,
                          (const void *) (event->argument_0 + MUTEX_OWNER_OFFSET));
   else
-    add_needs (cpu, task, regs, shared.needs[call % WEFT_BPF_MAX_CALLS]);
+    add_needs (cpu, task, regs, needs_of_call (call));
 }
 
 static __always_inline void
@@ -294,7 +294,7 @@ static __always_inline void
 add_regular_file (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
 {
   const __u32 call = call_of (regs);
-  const WeftBpfNeed need = call < WEFT_BPF_MAX_CALLS ? shared.needs[call % WEFT_BPF_MAX_CALLS] : 0;
+  const WeftBpfNeed need = call < WEFT_BPF_MAX_CALLS ? needs_of_call (call) : 0;
   struct file *file;
 
   if (need != WEFT_BPF_NEEDS_FILE && need != WEFT_BPF_NEEDS_INPUT)
