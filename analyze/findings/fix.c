@@ -49,6 +49,10 @@ is_by_chance (const WeftDiagnosis *diagnosis, const WeftSite *site)
 
   if (site->lock != NULL)
     return !WEFT_IS (WEFT_MOST, site->lock->contended_ns, weft_diagnosis_elapsed_ns (diagnosis));
+  /* Work that a dispatcher hands on comes from clients, who ask again once they are served. */
+  if (site->purpose == WEFT_PURPOSE_IDLE && waker != NULL && waker->selected
+      && weft_waits_mostly_rests (diagnosis->waits, waker))
+    return TRUE;
   /* A brief join of a thread that mostly rests is its shutdown. */
   if (site->cause->kind == WEFT_KIND_JOIN && waker != NULL && waker->selected)
     return !weft_diagnosis_minds (diagnosis, site->total_ns, WEFT_NOTABLE)

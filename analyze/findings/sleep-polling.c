@@ -64,7 +64,7 @@ weft_detect_sleep_polling (WeftDiagnosis *diagnosis)
 
       /* An async task that sleeps is a stall of its loop. */
       if (site->purpose == WEFT_PURPOSE_BACKOFF && !site->cause->in_task && !site->holds_lock
-          && WEFT_IS (WEFT_NOTABLE, site->retries.n_futile, site->count)
+          && !site->is_paced && WEFT_IS (WEFT_NOTABLE, site->retries.n_futile, site->count)
           && weft_diagnosis_minds (diagnosis, site->total_ns, WEFT_MUCH))
         {
           report (diagnosis, site);

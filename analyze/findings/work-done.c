@@ -92,7 +92,7 @@ add_waits (WeftJudge *self, const WeftThread *thread)
               by->waker.thread != NULL && by->waker.thread->selected ? by->waker.thread : NULL;
           const WeftThread *other = is_judged ? waker : thread;
 
-          if (is_judged && by->count > 1 && (waker == NULL || weft_waits_thread_is_idle (model, waker)))
+          if (is_judged && by->count > 1 && (waker == NULL || weft_waits_mostly_rests (model, waker)))
             {
               self->spare_ns += rests ? (double) by->total_ns : 0;
               self->clients_ns +=
@@ -102,7 +102,7 @@ add_waits (WeftJudge *self, const WeftThread *thread)
             }
           if (waker != NULL && is_judged != (self->parts[waker->index] == PART_JUDGED)
               && by->count >= WEFT_SEVERAL && weft_waits_purpose (model, wait->cause) != WEFT_PURPOSE_LOCK
-              && !weft_waits_thread_is_idle (model, other))
+              && !weft_waits_thread_is_idle (model, other) && !weft_waits_mostly_rests (model, other))
             self->parts[other->index] = PART_BINDING;
         }
     }

@@ -129,7 +129,9 @@ weft_path_route_choose (const WeftTurns *index, const WeftSummary *summary, cons
     }
 
   if (worked.thread != NULL && !weft_waits_thread_is_idle (waits, worked.thread)
-      && only_keeps_time (waits, ((const WeftThreadTotal *) threads->pdata[0])->thread))
+      && (weft_recording_number (weft_timeline_recording (weft_turns_timeline (index)),
+                                 WEFT_PROPERTY_ATTACHED)
+          || only_keeps_time (waits, ((const WeftThreadTotal *) threads->pdata[0])->thread)))
     {
       route.last = worked.thread;
       route.waits = waits;

@@ -2,11 +2,14 @@
  * mid-job lies beneath calls that also do the work. */
 #include "analyze/waits/evidence.h"
 
-/* Whether the two waits alternate, so that neither is only a part of starting or stopping. */
+/* Whether the two waits alternate, so that neither is only a part of starting or stopping, or a rare hitch.
+ */
 static gboolean
-take_turns (const WeftWaitTotal *a, const WeftWaitTotal *b)
+take_turns (const WeftWaitTotal *wait, const WeftWaitTotal *rest)
 {
-  return a->first_ns < b->last_ns && b->first_ns < a->last_ns;
+  return wait->first_ns < rest->last_ns && rest->first_ns < wait->last_ns
+         && (WEFT_IS (WEFT_LITTLE, rest->count, wait->count)
+             || WEFT_IS (WEFT_NEGLIGIBLE, rest->total_ns, wait->total_ns));
 }
 
 static gboolean

@@ -27,13 +27,11 @@ does_the_work (const WeftWaits *self, const WeftSite *site)
 static gboolean
 is_retrying (const WeftWaits *self, const WeftSite *site)
 {
-  const WeftWaitTotal *top = site->waits->pdata[0];
   const WeftRetries *retries = &site->retries;
 
-  /* One that hands on work after its sleeps is a paced producer. */
   if (retries->n_futile < WEFT_MANY
       || !WEFT_IS (site->n_threads > 1 ? WEFT_NOTABLE : WEFT_MUCH, retries->n_futile, site->count)
-      || WEFT_IS (WEFT_MOST, self->threads[top->thread->index].n_handovers, top->count))
+      || site->is_paced)
     return FALSE;
   if (mean_ns (site) < FASTEST_TICK_NS)
     return TRUE;
@@ -48,6 +46,9 @@ is_retrying (const WeftWaits *self, const WeftSite *site)
 static WeftPurpose
 decide_sleep (const WeftWaits *self, WeftSite *site)
 {
+  const WeftWaitTotal *top = site->waits->pdata[0];
+
+  site->is_paced = WEFT_IS (WEFT_MOST, self->threads[top->thread->index].n_handovers, top->count);
   /* A timerfd, which has an object, is a clock. */
   if (site->cause->object != NULL)
     return WEFT_PURPOSE_IDLE;

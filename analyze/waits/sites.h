@@ -35,6 +35,7 @@ typedef struct
   WeftPurpose purpose;
   gboolean is_mid_job;
   gboolean is_barrier;
+  gboolean is_paced;   /* its thread hands on work after most of these sleeps */
   gboolean holds_lock; /* others queue for most of its time */
   WeftRetries retries; /* only for sleeps */
   const WeftLock *lock;

@@ -274,6 +274,22 @@ weft_waits_thread_is_idle (const WeftWaits *self, const WeftThread *thread)
          && !WEFT_IS (WEFT_NOTABLE, total->state_ns[WEFT_STATE_UNKNOWN], life_ns);
 }
 
+gboolean
+weft_waits_mostly_rests (const WeftWaits *self, const WeftThread *thread)
+{
+  const GPtrArray *waits = weft_waits_of_thread (self, thread);
+  gint64 idle_ns = 0;
+
+  for (guint i = 0; i < MIN (waits->len, WEFT_SEVERAL); i++)
+    {
+      const WeftWaitTotal *wait = waits->pdata[i];
+
+      idle_ns += weft_waits_purpose (self, wait->cause) == WEFT_PURPOSE_IDLE ? wait->total_ns : 0;
+    }
+  return WEFT_IS (WEFT_MOST, idle_ns,
+                  weft_thread_total_watched_ns (weft_summary_thread (self->summary, thread)));
+}
+
 const WeftLastWait *
 weft_waits_last (const WeftWaits *self, const WeftThread *thread)
 {

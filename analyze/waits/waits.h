@@ -58,6 +58,8 @@ gint64 weft_waits_working_ns (const WeftWaits *self, const WeftThread *thread);
 /* Whether it did next to nothing, both for its own life and beside the busiest. A stuck thread never is. */
 gboolean weft_waits_thread_is_idle (const WeftWaits *self, const WeftThread *thread);
 
+/* Whether it is idle for most of its life, as one is that only hands out the work that arrives. */
+gboolean weft_waits_mostly_rests (const WeftWaits *self, const WeftThread *thread);
 /* NULL if @thread has none. */
 const WeftLastWait *weft_waits_last (const WeftWaits *self, const WeftThread *thread);
 /* From now on the waits of @thread for @cause are not harmless. */
