@@ -9,13 +9,17 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "collect/kernel/procfs.h"
 #include "collect/session/access.h"
 #include "trace/util/error.h"
 #include "trace/util/paths.h"
+#include <poll.h>
 
 #define MAX_NAME_BYTES 64
 #define FOLDER_MODE 0711
 #define BACKLOG 64
+#define REMAINS_MS 1000
+#define LET_GO_US 10000 /* from closing the socket to closing the lock */
 #define CONNECT_TIMEOUT_S 10
 
 struct WeftPlace
@@ -169,6 +173,33 @@ start_listening (WeftPlace *self, gboolean is_shared, GError **error)
   return TRUE;
 }
 
+/* A child that read a file for a killed collector can hold its socket and its lock for a moment longer.
+ * Returns whether the connection @fd led to such a one, which has now let go. */
+static gboolean
+outwait_remains (int fd)
+{
+  struct ucred peer;
+
+  if (!weft_access_peer (fd, &peer) || peer.pid <= 0 || !weft_proc_has_exited (peer.pid, peer.pid)
+      || poll (&(struct pollfd){ fd, POLLRDHUP, 0 }, 1, REMAINS_MS) <= 0)
+    return FALSE;
+  g_usleep (LET_GO_US);
+  return TRUE;
+}
+
+static gboolean
+take_lock_from_remains (WeftPlace *self)
+{
+  const struct sockaddr_un address = address_of (self);
+  const int fd = socket (AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+  if (fd >= 0 && connect (fd, (const struct sockaddr *) &address, sizeof address) == 0)
+    outwait_remains (fd);
+  if (fd >= 0)
+    close (fd);
+  return take_lock (self);
+}
+
 WeftPlace *
 weft_place_claim (const char *name, gboolean is_shared, GError **error)
 {
@@ -176,7 +207,7 @@ weft_place_claim (const char *name, gboolean is_shared, GError **error)
 
   if (!open_folder (self, geteuid (), TRUE, error))
     return NULL;
-  if (take_lock (self))
+  if (take_lock (self) || (errno == EWOULDBLOCK && take_lock_from_remains (self)))
     return start_listening (self, is_shared, error) ? g_steal_pointer (&self) : NULL;
   if (errno == EWOULDBLOCK)
     g_set_error (
@@ -227,6 +258,8 @@ weft_place_connect (uid_t owner, const char *name, GError **error)
   if (fd < 0 || setsockopt (fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0
       || connect (fd, (const struct sockaddr *) &address, sizeof address) != 0)
     explain_refusal (self, owner, name, errno, error);
+  else if (outwait_remains (fd))
+    explain_refusal (self, owner, name, ECONNREFUSED, error);
   else if (!weft_access_peer (fd, &peer) || peer.uid != owner)
     weft_fail (error, WEFT_ERROR_DENIED, "another account listens on %s/%s; remove that socket",
                self->folder_path, self->socket_name);

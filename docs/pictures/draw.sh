@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# draw.sh BUILD FOLDER: records two of the test programs and draws the manual's pictures into FOLDER.
+# draw.sh BUILD FOLDER: draws the manual's pictures into FOLDER, mostly from new recordings of two test programs.
 # `./run gallery` runs it as root, with a host name of its own.
 set -euo pipefail
 
@@ -22,6 +22,7 @@ sleep 2 | weft record --no-report -o deadlocks -- deadlocks three fault 0 stay >
 
 read -r from to < <(weft report ledger --json | jq -r '.findings[0] | "\(.from_ns / 1e9) \(.to_ns / 1e9)"')
 weft render ledger -o "$folder/demo.png"
+weft render "$tests/recordings/real/postgres-hot-row" -o "$folder/postgres.png"
 weft render deadlocks -o "$folder/deadlock.png" --theme dark
 weft render ledger -o "$folder/threads.png" --view threads --from "$from" --to "$to" --threads 'worker-*'
 weft render ledger -o "$folder/cores.png" --view cores --from 0.25s --to 0.4s

@@ -64,6 +64,8 @@ START_TEST (java_names_the_waiter_and_the_holder)
   JsonObject *finding;
   JsonObject *wait;
 
+  if (g_strcmp0 (g_getenv ("WEFT_TEST_ENGINE"), "bpf") != 0)
+    skip ("only the bpf engine has Java's frames in samples and short waits");
   prepare ("java", "Tills*.class", places[_i]);
   report = record_with ("java", places[_i], "java -XX:-UsePerfData Tills");
   remove_map (report);

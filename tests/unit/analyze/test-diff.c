@@ -159,7 +159,7 @@ compare_again (Result *self)
 {
   const double limit = self->diff->limit;
 
-  weft_words_free (self->words);
+  g_clear_pointer (&self->words, weft_words_free);
   weft_diff_free (self->diff);
   self->diff = weft_diff_new (self->diagnosis[WEFT_BEFORE], self->diagnosis[WEFT_AFTER], limit);
 }
@@ -167,6 +167,7 @@ compare_again (Result *self)
 static void
 result_clear (Result *self)
 {
+  weft_words_free (self->words);
   weft_diff_free (self->diff);
   for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
     {
