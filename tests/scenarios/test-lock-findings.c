@@ -168,6 +168,8 @@ END_TEST
 START_TEST (java_monitors_are_told_apart)
 {
   const int n_teams = 1 + _i % 2;
+  /* The perf engine reads a monitor only in a long wait, and infers it from the short ones. */
+  const gboolean reads_monitors = g_strcmp0 (g_getenv ("WEFT_TEST_ENGINE"), "bpf") == 0;
   JsonObject *report;
 
   require_tracing ();
@@ -176,14 +178,15 @@ START_TEST (java_monitors_are_told_apart)
     skip ("java is not installed");
   report =
       record (JAVA " -XX:-UsePerfData -cp '%s' Monitors %d", g_getenv ("WEFT_TEST_PROGRAMS"), n_teams).report;
-  expect_first_finding (report, "lock_contention", "team*", "Object in Monitors.work*");
+  expect_first_finding (report, "lock_contention", "team*",
+                        reads_monitors ? "Object in Monitors.work*" : "monitor used by team*");
   for (int i = 0; i < n_teams; i++)
     {
       JsonObject *lock = item (report, "locks", i);
 
       ck_assert_str_eq (text (lock, "kind"), "monitor");
       ck_assert_int_eq (number (lock, "max_waiters"), 2);
-      ck_assert (!flag (lock, "inferred"));
+      ck_assert (flag (lock, "inferred") != reads_monitors);
     }
 }
 END_TEST

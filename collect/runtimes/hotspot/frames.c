@@ -182,7 +182,7 @@ find_compiled (WeftJvmFrames *self, guint64 blob, guint32 id)
 }
 
 /* A scope is the offset of its caller's, its method's place among the metadata, and its bytecode plus 1. */
-static const Scope *
+static const Scope * /* NOLINTNEXTLINE(misc-no-recursion): @depth bounds it */
 find_scope (WeftJvmFrames *self, Compiled *code, guint32 offset, guint depth)
 {
   WeftJvmStream stream = { &self->jvm->layout, self->peek, code->tables.scopes + offset };
