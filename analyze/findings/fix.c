@@ -12,7 +12,8 @@ typedef struct
 {
   const WeftFinding *finding;
   WeftOutlook outlook;
-  GHashTable *calls; /* the program's frames that make the waits and end them */
+  GHashTable *calls;      /* the program's frames that make the waits and end them */
+  GHashTable *own_frames; /* by stack, since finding one compares many names */
 } Cut;
 
 /* The CPUs that the busy threads may use. Where their masks differ, they are taken not to overlap. */
@@ -121,6 +122,19 @@ add_calls (const Cut *self, const WeftSite *site)
   g_hash_table_remove (self->calls, NULL);
 }
 
+static gpointer
+find_own_frame (const Cut *self, const WeftStack *stack)
+{
+  gpointer frame;
+
+  if (!g_hash_table_lookup_extended (self->own_frames, stack, NULL, &frame))
+    {
+      frame = (gpointer) weft_stack_own_frame (stack);
+      g_hash_table_insert (self->own_frames, (gpointer) stack, frame);
+    }
+  return frame;
+}
+
 /* A library's call that holds a lock of its own also does work, which its replacement may or may not need. */
 static gboolean
 is_cut (const Cut *self, const WeftThread *thread, const WeftTimedSample *sample)
@@ -138,7 +152,7 @@ is_cut (const Cut *self, const WeftThread *thread, const WeftTimedSample *sample
     return TRUE;
   return (sample->kernel != NULL || role != WEFT_SPIN_NONE || self->outlook != WEFT_OUTLOOK_LOW)
          && g_hash_table_size (self->calls) > 0
-         && g_hash_table_contains (self->calls, weft_stack_own_frame (sample->stack));
+         && g_hash_table_contains (self->calls, find_own_frame (self, sample->stack));
 }
 
 /* The share of @role's CPU time that is left. Waits also cost time away from their calls, in retries, cold
@@ -187,7 +201,8 @@ scale_cpu_time (const WeftFinding *finding, WeftOutlook outlook, const GPtrArray
 {
   const GPtrArray *roles = weft_waits_roles (finding->diagnosis->waits);
   g_autoptr (GHashTable) calls = g_hash_table_new (NULL, NULL);
-  const Cut cut = { finding, outlook, calls };
+  g_autoptr (GHashTable) own_frames = g_hash_table_new (NULL, NULL);
+  const Cut cut = { finding, outlook, calls, own_frames };
   double *scales = g_new0 (double, weft_timeline_threads (finding->diagnosis->timeline)->len);
 
   for (guint i = 0; i < sites->len; i++)

@@ -5,6 +5,7 @@
 
 /* A replay of this many switches takes milliseconds, and more of them would not change its result. */
 #define MAX_SWITCHES 60000.0
+#define SAMPLED_SWITCHES 20000.0
 
 typedef struct
 {
@@ -287,7 +288,8 @@ weft_scripts_new (const WeftSummary *summary, const WeftTurns *turns, const Weft
 {
   const WeftThreadTotal *range = weft_summary_total (summary);
   const GPtrArray *totals = weft_summary_threads (summary);
-  const double share = MIN (MAX_SWITCHES / (double) MAX (range->n_switches, 1), 1);
+  const double share =
+      (double) range->n_switches > MAX_SWITCHES ? SAMPLED_SWITCHES / (double) range->n_switches : 1;
   const gint64 n_scripts = share < 1 ? WEFT_SEVERAL : 1;
   const gint64 pitch_ns = (range->end_ns - range->start_ns) / n_scripts;
   const gint64 margin_ns = (gint64) ((1 - share) * (double) pitch_ns / 2);

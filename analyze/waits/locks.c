@@ -224,6 +224,18 @@ make_lock (WeftQueue *queue, const WeftSite *site)
   return lock;
 }
 
+/* Only a word that several threads share has all its waits in one site. */
+static gboolean
+was_followed (const WeftQueues *queues, const WeftSite *site)
+{
+  const WeftQueue *queue = weft_queues_find (queues, site->cause);
+
+  for (guint i = 0; i < site->waits->len; i++)
+    if (weft_queues_find (queues, ((const WeftWaitTotal *) site->waits->pdata[i])->cause) != queue)
+      return FALSE;
+  return queue != NULL && site->n_threads > 1;
+}
+
 /* The first run followed the locks that a wait record names. Returns whether there are others. */
 static gboolean
 assign_queues (WeftQueues *queues, const GPtrArray *sites)
@@ -234,7 +246,8 @@ assign_queues (WeftQueues *queues, const GPtrArray *sites)
     {
       const WeftSite *site = sites->pdata[i];
 
-      if (site->purpose != WEFT_PURPOSE_LOCK || weft_cause_names_lock (site->cause))
+      if (site->purpose != WEFT_PURPOSE_LOCK || weft_cause_names_lock (site->cause)
+          || was_followed (queues, site))
         continue;
       for (guint k = 0; k < site->waits->len; k++)
         weft_queues_assign (queues, ((const WeftWaitTotal *) site->waits->pdata[k])->cause, site->cause);

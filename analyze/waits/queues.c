@@ -16,7 +16,8 @@ typedef struct
 typedef struct
 {
   WeftQueue *queue;
-  gboolean known;
+  guint8 known;
+  guint8 assigned;
 } Slot;
 
 struct WeftQueues
@@ -88,7 +89,7 @@ identify (WeftQueues *self, const WeftCause *cause)
 {
   const WeftFile *file = cause->file;
 
-  if (!weft_cause_names_lock (cause))
+  if (!weft_cause_names_lock (cause) && !weft_queues_follow_word (cause))
     return NULL;
   if (cause->kernel_lock != NULL)
     return intern_queue (self, cause, (Key){ WEFT_N_KINDS, 0, GPOINTER_TO_SIZE (cause->kernel_lock) });
@@ -119,11 +120,12 @@ choose_first (WeftQueues *self, const WeftCause *cause)
 WeftQueue *
 weft_queues_choose (WeftQueues *self, const WeftCause *cause)
 {
-  if (self->only_assigned && weft_cause_names_lock (cause))
-    return NULL;
-  if (cause->index >= self->slots->len || !g_array_index (self->slots, Slot, cause->index).known)
-    return choose_first (self, cause);
-  return g_array_index (self->slots, Slot, cause->index).queue;
+  const Slot slot =
+      cause->index < self->slots->len ? g_array_index (self->slots, Slot, cause->index) : (Slot){ 0 };
+
+  if (self->only_assigned)
+    return slot.assigned ? slot.queue : NULL;
+  return slot.known ? slot.queue : choose_first (self, cause);
 }
 
 void
@@ -131,7 +133,7 @@ weft_queues_assign (WeftQueues *self, const WeftCause *cause, const WeftCause *l
 {
   self->only_assigned = TRUE;
   *find_slot (self, cause) =
-      (Slot){ intern_queue (self, leader, (Key){ WEFT_N_KINDS, leader->index, 0 }), TRUE };
+      (Slot){ intern_queue (self, leader, (Key){ WEFT_N_KINDS, leader->index, 0 }), TRUE, TRUE };
 }
 
 WeftQueue *

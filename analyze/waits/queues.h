@@ -27,6 +27,15 @@ typedef struct
   gint64 owner_ns;
 } WeftQueue;
 
+/* A condition variable may turn out to be a lock, so the first run follows its queue too, which spares a
+ * second. */
+static inline gboolean
+weft_queues_follow_word (const WeftCause *cause)
+{
+  return cause->kind == WEFT_KIND_CONDVAR && cause->address != 0 && cause->program != 0 && !cause->own_word
+         && !cause->reported;
+}
+
 WeftQueues *weft_queues_new (void);
 void weft_queues_free (WeftQueues *self);
 

@@ -22,6 +22,7 @@ struct WeftSpins
   const WeftRecording *recording;
   WeftSpinRules *rules;
   GHashTable *ways;       /* the program's call into a lock or out of it -> WeftLock */
+  GHashTable *locks;      /* what those say of each sample's stack so far */
   GHashTable *calls;      /* the innermost frames of those stacks */
   GHashTable *slow_paths; /* the names of their functions */
   Spinner *spinners;      /* by thread index */
@@ -73,9 +74,16 @@ add_ways (WeftSpins *self, const WeftLock *lock)
 const WeftLock *
 weft_spins_lock (const WeftSpins *self, const WeftStack *stack)
 {
-  const guint own = g_hash_table_size (self->ways) > 0 ? weft_stack_first_own (stack) : 0;
+  gpointer lock = NULL;
 
-  return own > 0 && own < stack->n_frames ? g_hash_table_lookup (self->ways, stack->frames[own]) : NULL;
+  if (g_hash_table_size (self->ways) > 0 && !g_hash_table_lookup_extended (self->locks, stack, NULL, &lock))
+    {
+      const guint own = weft_stack_first_own (stack);
+
+      lock = own > 0 && own < stack->n_frames ? g_hash_table_lookup (self->ways, stack->frames[own]) : NULL;
+      g_hash_table_insert (self->locks, (gpointer) stack, lock);
+    }
+  return lock;
 }
 
 static gboolean
@@ -217,6 +225,7 @@ weft_spins_new (const WeftSummary *summary, const WeftTurns *turns, const WeftLo
   self->recording = weft_timeline_recording (timeline);
   self->rules = weft_spin_rules_new (weft_timeline_uses_builtin_rules (timeline));
   self->ways = g_hash_table_new (NULL, NULL);
+  self->locks = g_hash_table_new (NULL, NULL);
   self->calls = g_hash_table_new (NULL, NULL);
   self->slow_paths = g_hash_table_new (g_str_hash, g_str_equal);
   self->n_spinners = weft_timeline_threads (timeline)->len;
@@ -237,6 +246,7 @@ weft_spins_free (WeftSpins *self)
     return;
   weft_spin_rules_free (self->rules);
   g_hash_table_unref (self->ways);
+  g_hash_table_unref (self->locks);
   g_hash_table_unref (self->calls);
   g_hash_table_unref (self->slow_paths);
   g_free (self->spinners);

@@ -514,7 +514,7 @@ weft_waiters_last_wait (const WeftWaiters *self, const WeftThread *thread, WeftL
 
   *wait = waiter->last;
   /* A lock that others slept on after this wait had ended was still in use, perhaps by this thread. */
-  if (waiter->last_queue != NULL && !wait->cause->reported)
+  if (waiter->last_queue != NULL && !wait->cause->reported && !weft_queues_follow_word (wait->cause))
     wait->owner = waiter->last_queue->owner_ns <= wait->until_ns ? waiter->last_queue->owner : NULL;
   return wait->cause != NULL;
 }
