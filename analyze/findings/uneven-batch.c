@@ -32,10 +32,15 @@ keep_burst (GArray *bursts, Burst *burst)
 static void
 add_bursts (const WeftDiagnosis *diagnosis, const WeftThread *thread, GArray *bursts)
 {
+  const WeftThreadTotal *total = weft_summary_thread (diagnosis->summary, thread);
   Burst burst = { thread };
   WeftTurnCursor cursor;
   const WeftTurn *turn = &cursor.turn;
 
+  /* A thread that does little but switch has no share of a batch, and the longest history to walk. */
+  if (WEFT_IS (1, (double) total->n_switches * WEFT_MUCH * WEFT_NO_WORK_NS,
+               weft_thread_total_watched_ns (total)))
+    return;
   weft_turn_cursor_init (&cursor, diagnosis->turns, thread);
   while (weft_turn_cursor_previous (&cursor))
     {
