@@ -20,6 +20,7 @@ typedef enum
   WEFT_DOUBT_PAUSED,
   WEFT_DOUBT_UNKNOWN_TIME,
   WEFT_DOUBT_GOROUTINES,
+  WEFT_DOUBT_VIRTUAL_THREADS,
   WEFT_DOUBT_NO_REASONS, /* waits have neither a reason nor a stack */
   WEFT_DOUBT_WAITS,      /* the time goes on `site`, and no finding accounts for that */
 } WeftDoubt;

@@ -1,5 +1,6 @@
 /* Any one of several threads may end a wait, so each question is asked of all that can be reached. */
 #include "analyze/graph/wait-for-private.h"
+#include "analyze/stacks/call-site.h"
 
 /* Each thread may be asked about, and may reach all the others. Beyond this the answer is "cannot tell". */
 #define MAX_STEPS (G_GUINT64_CONSTANT (20) * 1000 * 1000)
@@ -130,6 +131,21 @@ is_at_work (const Search *self, Step step)
          && !(step.in_one_call && has_rested (self, step.thread));
 }
 
+/* Whether it sleeps beneath the function that takes the lock, as a holder does that polls for something. */
+static gboolean
+sleeps_past_the_lock (const Search *self, const WeftCause *cause)
+{
+  const WeftFrame *site = weft_stack_own_frame (self->start->cause->stack);
+
+  if (cause == NULL || cause->kind != WEFT_KIND_SLEEP || self->start->tie != WEFT_TIE_UNOWNED || site == NULL
+      || site->function == NULL)
+    return FALSE;
+  for (guint i = 0; i < cause->stack->n_frames; i++)
+    if (g_strcmp0 (cause->stack->frames[i]->function, site->function) == 0)
+      return TRUE;
+  return FALSE;
+}
+
 /* For a wait with no known holder: whether time, a device, a person or an unknown process will end it. */
 static gboolean
 ends_by_itself (const WeftCause *cause, gboolean is_named)
@@ -169,7 +185,7 @@ is_on_the_way (Search *self, Step step)
   if (!step.thread->selected || (cause != NULL && cause->hides_tasks))
     return TRUE;
   if (cause == NULL || !node->is_cut || node->link.since_ns > recent_ns)
-    return step.is_named || is_at_work (self, step);
+    return step.is_named || is_at_work (self, step) || sleeps_past_the_lock (self, cause);
   /* One that rests holds nothing, or waits for a client that is in no hurry. */
   if (weft_cause_listens (cause) && cause->kind != WEFT_KIND_TERMINAL)
     return FALSE;

@@ -114,6 +114,13 @@ weft_write_doubt (WeftWords *self, const WeftDiagnosis *diagnosis)
       weft_words_add_busy_cpus (self, diagnosis);
       self->advice = "Record again with sudo, which lets Weft sample them, or use Go's own profiles.";
       break;
+    case WEFT_DOUBT_VIRTUAL_THREADS:
+      self->headline = "No verdict: Weft cannot see what virtual threads wait for";
+      weft_words_add (self, "This Java program has virtual threads. They wait inside the process, so their "
+                            "carriers look idle whether or not something holds them up.");
+      weft_words_add_busy_cpus (self, diagnosis);
+      self->advice = "See where they wait with `jcmd PID Thread.dump_to_file FILE`.";
+      break;
     case WEFT_DOUBT_NO_REASONS:
       (is_imported (diagnosis) ? write_imported_work : write_missing_reasons) (self, diagnosis);
       break;

@@ -204,6 +204,30 @@ START_TEST (lock_with_no_owner_hangs_when_nobody_is_at_work)
 }
 END_TEST
 
+/* The other thread sleeps in short steps: beneath the function that takes the lock, or elsewhere. */
+START_TEST (holder_that_polls_is_no_timer)
+{
+  const BuilderWait nap = { "nanosleep", _i == 0 ? "retry@bank.rs:20 < transfer@bank.rs:7"
+                                                 : "retry@bank.rs:20 < ping@bank.rs:30" };
+  g_autoptr (Builder) b = start (2);
+  g_auto (Analysis) analysis = { 0 };
+  const GPtrArray *findings;
+
+  builder_block (b, MS, PARENT, &for_rust_mutex);
+  builder_block (b, MS, PARENT + 1, &nap);
+  for (gint64 time_ms = 100; time_ms < END_MS; time_ms += 100)
+    {
+      builder_resume (b, time_ms * MS, PARENT + 1, 0, NULL);
+      builder_block (b, time_ms * MS + 1000, PARENT + 1, &nap);
+    }
+  analysis = diagnose (b, END_MS * MS, NULL);
+  findings = analysis.diagnosis->findings;
+  ck_assert_uint_gt (findings->len, 0);
+  ck_assert_str_eq (weft_finding_kind_name (((const WeftFinding *) findings->pdata[0])->kind),
+                    _i == 0 ? "lock_contention" : "hang");
+}
+END_TEST
+
 /* Its timeout only makes it try again; or it does some work after each. */
 START_TEST (retries_of_a_lock_are_one_wait)
 {
@@ -308,6 +332,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, holders_of_an_earlier_wait_do_not_count);
   tcase_add_loop_test (tests, own_pipe_is_no_deadlock, 0, 2);
   tcase_add_loop_test (tests, lock_with_no_owner_hangs_when_nobody_is_at_work, 0, 4);
+  tcase_add_loop_test (tests, holder_that_polls_is_no_timer, 0, 2);
   tcase_add_loop_test (tests, retries_of_a_lock_are_one_wait, 0, 2);
   tcase_add_loop_test (tests, killer_holds_no_file_lock, 0, 2);
   tcase_add_test (tests, lone_thread_cannot_get_a_private_lock);

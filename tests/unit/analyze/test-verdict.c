@@ -53,6 +53,30 @@ START_TEST (idle_pool_does_not_dilute_a_healthy_program)
 }
 END_TEST
 
+/* A pool's thread is woken for a task, or for a virtual thread; or another thread waits to unblock those. */
+START_TEST (idle_carriers_are_no_proof_of_health)
+{
+  g_autoptr (Builder) b = main_and_pool (2);
+  g_autofree char *verdict = NULL;
+
+  builder_resume (b, MS, 101, 100,
+                  _i == 1 ? "signalWork < java.lang.VirtualThread.unpark < main" : "signalWork < main");
+  builder_block (b, 2 * MS, 101,
+                 _i == 2 ? &(BuilderWait){ "futex",
+                                           "libc.so.6!pthread_cond_wait < "
+                                           "java.lang.VirtualThread.unblockVirtualThreads",
+                                           0x89, 0x40 }
+                         : &for_work);
+  builder_block (
+      b, 3 * MS, 100,
+      &(BuilderWait){ "accept", "main", .file_type = WEFT_FILE_SOCKET, .role = WEFT_SOCKET_LISTENING });
+  verdict = judge (b);
+  assert_contains (verdict, _i == 0
+                                ? "healthy\n"
+                                : "inconclusive\nNo verdict: Weft cannot see what virtual threads wait for");
+}
+END_TEST
+
 START_TEST (collector_killed_before_its_first_target_leaves_no_verdict)
 {
   g_autofree char *name = scratch_path ("unbegun");
@@ -186,6 +210,7 @@ add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, user_samples_are_no_shares_of_kernel_time, 0, 2);
   tcase_add_test (tests, idle_pool_does_not_dilute_a_healthy_program);
+  tcase_add_loop_test (tests, idle_carriers_are_no_proof_of_health, 0, 3);
   tcase_add_test (tests, collector_killed_before_its_first_target_leaves_no_verdict);
   tcase_add_loop_test (tests, hooks_of_trace_mode_are_not_the_programs_clock, 0, 2);
   tcase_add_loop_test (tests, much_lost_time_is_no_proof_of_health, 0, 2);
