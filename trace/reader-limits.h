@@ -1,5 +1,5 @@
 /* How much a recording may ask of its reader. Each limit is a fixed part, and a part that grows with the
- * files: a long recording always opens, and a small forged one costs little. docs/format.md lists them. */
+ * files: a long recording always opens, and a small forged one costs little. */
 #pragma once
 
 #include <glib.h>

@@ -199,6 +199,8 @@ cross_turn (Walk *self, Place *place, gint64 limit_ns, WeftPathStepFunc step, gp
   self->now.time_ns = from_ns;
   if (handover_ns <= limit_ns)
     return;
+  /* A short break in long work goes to the waker only while it lasts, so a slow stage keeps the path when it
+   * brushes against its neighbours. */
   if (self->resume.thread == NULL
       && (turn->shape->passing
           || (self->waits != NULL && weft_waits_thread_is_idle (self->waits, turn->shape->waker))))

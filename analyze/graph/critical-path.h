@@ -1,4 +1,4 @@
-/* The chain of threads and waits that made up the elapsed time. docs/flow.md says how it is found. */
+/* The chain of threads and waits that made up the elapsed time. docs/reports.md says how it is found. */
 #pragma once
 
 #include "analyze/timeline/summary.h"

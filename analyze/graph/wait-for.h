@@ -1,4 +1,4 @@
-/* The wait-for graph: each thread's last wait, and who could end it. docs/deadlocks.md explains it.
+/* The wait-for graph: each thread's last wait, and who could end it.
  *
  * A runtime's reader adds an edge by writing a wait with an `owner` and WEFT_OPERATION_OWNER_REPORTED. */
 #pragma once

@@ -101,6 +101,9 @@ is_brief_kernel_thread (const State *self, const WeftDisplacer *displacer)
   return g_str_has_prefix (name, "rcu_") || g_str_has_prefix (name, "migration/");
 }
 
+/* The CPU that counts is the one that the thread was taken off, or after a wake-up the one that it got. The
+ * time goes to siblings while a recorded thread ran there, and the rest to a quota, to others or to waking
+ * up. Affinity takes the blame from siblings and others if CPUs outside the mask stood idle. */
 G_GNUC_NO_INLINE static void
 explain_long_wait (State *self, const WeftSpan *span, gint64 own_ns, gint64 rest_ns)
 {

@@ -1,4 +1,4 @@
-/* Why ready threads did not run, and who used the CPUs. docs/cpu.md gives the rules. */
+/* Why ready threads did not run, and who used the CPUs. */
 #pragma once
 
 #include "analyze/timeline/cores.h"

@@ -1,4 +1,4 @@
-/* Decides the kind of a wait by a table of rules. docs/reports.md describes the table. */
+/* Decides the kind of a wait by a table of rules. docs/waits.md describes the table. */
 #pragma once
 
 #include "analyze/timeline/cause.h"

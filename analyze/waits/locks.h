@@ -1,4 +1,4 @@
-/* The locks that threads compete for, and who held them. See docs/locks.md. */
+/* The locks that threads compete for, and who held them. See docs/findings.md. */
 #pragma once
 
 #include "analyze/waits/sites.h"

@@ -1,5 +1,5 @@
 /* The part of an area that Trace mode uses. It lies beyond WEFT_AREA_BYTES: the threads' switches, a copy of
- * the memory map, and for each thread a tree of its calls and a ring of bars. docs/tracing.md explains it. */
+ * the memory map, and for each thread a tree of its calls and a ring of bars. See docs/architecture.md. */
 #pragma once
 
 #include <stdbool.h>

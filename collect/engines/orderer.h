@@ -1,4 +1,7 @@
-/* Merges rings of timed records into one stream, in place. docs/format.md has the ordering rule. */
+/* Merges rings of timed records into one stream, in place. The collector reads the clock, and then
+ * takes records up to that watermark, oldest first, so an empty or stalled ring holds nothing up. One that
+ * turns up behind the watermark takes the time of the last one written, and counts as late. Cause still
+ * precedes effect, because the kernel finishes a record before it goes on. */
 #pragma once
 
 #include <glib.h>

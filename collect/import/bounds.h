@@ -1,4 +1,4 @@
-/* How much a trace may ask of the importer, and of the reader of its recording. docs/import.md lists it. */
+/* How much a trace may ask of the importer, and of the reader of its recording. */
 #pragma once
 
 #include "trace/reader-limits.h"

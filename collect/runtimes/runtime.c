@@ -7,7 +7,8 @@
 /* Holds "=" and the value that a variable had, or nothing if it was not set. */
 #define SAVED_PREFIX "WEFT_SAVED_"
 
-/* docs/runtimes.md gives the reason for each flag, and its cost. */
+/* With frame pointers stacks pass compiled methods, without flushing no address is reused, and with
+ * DebugNonSafepoints the lines of samples are exact. */
 #define JVM_FLAGS                                                                                            \
   "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "                  \
   "-XX:+PreserveFramePointer -XX:-MethodFlushing -XX:+DebugNonSafepoints"

@@ -1,4 +1,5 @@
-/* One file to investigate in, which needs no other. docs/html.md describes it, and page/ has its script. */
+/* One file to investigate in, which needs no other. docs/pictures.md describes it, and page/ has its script.
+ */
 #pragma once
 
 #include "render/picture/views/views.h"

@@ -1,4 +1,4 @@
-/* The tables of `weft report --summary`. docs/summaries.md describes them. */
+/* The tables of `weft report --summary`. docs/export.md describes them. */
 #pragma once
 
 #include <stdio.h>
