@@ -290,6 +290,15 @@ weft_inspector_add (WeftInspector *self, WeftTask *task, const WeftSighting *sig
   g_queue_push_tail (&self->observations, g_memdup2 (&observation, sizeof observation));
 }
 
+void
+weft_inspector_add_exit (WeftInspector *self, const WeftTask *task)
+{
+  const gint64 now_ns = weft_now_ns ();
+  const Observation gone = { task->tid, now_ns, now_ns, .is_gone = TRUE };
+
+  g_queue_push_tail (&self->observations, g_memdup2 (&gone, sizeof gone));
+}
+
 /* @text is "NUMBER ARGUMENT... SP PC", without arguments outside a system call. */
 static void
 parse_call (char *text, WeftSighting *sighting)
@@ -321,11 +330,9 @@ weft_inspector_look (WeftInspector *self, WeftTask *task)
 
   if (!weft_proc_stat (task->process->pid, task->tid, &stat))
     {
-      const Observation gone = { task->tid, sighting.begin_ns, weft_now_ns (), .is_gone = TRUE };
-
       /* It may have exited before it was watched. Any other thread's exit is still to come. */
       if (task->state == WEFT_SCHED_UNKNOWN && weft_proc_has_exited (task->process->pid, task->tid))
-        g_queue_push_tail (&self->observations, g_memdup2 (&gone, sizeof gone));
+        weft_inspector_add_exit (self, task);
       return;
     }
   is_frozen = weft_freezer_holds (self->freezer_mount, task->process->pid, task->tid, stat.state);

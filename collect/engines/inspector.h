@@ -25,6 +25,8 @@ void weft_inspector_free (WeftInspector *self);
 
 /* Adds the stack and the object of its wait to what someone else saw of a thread. */
 void weft_inspector_add (WeftInspector *self, WeftTask *task, const WeftSighting *sighting);
+/* Ends a thread whose exit no source will tell of, unless the events up to now have ended it. */
+void weft_inspector_add_exit (WeftInspector *self, const WeftTask *task);
 /* Looks at one thread now, however well its wait is described. */
 void weft_inspector_look (WeftInspector *self, WeftTask *task);
 /* Looks at threads in an unknown state, and at waits older than @min_wait_ns, for up to @budget_ns. TRUE when

@@ -53,6 +53,7 @@ watch_thread (WeftSourceContext *context, const WeftSourceOps *ops, gpointer sou
   if (task == NULL)
     return result != WEFT_WATCH_FAILED;
   task->may_echo = may_echo;
+  task->process->watched_ns = 0;
   if (context->n_thread_descriptors > n_descriptors && stat.state != 'S')
     task->forking_until_ns = weft_now_ns () + MAX_FORK_NS;
   return TRUE;
@@ -81,7 +82,7 @@ weft_discovery_attach (WeftSourceContext *context, const WeftSourceOps *ops, gpo
         }
     }
   process = weft_tasks_find_process (context->tasks, pid);
-  if (process != NULL)
+  if (process != NULL && process->watched_ns != WEFT_NOT_WATCHED)
     process->watched_ns = weft_now_ns ();
   if (g_hash_table_size (seen) > 0)
     load_mappings (context, pid);

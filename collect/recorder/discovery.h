@@ -4,7 +4,8 @@
 #include "collect/engines/source.h"
 
 /* Has the source watch every thread of a running process, and adds them; a new process takes after @model.
- * One that has ended adds none. @may_echo says that it may have inherited events already. */
+ * One that has ended adds none, and stays unwatched. @may_echo says that it may have inherited events
+ * already. */
 gboolean weft_discovery_attach (WeftSourceContext *context, const WeftSourceOps *ops, gpointer source,
                                 pid_t pid, const WeftProcess *model, gboolean may_echo, GError **error);
 /* After lost events: ends threads that are gone, adds threads and children that were missed, and reloads the

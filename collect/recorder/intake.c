@@ -253,6 +253,18 @@ weft_intake_members (WeftRecorder *recorder, const GArray *pids, const WeftIntak
   return watch_candidates (&self, error) ? g_steal_pointer (&roots) : NULL;
 }
 
+static void
+end_unwatched (WeftRecorder *recorder, const WeftProcess *process)
+{
+  GHashTableIter iter;
+  const WeftTask *task;
+
+  for (weft_tasks_iterate_threads (recorder->context.tasks, &iter);
+       g_hash_table_iter_next (&iter, NULL, (gpointer *) &task);)
+    if (task->process == process)
+      weft_inspector_add_exit (recorder->inspector, task);
+}
+
 void
 weft_intake_strays (WeftRecorder *recorder)
 {
@@ -275,6 +287,8 @@ weft_intake_strays (WeftRecorder *recorder)
                                      weft_orderer_time_ns (recorder->context.orderer), process);
           recorder->n_refused[WEFT_REFUSAL_KERNEL] += weft_proc_is_running (pid);
         }
+      else if (process != NULL && process->watched_ns == WEFT_NOT_WATCHED)
+        end_unwatched (recorder, process);
     }
   if (ops->survey != NULL)
     ops->survey (recorder->source, recorder->inspector);

@@ -467,7 +467,7 @@ weft_tasks_exec (WeftTasks *self, gint64 time_ns, WeftProcess *process, guint cp
   if (process->label.read_ns < time_ns)
     process->label.text = process->label.role = 0;
   leader->cpu = cpu;
-  if (leader->state == WEFT_SCHED_UNKNOWN)
+  if (leader->state == WEFT_SCHED_UNKNOWN && time_ns >= process->watched_ns)
     weft_tasks_set_state (self, time_ns, leader, WEFT_SCHED_RUNNING);
   if (process->presence == WEFT_PRESENCE_UNTIL_EXEC)
     weft_tasks_show (self, time_ns, WEFT_PRESENCE_UNTIL_EXEC, process);

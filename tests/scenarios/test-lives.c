@@ -58,19 +58,31 @@ expect_churn_followed (JsonObject *report, int pid)
     }
 }
 
-START_TEST (attach_during_churn_gives_one_lane_for_each_life)
+static void
+attach_during (const char *command, gboolean in_container)
 {
   Process *service, *recorder;
 
   require_tracing ();
-  if (_i % N_ATTACHES == 1)
+  if (in_container)
     enter_container ();
-  service = start_service ("lives churn");
+  service = start_service (command);
   recorder = attach (service, "-d 5s");
   g_usleep (10 * G_TIME_SPAN_MILLISECOND);
   expect_status (finish (service), 0);
   expect_status (await_exit (recorder), 0);
   expect_churn_followed (load_report ("rec"), service->pid);
+}
+
+START_TEST (attach_during_churn_gives_one_lane_for_each_life)
+{
+  attach_during ("lives churn", _i % N_ATTACHES == 1);
+}
+END_TEST
+
+START_TEST (children_that_end_just_after_an_attach_have_lanes_that_end)
+{
+  attach_during ("lives churn brood", _i % N_ATTACHES == 1);
 }
 END_TEST
 
@@ -199,6 +211,7 @@ add_live_tests (TCase *tests)
 {
   add_cases (tests, idle_threads_beyond_the_soft_file_limit_all_wait, 2);
   add_repeated (tests, attach_during_churn_gives_one_lane_for_each_life, N_ATTACHES);
+  add_repeated (tests, children_that_end_just_after_an_attach_have_lanes_that_end, N_ATTACHES);
   add_test (tests, reused_tid_gets_a_lane_for_each_owner);
   add_cases (tests, exec_from_another_thread_goes_on_under_the_leaders_id, 2);
   add_test (tests, stop_is_not_sleep_and_the_sleep_resumes);

@@ -241,6 +241,7 @@ on_switch (const __u64 *arguments)
     add_kernel_stack (cpu, arguments);
   if (event->state == WEFT_BPF_PREEMPTED)
     add_name (event, next);
+  event->flags |= traces_next ? 0 : WEFT_BPF_TO_NO_TARGET;
   put_event (cpu);
   return 0;
 }

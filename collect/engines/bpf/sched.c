@@ -179,8 +179,9 @@ on_event (gpointer data, guint cpu, gint64 time_ns, const WeftBpfEvent *event, W
         weft_tasks_switch_out_dead (tasks, time_ns, task, cpu);
       else if (task != NULL)
         switch_out (self, cpu, time_ns, event, payloads, task);
+      /* A child that was born just before the mark is in the table, but nothing would tell of its leaving. */
       task = weft_tasks_find (tasks, (pid_t) event->other);
-      if (task != NULL)
+      if (task != NULL && (event->flags & WEFT_BPF_TO_NO_TARGET) == 0)
         weft_tasks_resume (tasks, time_ns, task, cpu, event->run_delay_ns);
     }
   else if (event->type == WEFT_BPF_WAIT_WORDS)

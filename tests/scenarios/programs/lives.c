@@ -13,6 +13,7 @@ enum
 {
   N_CHURNERS = 2,
   N_OWNERS = 5,
+  MAX_CHILD_MS = 4,
   NAP_MS = 20,
   STOP_MS = 50,
 };
@@ -65,10 +66,27 @@ fork_forever (void *unused)
     }
 }
 
+/* At any moment, some children are about to take the CPU from their parent, and then to exit. */
+static void *
+breed_forever (void *unused)
+{
+  pin (0, 0);
+  REQUIRE (signal (SIGCHLD, SIG_IGN) != SIG_ERR);
+  for (unsigned i = 0;; i++)
+    {
+      if (fork () == 0)
+        {
+          sleep_ms (1 + (int) (i % MAX_CHILD_MS));
+          _exit (EXIT_SUCCESS);
+        }
+      BURN_US (500);
+    }
+}
+
 static void
 churn (char **arguments)
 {
-  start_thread (fork_forever, NULL, "forker");
+  start_thread (arguments[0] != NULL ? breed_forever : fork_forever, NULL, "forker");
   for (int i = 0; i < N_CHURNERS; i++)
     start_thread (spawn_forever, NULL, "churner-%d", i);
   serve ();

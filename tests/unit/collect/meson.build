@@ -5,6 +5,7 @@ foreach folder, names : {
   'import': ['import', 'import-bounds'],
   'instrument': ['call-table', 'marker-ring'],
   'kernel': ['cgroups', 'kernel-chain', 'kernel-names', 'pmus', 'sched-format'],
+  'recorder': ['intake'],
   'runtimes': ['perf-map', 'postgresql'],
   'session': ['protocol'],
   'symbols': ['late-names', 'names', 'ranges', 'spin-loops'],
