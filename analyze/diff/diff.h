@@ -35,6 +35,7 @@ typedef struct
     guint n_threads;
     gint64 state_ns[WEFT_N_STATES];
     gint64 working_ns;
+    double n_jobs;
   } side[WEFT_N_SIDES];
 } WeftRoleChange;
 

@@ -2,25 +2,6 @@
 #include "analyze/diff/steps.h"
 #include "analyze/waits/spins.h"
 
-/* A job lasts from one request to the next. Timers hand out none. */
-static double
-count_jobs (const WeftDiagnosis *diagnosis)
-{
-  const GPtrArray *waits = weft_summary_waits (diagnosis->summary);
-  double n_jobs = 0;
-
-  for (guint i = 0; i < waits->len; i++)
-    {
-      const WeftWaitTotal *wait = waits->pdata[i];
-      const WeftSite *site = weft_waits_site (diagnosis->waits, wait->cause);
-
-      if (site != NULL && wait->cause->kind != WEFT_KIND_SLEEP && !wait->cause->hides_tasks
-          && (site->purpose == WEFT_PURPOSE_IDLE || weft_cause_listens (wait->cause)))
-        n_jobs += (double) wait->count;
-    }
-  return n_jobs;
-}
-
 /* The CPU time of the program's own code, without the kernel's and without spinning. */
 static double
 measure_computing_ns (const WeftDiagnosis *diagnosis)
@@ -61,7 +42,10 @@ weft_diff_measure_pace (WeftDiff *self)
   const WeftRun *before = &self->run[WEFT_BEFORE];
   const WeftRun *after = &self->run[WEFT_AFTER];
   const double shrinkage = (double) before->elapsed_ns / (double) after->elapsed_ns;
-  const double n_jobs[] = { count_jobs (before->diagnosis), count_jobs (after->diagnosis) };
+  /* Only the busiest role's jobs count: a dispatcher takes several at a time, and a housekeeper keeps its
+   * pace. */
+  const WeftRoleChange *role = self->roles->len > 0 ? self->roles->pdata[0] : &(WeftRoleChange){ 0 };
+  const double n_jobs[] = { role->side[WEFT_BEFORE].n_jobs, role->side[WEFT_AFTER].n_jobs };
   const double computing_ns[] = { measure_computing_ns (before->diagnosis),
                                   measure_computing_ns (after->diagnosis) };
 

@@ -121,6 +121,25 @@ find_role (WeftDiff *diff, const Matcher *matcher, const WeftThread *thread, con
   return change;
 }
 
+/* A job lasts from one request to the next. Timers hand out none. */
+static double
+count_jobs (const WeftDiagnosis *diagnosis, const WeftThread *thread)
+{
+  const GPtrArray *waits = weft_waits_of_thread (diagnosis->waits, thread);
+  double n_jobs = 0;
+
+  for (guint i = 0; i < waits->len; i++)
+    {
+      const WeftWaitTotal *wait = waits->pdata[i];
+      const WeftSite *site = weft_waits_site (diagnosis->waits, wait->cause);
+
+      if (site != NULL && wait->cause->kind != WEFT_KIND_SLEEP && !wait->cause->hides_tasks
+          && (site->purpose == WEFT_PURPOSE_IDLE || weft_cause_listens (wait->cause)))
+        n_jobs += (double) wait->count;
+    }
+  return n_jobs;
+}
+
 static void
 add_threads (WeftDiff *diff, const Matcher *matcher, WeftSide side)
 {
@@ -134,6 +153,7 @@ add_threads (WeftDiff *diff, const Matcher *matcher, WeftSide side)
       WeftRoleChange *role = find_role (diff, matcher, total->thread, starts[total->thread->index]);
 
       role->side[side].n_threads++;
+      role->side[side].n_jobs += count_jobs (diagnosis, total->thread);
       role->side[side].working_ns =
           weft_add_ns (role->side[side].working_ns, weft_waits_working_ns (diagnosis->waits, total->thread));
       for (WeftState state = 0; state < WEFT_N_STATES; state++)

@@ -140,9 +140,9 @@ record (const char *name, const Plan *plan)
 }
 
 static Result
-compare (const Plan *before, const Plan *after, double limit)
+compare_recordings (WeftRecording *before, WeftRecording *after, double limit)
 {
-  Result self = { { record ("before", before), record ("after", after) } };
+  Result self = { { before, after } };
 
   for (WeftSide side = 0; side < WEFT_N_SIDES; side++)
     {
@@ -151,6 +151,12 @@ compare (const Plan *before, const Plan *after, double limit)
     }
   self.diff = weft_diff_new (self.diagnosis[WEFT_BEFORE], self.diagnosis[WEFT_AFTER], limit);
   return self;
+}
+
+static Result
+compare (const Plan *before, const Plan *after, double limit)
+{
+  return compare_recordings (record ("before", before), record ("after", after), limit);
 }
 
 /* After a test has amended a diagnosis. */
@@ -257,6 +263,42 @@ START_TEST (uneven_work_leads_only_in_a_longer_run)
 }
 END_TEST
 
+/* For a second, a worker gets a job every @period_ms. A dispatcher wakes every 2 ms, whatever the load. */
+static WeftRecording *
+record_service (const char *name, int period_ms)
+{
+  static const BuilderWait for_client = { "accept", "serve", .file_type = WEFT_FILE_SOCKET,
+                                          .role = WEFT_SOCKET_LISTENING };
+  static const BuilderWait for_events = { "epoll_wait", "dispatch", WEFT_OPERATION_SERVES_MANY };
+  g_autoptr (Builder) b = builder_new (name);
+
+  weft_writer_set_text (b->writer, "attached", "1");
+  builder_found (b, 0, BUILDER_PID, "app");
+  builder_found (b, 0, BUILDER_PID + 1, "worker");
+  builder_block (b, 0, BUILDER_PID, &for_events);
+  builder_block (b, 0, BUILDER_PID + 1, &for_client);
+  for (gint64 time_ms = 2; time_ms < 1000; time_ms += 2)
+    {
+      builder_resume (b, time_ms * MS, BUILDER_PID, 0, NULL);
+      builder_block (b, time_ms * MS + 1000, BUILDER_PID, &for_events);
+      if (time_ms % period_ms != 0)
+        continue;
+      builder_resume (b, time_ms * MS + 2000, BUILDER_PID + 1, 0, NULL);
+      builder_block (b, (time_ms + 1) * MS, BUILDER_PID + 1, &for_client);
+    }
+  return builder_finish (b, 1000 * MS);
+}
+
+START_TEST (dispatcher_does_not_dilute_the_count_of_jobs)
+{
+  g_auto (Result) result =
+      compare_recordings (record_service ("before", 10), record_service ("after", 2), WEFT_DIFF_NO_LIMIT);
+
+  ck_assert_int_eq (result.diff->pace.measure, WEFT_PACE_JOBS);
+  ck_assert_double_eq_tol (result.diff->pace.speedup, 5, 0.01);
+}
+END_TEST
+
 START_TEST (roles_outlast_numbers_and_a_new_program_name)
 {
   g_auto (Result) r = compare (&(Plan){ LEDGER, 10, 100, 100, "slow", { "io-1", "slow" } },
@@ -321,6 +363,7 @@ add_tests (TCase *tests)
   tcase_add_loop_test (tests, gate_trips_on_harm_only, 0, G_N_ELEMENTS (gates));
   tcase_add_test (tests, busy_machine_raises_the_limit_for_locks);
   tcase_add_loop_test (tests, uneven_work_leads_only_in_a_longer_run, 0, 2);
+  tcase_add_test (tests, dispatcher_does_not_dilute_the_count_of_jobs);
   tcase_add_test (tests, roles_outlast_numbers_and_a_new_program_name);
   tcase_add_loop_test (tests, unlike_recordings_say_so, 0, G_N_ELEMENTS (mismatches));
   tcase_add_test (tests, json_has_both_sides_and_keeps_names_text);
