@@ -9,6 +9,8 @@ collect_sources += files(
   'go/go.c',
   'go/layout.c',
   'go/sampler.c',
+  'go/threads.c',
+  'go/tls.c',
   'go/walk.c',
   'hotspot/frames.c',
   'hotspot/hotspot.c',

@@ -16,6 +16,7 @@ typedef enum
   WEFT_PART_OF_CPYTHON,
   WEFT_PART_OF_POSTGRESQL,
   WEFT_PART_OF_HOTSPOT,
+  WEFT_PART_OF_GO,
 } WeftRuntimePart;
 
 /* What a part needs to know of one process. A forked child starts with its parent's. */
@@ -31,6 +32,7 @@ typedef struct WeftNote
   WeftRuntimeSetup setup;
   __u64 thread_pointer;
   __u64 pc, sp, fp;            /* in user space */
+  __u64 task_register;         /* x28, in which a runtime may keep its current task; 0 on x86-64 */
   __u64 code_start, code_size; /* the part may say where its own frames begin, and the native walk ends */
   __u64 time_ns;
   __u64 tid;     /* the kernel's own */

@@ -106,6 +106,8 @@ typedef struct
 typedef struct
 {
   const char *module; /* of its frames in a recording, such as "[python]" */
+  /* Its code is native, and `stack` only continues a walk that ends where it changes stacks. */
+  gboolean only_continues;
   /* Once for each file that any target maps. Returns what it has learned, or NULL if the file is not this
    * runtime. For one whose layout it does not know it also sets @limit to a new sentence. */
   gpointer (*examine) (const WeftImage *image, const char *path, char **limit);

@@ -59,6 +59,8 @@ struct WeftGoTable
   WeftGoRange types;
   WeftGoRange bss;
   int wrapper_id;
+  guint64 stand_in; /* the entry of runtime.systemstack_switch */
+  guint64 callback; /* and of runtime.cgocallback, which has the same frame on both its stacks */
 };
 
 /* Stripping keeps both. The first came with Go 1.13, and a reproducible build may leave out the second. */
@@ -133,16 +135,18 @@ static gboolean
 function_at (const WeftGoTable *self, guint64 index, WeftGoFunction *function)
 {
   const guint64 offset = self->header.functions + u32_at (self, self->header.functions + 8 * index + 4);
+  const guint64 entry = self->text + u32_at (self, offset);
   const guint8 *tail;
 
   if (offset > self->size - self->record_size)
     return FALSE;
   tail = self->bytes + offset + self->record_size - 4;
-  *function = (WeftGoFunction){ self->text + u32_at (self, offset),
+  *function = (WeftGoFunction){ entry,
                                 text_at (self, self->header.names + u32_at (self, offset + FUNCTION_NAME)),
                                 (tail[1] & FLAG_TOP_FRAME) != 0,
-                                (tail[1] & FLAG_WRITES_SP) != 0,
+                                (tail[1] & FLAG_WRITES_SP) != 0 && entry != self->callback,
                                 tail[0] == self->wrapper_id,
+                                entry == self->stand_in,
                                 self->bytes + offset };
   return function->name != NULL;
 }
@@ -336,6 +340,8 @@ weft_go_table_new (const WeftImage *image)
     if (function_at (&self, i, &function) && strcmp (function.name, "runtime.deferreturn") == 0
         && function.record[self.record_size - 4] != 0)
       self.wrapper_id = function.record[self.record_size - 4];
+  self.stand_in = weft_go_table_entry (&self, "runtime.systemstack_switch");
+  self.callback = weft_go_table_entry (&self, "runtime.cgocallback");
   return g_memdup2 (&self, sizeof self);
 }
 
@@ -343,6 +349,13 @@ void
 weft_go_table_free (WeftGoTable *self)
 {
   g_free (self);
+}
+
+WeftGoRange
+weft_go_table_text (const WeftGoTable *self)
+{
+  return (WeftGoRange){ self->text,
+                        self->text + u32_at (self, self->header.functions + 8 * self->header.n_functions) };
 }
 
 WeftGoRange
@@ -357,11 +370,12 @@ weft_go_table_bss (const WeftGoTable *self)
   return self->bss;
 }
 
-/* Go's own linker lists the C functions that it links too, but knows nothing else of them. */
+/* Go's own linker lists the C functions that it links too, but knows nothing else of them. Before Go 1.21
+ * the stand-in's return address is its entry, so the byte before counts as its own. */
 gboolean
 weft_go_table_find (const WeftGoTable *self, guint64 address, WeftGoFunction *function)
 {
-  const guint64 offset = address - self->text;
+  const guint64 offset = address + (address + 1 == self->stand_in) - self->text;
   guint64 low = 0;
   guint64 high = self->header.n_functions;
 
@@ -375,6 +389,17 @@ weft_go_table_find (const WeftGoTable *self, guint64 address, WeftGoFunction *fu
       *(u32_at (self, self->header.functions + 8 * middle) <= offset ? &low : &high) = middle;
     }
   return function_at (self, low, function) && field (self, function, FUNCTION_SP) != 0;
+}
+
+guint64
+weft_go_table_entry (const WeftGoTable *self, const char *name)
+{
+  WeftGoFunction function;
+
+  for (guint64 i = 0; i < self->header.n_functions; i++)
+    if (function_at (self, i, &function) && !function.is_wrapper && strcmp (function.name, name) == 0)
+      return function.entry;
+  return 0;
 }
 
 gint32
@@ -457,6 +482,13 @@ weft_go_table_name (const WeftGoTable *self, guint64 address, GArray *frames)
   else if (!function.is_wrapper || frames->len == n_before)
     add_frame (self, &function, function.name, address, frames);
   return TRUE;
+}
+
+gboolean
+weft_go_function_begins_stack (const WeftGoFunction *function)
+{
+  return function->is_outermost || strcmp (function->name, "runtime.mcall") == 0
+         || strcmp (function->name, "runtime.morestack") == 0;
 }
 
 gboolean

@@ -74,6 +74,14 @@ host_publish (WeftRuntimeHost *host, const WeftRuntimeSetup *setup)
 
   if (engine->publish != NULL && engine->publish (engine->data, managed->process->pid, setup))
     managed->noted_ns = MIN (managed->noted_ns, weft_now_ns ());
+  else if (managed->file->ops->only_continues)
+    host_add_limit (host,
+                    engine->publish != NULL
+                        ? "There are too many processes, so in some a stack on Go's system stack has its "
+                          "goroutine's frames only in long waits."
+                        : "A stack in C code that Go has called, or on Go's system stack, has its "
+                          "goroutine's frames only in waits of 20 ms or more. The bpf engine, which needs "
+                          "sudo, has them in every event.");
   else if (managed->file->ops->stack == NULL)
     host_add_limit (
         host,
@@ -434,10 +442,11 @@ guint32
 weft_runtimes_poll_sample (WeftRuntimes *self, WeftTask *task)
 {
   static const WeftBacktrace none = { 0 };
+  const WeftRuntimeOps *ops = task->process->managed->file->ops;
   const gint64 now_ns = weft_now_ns ();
   WeftStackRef stack;
 
-  if (now_ns >= task->polled.due_ns && task->process->managed->file->ops->stack != NULL)
+  if (now_ns >= task->polled.due_ns && ops->stack != NULL && !ops->only_continues)
     {
       const gboolean is_read =
           is_running (task)
@@ -500,11 +509,12 @@ weft_runtimes_describe_then (WeftRuntimes *self, WeftTask *task, gint64 time_ns,
                              WeftWait *wait)
 {
   const WeftManaged *managed = task->process->managed;
+  const WeftRuntimeOps *ops = managed->file->ops;
 
   wait->has_runtime_frames = time_ns >= managed->noted_ns;
   if (time_ns >= managed->noted_ns)
     describe (self, task, &(WeftWaitSight){ wait->fields.address, .words = words }, wait);
-  else if (managed->file->ops->stack != NULL || managed->file->ops->wait != NULL)
+  else if (ops->only_continues ? !wait->whole_stack : ops->stack != NULL || ops->wait != NULL)
     wait->final = FALSE;
 }
 

@@ -233,8 +233,8 @@ correct_resolver (const WeftCfi *self, guint64 offset, WeftUnwindRule rule)
   return rule;
 }
 
-/* A thread's own stack begins where a goroutine gives the thread up. Where one only borrows that stack, its
- * callers lie on another, which no walk reaches. */
+/* Where a goroutine borrows its thread's stack, its callers lie on another, and Go's reader goes on from
+ * there. The table does not say where crosscall2 keeps the registers of the C code that called it. */
 static gboolean
 compile_go (WeftCfi *self, guint64 address, WeftUnwindRule *rule)
 {
@@ -247,10 +247,10 @@ compile_go (WeftCfi *self, guint64 address, WeftUnwindRule *rule)
   if (self->go_table == NULL || !weft_go_table_find (self->go_table, address, &function))
     return FALSE;
   size = weft_go_table_frame_size (self->go_table, &function, address);
-  if (function.is_outermost || strcmp (function.name, "runtime.mcall") == 0
-      || strcmp (function.name, "runtime.morestack") == 0)
+  if (weft_go_function_begins_stack (&function))
     *rule = (WeftUnwindRule){ .kind = WEFT_RULE_OUTERMOST };
-  else if (function.moves_sp || size < 0 || size >= (LINK_REGISTER < 0 ? MAX_CFA_OFFSET / 2 : G_MAXINT16)
+  else if (function.moves_sp || strcmp (function.name, "crosscall2") == 0 || size < 0
+           || size >= (LINK_REGISTER < 0 ? MAX_CFA_OFFSET / 2 : G_MAXINT16)
            || (LINK_REGISTER >= 0 && weft_go_function_is_injected (&function)))
     *rule = (WeftUnwindRule){ .kind = WEFT_RULE_NONE };
   else

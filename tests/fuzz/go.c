@@ -1,4 +1,4 @@
-/* A Go program's tables and its goroutines. The input is both its file and its memory. */
+/* A Go program's tables, goroutines and threads. The input is both its file and its memory. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/collect/runtimes/go-program.h"
 
@@ -14,4 +14,5 @@ void
 fuzz_one (const guint8 *data, gsize size)
 {
   g_free (go_program_sample (data, size, data));
+  g_free (go_program_thread (data, size, data));
 }

@@ -287,6 +287,7 @@ struct bpf_iter__task
 #define regs_pc(regs) ((regs)->ip)
 #define regs_fp(regs) ((regs)->bp)
 #define regs_lr(regs) 0
+#define regs_task(regs) 0
 #define regs_call(regs) ((int) (regs)->orig_ax)
 #define regs_argument_0(regs) ((regs)->di)
 #define regs_argument_1(regs) ((regs)->si)
@@ -308,6 +309,7 @@ struct bpf_iter__task
 #define regs_pc(regs) ((regs)->pc)
 #define regs_fp(r) ((r)->regs[29])
 #define regs_lr(r) ((r)->regs[30])
+#define regs_task(r) ((r)->regs[28])
 #define regs_call(regs) ((regs)->syscallno)
 #define regs_argument_0(regs) ((regs)->orig_x0)
 #define regs_argument_1(r) ((r)->regs[1])

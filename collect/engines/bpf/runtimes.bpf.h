@@ -3,6 +3,7 @@
 
 #include "collect/engines/bpf/ids.bpf.h"
 #include "collect/runtimes/cpython/part.bpf.h"
+#include "collect/runtimes/go/part.bpf.h"
 #include "collect/runtimes/hotspot/part.bpf.h"
 #include "collect/runtimes/postgresql/part.bpf.h"
 
@@ -35,6 +36,9 @@ part_take_note (WeftNote *note)
       break;
     case WEFT_PART_OF_HOTSPOT:
       hotspot_take_note (note);
+      break;
+    case WEFT_PART_OF_GO:
+      go_take_note (note);
       break;
     }
 }
@@ -105,6 +109,7 @@ begin_note (Cpu *cpu, struct task_struct *task)
   note->pc = regs_pc (regs);
   note->sp = regs->sp;
   note->fp = regs_fp (regs);
+  note->task_register = regs_task (regs);
   note->time_ns = cpu->event.time_ns;
   note->tid = task->pid;
   note->hash = note->n_words = note->n_details = note->code_size = 0;

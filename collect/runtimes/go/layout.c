@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "collect/runtimes/go/tls.h"
+
 /* Bytes into the descriptor of a type, and of a struct. See internal/abi/type.go. */
 #define TYPE_KIND 23
 #define TYPE_NAME 40
+#define POINTER_TARGET 48
 #define STRUCT_FIELDS 56
 #define STRUCT_BYTES 80
 #define KIND_MASK 31
@@ -75,6 +78,46 @@ find_g (const WeftImage *image, WeftGoRange types, Struct *g)
 }
 
 static gboolean
+find_offset (const Struct *in, const char *name, guint shift, __u64 *offset)
+{
+  const Field *field = find_field (in, name);
+
+  *offset = field != NULL ? field->offset >> shift : 0;
+  return field != NULL;
+}
+
+static gboolean
+find_threads (WeftGoLayout *self, const Struct *g, const Struct *saved, guint shift)
+{
+  WeftGoShape *shape = &self->shape;
+  const WeftGoRange text = weft_go_table_text (self->table);
+  const Field *pointer = find_field (g, "m");
+  guint64 type;
+  __u64 sched;
+  Struct m;
+
+  *shape = (WeftGoShape){ .text = text.start,
+                          .text_size = text.end - text.start,
+                          .record_below_sp = self->has_link_register ? sizeof (guint64) : 0,
+                          .g_stack = self->stack,
+                          .g_sp = self->sp,
+                          .g_pc = self->pc };
+  if (pointer == NULL || !weft_go_read_pointers (self->image, pointer->type + POINTER_TARGET, &type, 1)
+      || !read_struct (self->image, type, &m) || !find_offset (g, "m", shift, &shape->g_m)
+      || !find_offset (g, "sched", shift, &sched) || !find_offset (saved, "bp", shift, &shape->g_fp)
+      || !find_offset (saved, "lr", shift, &shape->g_link))
+    return FALSE;
+  shape->g_fp += sched;
+  shape->g_link += sched;
+  weft_go_find_tls (self);
+  return find_offset (&m, "g0", shift, &shape->m_g0) && find_offset (&m, "curg", shift, &shape->m_current)
+         && find_offset (&m, "vdsoSP", shift, &shape->m_vdso_sp)
+         && find_offset (&m, "vdsoPC", shift, &shape->m_vdso_pc)
+         && find_offset (&m, "procid", shift, &self->m_tid)
+         && find_offset (&m, "alllink", shift, &self->m_next);
+}
+
+static gboolean
 find_offsets (WeftGoLayout *self, const WeftImage *image)
 {
   Struct g, saved;
@@ -115,22 +158,23 @@ find_offsets (WeftGoLayout *self, const WeftImage *image)
       *wanted[i].offset = (guint) offset;
       self->g_size = MAX (self->g_size, (guint) (offset + 2 * sizeof (guint64)));
     }
+  self->has_threads = find_threads (self, &g, &saved, shift);
   return TRUE;
 }
 
 WeftGoLayout *
 weft_go_layout_new (const WeftImage *image)
 {
-  WeftGoLayout self = { weft_go_table_new (image) };
+  WeftGoLayout self = { image, weft_go_table_new (image) };
   GElf_Ehdr header;
 
-  if (self.table == NULL || gelf_getehdr (weft_image_elf (image), &header) == NULL
-      || !find_offsets (&self, image))
+  self.has_link_register =
+      gelf_getehdr (weft_image_elf (image), &header) != NULL && header.e_machine == EM_AARCH64;
+  if (self.table == NULL || !find_offsets (&self, image))
     {
       weft_go_table_free (self.table);
       return NULL;
     }
-  self.has_link_register = header.e_machine == EM_AARCH64;
   return g_memdup2 (&self, sizeof self);
 }
 

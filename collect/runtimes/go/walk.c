@@ -53,7 +53,7 @@ weft_go_walk (const WeftGoLayout *layout, const WeftGoContext *context, WeftGoSt
   gboolean is_interrupted = FALSE;
   guint64 pc = context->pc;
   guint64 sp = context->sp;
-  guint64 link = 0;
+  guint64 link = context->link;
 
   backtrace->depth = 0;
   backtrace->cut = out->is_parked = FALSE;
@@ -69,13 +69,14 @@ weft_go_walk (const WeftGoLayout *layout, const WeftGoContext *context, WeftGoSt
       gint32 size;
 
       /* A goroutine that has not started stands at the entry. */
-      if (!weft_go_table_find (layout->table, address, &function) || (address == function.entry && depth > 0))
+      if (!weft_go_table_find (layout->table, address, &function)
+          || (address == function.entry && depth > 0 && !function.is_stand_in))
         return FALSE;
       size = weft_go_table_frame_size (layout->table, &function, address);
-      address -= !is_interrupted && address != function.entry;
+      address -= !is_interrupted && (address != function.entry || function.is_stand_in);
       if (size < 0)
         return FALSE;
-      if (!weft_go_table_only_wraps (layout->table, &function, address))
+      if (context->keeps_wrappers || !weft_go_table_only_wraps (layout->table, &function, address))
         backtrace->addresses[backtrace->depth++] = address + context->bias;
       if (function.is_outermost)
         return context->top - sp <= MAX_BYTES_ABOVE_FIRST_FRAME;
@@ -84,7 +85,8 @@ weft_go_walk (const WeftGoLayout *layout, const WeftGoContext *context, WeftGoSt
       sp += (guint) size + (layout->has_link_register ? 0 : WORD);
       if (sp > context->top)
         return FALSE;
-      if (sp - copy->address > copy->size || (layout->has_link_register && size == 0 && link == 0))
+      if (function.moves_sp || slot + WORD - copy->address > copy->size
+          || (layout->has_link_register && size == 0 && link == 0))
         break;
       out->is_parked |= depth == 0 && strcmp (function.name, "runtime.gopark") == 0;
       if (out->is_parked && depth < WAIT_DEPTH)

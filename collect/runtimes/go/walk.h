@@ -11,6 +11,8 @@ typedef struct
   guint64 top; /* of its stack, which the copy may not reach */
   guint64 bias;
   WeftStackCopy copy;
+  guint64 link;            /* the register, if the innermost function has yet to save it; or 0 */
+  gboolean keeps_wrappers; /* as a thread's stack does */
 } WeftGoContext;
 
 typedef enum
@@ -29,5 +31,6 @@ typedef struct
   guint64 object; /* the semaphore or channel, or 0 */
 } WeftGoStack;
 
-/* FALSE unless the frames fit each other exactly, up to the first one or the end of the copy. */
+/* FALSE unless the frames fit each other exactly, up to the first one, a change of stacks or the end of the
+ * copy. */
 gboolean weft_go_walk (const WeftGoLayout *layout, const WeftGoContext *context, WeftGoStack *out);

@@ -166,6 +166,10 @@ if go.found() and not meson.is_cross_build()
       env: {'GOCACHE': meson.project_build_root() / 'go-cache'},
     )
   endforeach
+  go_programs += custom_target(input: ['foreign/go.mod', 'foreign/main.go', 'foreign/calls.c'], output: 'foreign-calls',
+    command: ['sh', '-c', 'out=$PWD/$2; cd "${1%/*}" && "$0" build -buildvcs=false -buildmode=pie -o "$out"', go, '@INPUT0@', '@OUTPUT@'],
+    env: {'GOCACHE': meson.project_build_root() / 'go-cache', 'CGO_ENABLED': '1'},
+  )
   scenario_programs += go_programs
 endif
 scenario_programs += executable('requests', 'requests.c',

@@ -4,12 +4,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "collect/runtimes/go/threads.h"
+
 #define BASE 0x400000
-#define TEXT 0x800000
+#define TEXT AT (code)
 #define FUNCTION_BYTES 64
 #define FRAME_BYTES 24
 #define N_FUNCTIONS 20
 #define STACK_WORDS 16
+#define TID 77
+#define WRITES_SP 2
 #define AT(member) (BASE + offsetof (Program, member))
 #define IN_TABLE(member) (offsetof (Program, table.member) - offsetof (Program, table))
 #define CODE(function, offset) (TEXT + (function) *FUNCTION_BYTES + (offset))
@@ -20,6 +24,7 @@ enum
   GOPARK,
   CHANSEND,
   MAIN,
+  SYSTEMSTACK,
   WORK,
   SEND, /* inlined into the one before */
   N_NAMES
@@ -34,8 +39,13 @@ typedef struct
 
 typedef struct
 {
-  guint64 bottom, top, sp, pc, syscall_sp, syscall_pc, status, id, start_pc, n_runs, unused;
+  guint64 bottom, top, sp, pc, syscall_sp, syscall_pc, status, id, start_pc, n_runs, fp, link, m;
 } G;
+
+typedef struct
+{
+  guint64 g0, current, tid, next, vdso_sp, vdso_pc;
+} M;
 
 typedef struct
 {
@@ -59,14 +69,18 @@ typedef struct
     guint32 index[N_FUNCTIONS + 1][2];
     Function functions[N_FUNCTIONS];
   } table;
+  guint8 code[N_FUNCTIONS][FUNCTION_BYTES];
   guint32 tree[4];
   guint64 module[48];
-  Struct types[2];
-  guint64 fields[10][3];
-  char field_names[11][16];
+  Struct types[4]; /* g, its saved registers, m, and the pointer to that */
+  guint64 fields[19][3];
+  char field_names[20][16];
   guint64 allgs[3];
+  guint64 allm;
   guint64 list[1 + GO_PROGRAM_N_WORKERS];
   G gs[1 + GO_PROGRAM_N_WORKERS];
+  G g0;
+  M m;
   guint64 stacks[1 + GO_PROGRAM_N_WORKERS][STACK_WORDS];
 } Program;
 
@@ -111,8 +125,9 @@ make_file (Program *self)
 static void
 make_table (Program *self)
 {
-  static const char *const names[] = { "runtime.goexit", "runtime.gopark", "runtime.chansend",
-                                       "runtime.main",   "main.work",      "main.send" };
+  static const char *const names[] = { "runtime.goexit", "runtime.gopark",      "runtime.chansend",
+                                       "runtime.main",   "runtime.systemstack", "main.work",
+                                       "main.send" };
   const guint64 header[] = {
     0x08010000fffffff1, N_FUNCTIONS,     1, 0, IN_TABLE (names), IN_TABLE (unit), IN_TABLE (file),
     IN_TABLE (values),  IN_TABLE (index)
@@ -139,7 +154,7 @@ make_table (Program *self)
                                            .file = 4,
                                            .line = 7,
                                            .n_tables = 3,
-                                           .flags = i == GOEXIT,
+                                           .flags = i == SYSTEMSTACK ? WRITES_SP : i == GOEXIT,
                                            .n_data = 4,
                                            .tables[2] = i == WORK ? 10 : 0 };
 }
@@ -160,8 +175,17 @@ make_types (Program *self)
     { "goid", offsetof (G, id) },
     { "startpc", offsetof (G, start_pc) },
     { "trackingSeq", offsetof (G, n_runs) },
+    { "m", offsetof (G, m) },
     { "sp", 0 },
     { "pc", 8 },
+    { "bp", offsetof (G, fp) - offsetof (G, sp) },
+    { "lr", offsetof (G, link) - offsetof (G, sp) },
+    { "g0", offsetof (M, g0) },
+    { "curg", offsetof (M, current) },
+    { "procid", offsetof (M, tid) },
+    { "alllink", offsetof (M, next) },
+    { "vdsoSP", offsetof (M, vdso_sp) },
+    { "vdsoPC", offsetof (M, vdso_pc) },
     { "*runtime.g", 0 },
   };
 
@@ -171,13 +195,28 @@ make_types (Program *self)
           (char) g_strlcpy (self->field_names[i] + 2, fields[i].name, sizeof self->field_names[i] - 2);
       if (i < G_N_ELEMENTS (self->fields))
         memcpy (self->fields[i],
-                (guint64[]){ AT (field_names) + i * sizeof self->field_names[i], AT (types[1]),
+                (guint64[]){ AT (field_names) + i * sizeof self->field_names[i],
+                             strcmp (fields[i].name, "m") == 0 ? AT (types[3]) : AT (types[1]),
                              fields[i].offset },
                 sizeof self->fields[i]);
     }
   self->types[0] =
-      (Struct){ .kind = 25, .name = AT (field_names[10]) - AT (types), .fields = AT (fields), .n_fields = 8 };
-  self->types[1] = (Struct){ .kind = 25, .fields = AT (fields[8]), .n_fields = 2 };
+      (Struct){ .kind = 25, .name = AT (field_names[19]) - AT (types), .fields = AT (fields), .n_fields = 9 };
+  self->types[1] = (Struct){ .kind = 25, .fields = AT (fields[9]), .n_fields = 4 };
+  self->types[2] = (Struct){ .kind = 25, .fields = AT (fields[13]), .n_fields = 6 };
+  self->types[3] = (Struct){ .package = AT (types[2]) };
+}
+
+/* It runs on its system stack for the first worker. */
+static void
+make_thread (Program *self)
+{
+  const gint32 distance = (gint32) (CODE (SYSTEMSTACK, 0) - CODE (GOPARK, 8));
+
+  self->code[GOPARK][3] = 0xe8;
+  memcpy (&self->code[GOPARK][4], &distance, sizeof distance);
+  self->allm = self->g0.m = AT (m);
+  self->m = (M){ AT (g0), AT (gs[1]), TID };
 }
 
 GByteArray *
@@ -188,6 +227,7 @@ go_program_new (void)
   make_file (self);
   make_table (self);
   make_types (self);
+  make_thread (self);
   self->allgs[0] = AT (list);
   self->allgs[1] = self->allgs[2] = G_N_ELEMENTS (self->list);
   for (guint64 i = 0; i < G_N_ELEMENTS (self->list); i++)
@@ -239,16 +279,23 @@ gather (WeftRuntimeHost *host, const WeftMemoryRange *ranges, guint n_ranges)
   return (guint8 *) g_array_free (bytes, FALSE);
 }
 
-static void
-put_goroutines (WeftRuntimeHost *host, guint64 start, const WeftBacktrace *backtrace,
-                const WeftGoroutineFields *fields)
+static gboolean
+read_page (gpointer data, guint64 address, void *page)
 {
-  const Host *self = (const Host *) host;
-  g_autoptr (GArray) frames = weft_source_frames_new ();
-  WeftGoFunction function;
+  const Host *self = data;
 
-  g_string_append_printf (self->out, "%u %s:", (guint) fields->count,
-                          weft_go_table_find (self->layout->table, start, &function) ? function.name : "");
+  if (address - BASE >= self->size)
+    return FALSE;
+  memset (page, 0, WEFT_PEEK_PAGE_BYTES);
+  memcpy (page, self->memory + (address - BASE), MIN (self->size - (address - BASE), WEFT_PEEK_PAGE_BYTES));
+  return TRUE;
+}
+
+static void
+put_frames (const Host *self, const WeftBacktrace *backtrace)
+{
+  g_autoptr (GArray) frames = weft_source_frames_new ();
+
   for (guint i = 0; i < backtrace->depth; i++)
     weft_go_table_name (self->layout->table, backtrace->addresses[i], frames);
   for (guint i = 0; i < frames->len; i++)
@@ -259,18 +306,59 @@ put_goroutines (WeftRuntimeHost *host, guint64 start, const WeftBacktrace *backt
                               frame->function != NULL ? frame->function : "",
                               frame->file != NULL ? frame->file : "", frame->line);
     }
-  g_string_append_printf (self->out, "%s, state %u at %#x, %u still\n", backtrace->cut ? " ..." : "",
-                          (guint) fields->state, (guint) fields->address, (guint) fields->n_still);
+  g_string_append (self->out, backtrace->cut ? " ..." : "");
 }
 
-char *
-go_program_sample (const guint8 *file, gsize size, const guint8 *memory)
+static void
+put_goroutines (WeftRuntimeHost *host, guint64 start, const WeftBacktrace *backtrace,
+                const WeftGoroutineFields *fields)
+{
+  const Host *self = (const Host *) host;
+  WeftGoFunction function;
+
+  g_string_append_printf (self->out, "%u %s:", (guint) fields->count,
+                          weft_go_table_find (self->layout->table, start, &function) ? function.name : "");
+  put_frames (self, backtrace);
+  g_string_append_printf (self->out, ", state %u at %#x, %u still\n", (guint) fields->state,
+                          (guint) fields->address, (guint) fields->n_still);
+}
+
+static void
+sample (Host *host)
+{
+  WeftGoSampler *sampler = weft_go_sampler_new (&host->host, host->layout, 0);
+
+  for (gint64 time_ns = 1; time_ns <= 2 && weft_go_sampler_find_list (sampler); time_ns++)
+    weft_go_sampler_take (sampler, time_ns, 1);
+  weft_go_sampler_free (sampler);
+}
+
+static void
+look_at_thread (Host *host)
+{
+  g_autoptr (WeftPeek) peek = host->host.peek = weft_peek_new ();
+  g_autofree WeftMixedStack *stack = g_new0 (WeftMixedStack, 1);
+  WeftGoThreads *threads = weft_go_threads_new (&host->host, host->layout, 0);
+  WeftBacktrace backtrace = { TRUE, 1, { CODE (SYSTEMSTACK, 8) } };
+
+  weft_peek_begin (peek, read_page, host, G_MAXUINT8);
+  if (weft_go_threads_stack (threads, &(WeftStackSight){ &backtrace, .tid = TID }, stack))
+    {
+      backtrace.cut = stack->cut;
+      for (backtrace.depth = 0; backtrace.depth < stack->depth; backtrace.depth++)
+        backtrace.addresses[backtrace.depth] = stack->frames[backtrace.depth].address;
+    }
+  put_frames (host, &backtrace);
+  weft_go_threads_free (threads);
+}
+
+static char *
+read_program (const guint8 *file, gsize size, const guint8 *memory, void (*look) (Host *host))
 {
   const int fd = memfd_create ("program", MFD_CLOEXEC);
   g_autoptr (WeftImage) image = NULL;
   Host host = { { .gather = gather, .put_goroutines = put_goroutines }, NULL, memory, size };
   WeftGoLayout *layout;
-  WeftGoSampler *sampler;
 
   weft_image_init ();
   image = write (fd, file, size) > 0 ? weft_image_new (fd) : NULL;
@@ -279,10 +367,19 @@ go_program_sample (const guint8 *file, gsize size, const guint8 *memory)
   if (layout == NULL)
     return NULL;
   host.out = g_string_new (NULL);
-  sampler = weft_go_sampler_new (&host.host, layout, 0);
-  for (gint64 time_ns = 1; time_ns <= 2 && weft_go_sampler_find_list (sampler); time_ns++)
-    weft_go_sampler_take (sampler, time_ns, 1);
-  weft_go_sampler_free (sampler);
+  look (&host);
   weft_go_layout_free (layout);
   return g_string_free (host.out, FALSE);
+}
+
+char *
+go_program_sample (const guint8 *file, gsize size, const guint8 *memory)
+{
+  return read_program (file, size, memory, sample);
+}
+
+char *
+go_program_thread (const guint8 *file, gsize size, const guint8 *memory)
+{
+  return read_program (file, size, memory, look_at_thread);
 }

@@ -14,3 +14,5 @@ gsize go_program_heap (void);
  * goroutine in each sample, as in "3 main.work: runtime.gopark < main.work@a.go:7"; or NULL if the file is
  * not understood. */
 char *go_program_sample (const guint8 *file, gsize size, const guint8 *memory);
+/* The same for the stack of its one thread, which is on its system stack. */
+char *go_program_thread (const guint8 *file, gsize size, const guint8 *memory);

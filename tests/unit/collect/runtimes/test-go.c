@@ -4,6 +4,7 @@
 #define WORKER                                                                                               \
   "runtime.gopark@a.go:7 < runtime.chansend@a.go:7 < main.send@a.go:7 < main.work@a.go:7 < "                 \
   "runtime.goexit@a.go:7"
+#define THREAD " runtime.systemstack@a.go:7 < " WORKER
 #define N_TRIALS 2000
 
 START_TEST (goroutines_are_counted_by_stack_and_channel)
@@ -45,9 +46,43 @@ START_TEST (a_torn_stack_is_whole_or_missing)
 }
 END_TEST
 
+START_TEST (a_thread_on_its_system_stack_has_its_goroutines_frames)
+{
+  g_autoptr (GByteArray) program = go_program_new ();
+  g_autofree char *stack = go_program_thread (program->data, program->len, program->data);
+
+  ck_assert_str_eq (stack, THREAD);
+}
+END_TEST
+
+START_TEST (a_threads_stack_is_cut_where_a_word_does_not_fit)
+{
+  g_autoptr (GByteArray) program = go_program_new ();
+  guint n_cut = 0;
+
+  for (gsize word = go_program_heap () / 8; word < program->len / 8; word++)
+    for (guint shift = 0; shift < 64; shift += 9)
+      {
+        g_autofree guint8 *memory = g_memdup2 (program->data, program->len);
+        g_autofree char *stack = NULL;
+
+        ((guint64 *) memory)[word] = (guint64) shift << shift;
+        stack = go_program_thread (program->data, program->len, memory);
+        n_cut += g_str_has_suffix (stack, " ...");
+        ck_assert_msg (g_str_has_suffix (stack, " ...")
+                           ? strncmp (stack, THREAD, strlen (stack) - strlen ("...")) == 0
+                           : g_str_equal (stack, THREAD),
+                       "%s", stack);
+      }
+  ck_assert_uint_gt (n_cut, 0);
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, goroutines_are_counted_by_stack_and_channel);
   tcase_add_test (tests, a_torn_stack_is_whole_or_missing);
+  tcase_add_test (tests, a_thread_on_its_system_stack_has_its_goroutines_frames);
+  tcase_add_test (tests, a_threads_stack_is_cut_where_a_word_does_not_fit);
 }
