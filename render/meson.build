@@ -3,6 +3,7 @@ text_lib = static_library('weft-text',
   files(
     'exports/exports.c',
     'exports/folded.c',
+    'exports/goroutine-slices.c',
     'exports/perfetto.c',
     'exports/pftrace-bundles.c',
     'exports/pftrace-packets.c',

@@ -5,6 +5,7 @@
 #include "analyze/markers/marks.h"
 #include "analyze/stacks/call-site.h"
 #include "render/exports/exports.h"
+#include "render/exports/goroutine-slices.h"
 #include "render/exports/track-ids.h"
 #include "render/json/writer.h"
 #include "render/words/phrases.h"
@@ -252,6 +253,26 @@ take_mark (gpointer data, const WeftMark *mark)
            mark->cut ? ",\"cut\":true" : "");
 }
 
+/* The sites of a group overlap, so each has a track. */
+static void
+write_goroutines (Writer *self, const WeftGoSite *site)
+{
+  g_autoptr (GArray) slices = weft_go_slices_new (self->timeline, site);
+  g_autofree char *name = quote (weft_go_slices_name (site));
+  const Track track = { self->tracks[site->group->process->leader->index].pid, self->next_id++ };
+
+  write_name (self, "thread", track.pid, track.tid, weft_go_slices_name_track (site));
+  for (guint i = 0; i < slices->len; i++)
+    {
+      const WeftGoSlice *slice = &g_array_index (slices, WeftGoSlice, i);
+
+      begin_event (self, 'X', &track, slice->start_ns, "goroutines");
+      fprintf (self->out, "\"dur\":" MICROSECONDS ",\"name\":%s,\"args\":{\"mean_count\":%.3f,\"stack\":%s}}",
+               SPLIT (slice->end_ns - slice->start_ns), name, slice->mean_count,
+               site->state != WEFT_STATE_RUNNING ? stack_json (self, site->stack) : "[]");
+    }
+}
+
 static gboolean
 write_perfetto (WeftTimeline *timeline, FILE *out, GError **error)
 {
@@ -262,11 +283,16 @@ write_perfetto (WeftTimeline *timeline, FILE *out, GError **error)
   g_autofree char *command =
       weft_json_quote (weft_recording_text (weft_timeline_recording (timeline), WEFT_PROPERTY_COMMAND));
   Writer writer = { timeline, out, tracks, mark_tracks, stacks, causes, WEFT_FIRST_MADE_UP_ID };
+  g_autoptr (WeftGoroutines) goroutines = weft_goroutines_new (timeline, error);
 
+  if (goroutines == NULL)
+    return FALSE;
   fputs ("{\"traceEvents\":[", out);
   write_tracks (&writer);
   if (writer.n_names == 0)
     write_name (&writer, "process", 0, 0, g_strdup ("no thread in this range"));
+  for (guint i = 0; i < goroutines->sites->len; i++)
+    write_goroutines (&writer, goroutines->sites->pdata[i]);
   if (!weft_marks_stream (timeline, &(WeftConsumer){ take_span, take_sample, &writer }, take_mark, error))
     return FALSE;
   fprintf (out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"command\":%s}}\n", command);

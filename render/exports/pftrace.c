@@ -1,5 +1,7 @@
-/* Perfetto's own format. This file writes the tracks and their slices: waits, marks and findings. */
+/* Perfetto's own format. This file writes the tracks and their slices: waits, marks, goroutines and findings.
+ */
 #include "render/exports/exports.h"
+#include "render/exports/goroutine-slices.h"
 #include "render/exports/pftrace-sched.h"
 #include "render/words/findings.h"
 
@@ -200,6 +202,31 @@ write_finding (Writer *self, const WeftFinding *finding)
   write_slice (self, add_track (self, 0, "Findings"), finding->from_ns, finding->to_ns, event);
 }
 
+/* So do the sites of one group of goroutines. */
+static void
+write_goroutines (Writer *self, const WeftTimeline *timeline, const WeftGoSite *site)
+{
+  g_autoptr (GArray) slices = weft_go_slices_new (timeline, site);
+  g_autofree char *track_name = weft_go_slices_name_track (site);
+  g_autofree char *name = weft_go_slices_name (site);
+  const guint64 track = add_track (self, thread_track (site->group->process->leader->index), track_name);
+
+  for (guint i = 0; i < slices->len; i++)
+    {
+      const WeftGoSlice *slice = &g_array_index (slices, WeftGoSlice, i);
+      g_autofree char *count = g_strdup_printf ("%.3f", slice->mean_count);
+      GByteArray *event = g_byte_array_new ();
+
+      weft_protobuf_put_number (event, PF_EVENT_NAME_IID, weft_packets_intern_name (self->packets, name));
+      weft_packets_put_text (event, PF_EVENT_CATEGORY, "goroutines");
+      annotate (event, "mean_count", count, 0);
+      if (site->stack->n_frames > 0)
+        weft_protobuf_put_number (event, PF_EVENT_CALLSTACK_IID,
+                                  weft_packets_intern_stack (self->packets, site->stack));
+      write_slice (self, track, slice->start_ns, slice->end_ns, event);
+    }
+}
+
 static gboolean
 write_diagnosis (const WeftDiagnosis *diagnosis, FILE *out, GError **error)
 {
@@ -219,6 +246,8 @@ write_diagnosis (const WeftDiagnosis *diagnosis, FILE *out, GError **error)
   write_machine (&writer, weft_diagnosis_n_cpus (diagnosis), ids);
   for (guint i = 0; i < diagnosis->findings->len; i++)
     write_finding (&writer, diagnosis->findings->pdata[i]);
+  for (guint i = 0; i < diagnosis->goroutines->sites->len; i++)
+    write_goroutines (&writer, timeline, diagnosis->goroutines->sites->pdata[i]);
   for (guint i = 0; i < marks->len; i++)
     write_mark (&writer, &g_array_index (marks, WeftMark, i));
   return weft_timeline_run (timeline, consumers, G_N_ELEMENTS (consumers), error)

@@ -1,11 +1,16 @@
 /* Made-up samples of goroutines, in a process whose one thread is idle. */
+#include <zlib.h>
+
 #include "analyze/stacks/call-site.h"
+#include "render/exports/exports.h"
+#include "render/exports/goroutine-slices.h"
 #include "render/exports/stack-times.h"
 #include "render/words/verdict.h"
 #include "tests/unit/analyze/analysis.h"
 
 #define PERIOD_NS (20 * WEFT_NS_PER_MS)
 #define N_SAMPLES 100
+#define MAX_EXPORT_BYTES 65536
 #define PARK "runtime.gopark < "
 #define LOCK PARK "runtime.semacquire1 < sync.(*Mutex).lockSlow < "
 #define SEND PARK "runtime.chansend < "
@@ -145,6 +150,57 @@ START_TEST (exports_have_their_waits)
 }
 END_TEST
 
+START_TEST (a_site_that_is_always_seen_is_one_slice)
+{
+  g_auto (Analysis) analysis = diagnose_crowds (cases[0].crowds);
+  g_autoptr (GArray) slices =
+      weft_go_slices_new (analysis.timeline, analysis.diagnosis->goroutines->sites->pdata[0]);
+  const WeftGoSlice *slice = &g_array_index (slices, WeftGoSlice, 0);
+
+  ck_assert_uint_eq (slices->len, 1);
+  ck_assert_int_eq (slice->start_ns, 0);
+  ck_assert_int_eq (slice->end_ns, PERIOD_NS * N_SAMPLES);
+  ck_assert_double_eq_tol (slice->mean_count, 100, 1e-3);
+}
+END_TEST
+
+/* One format is a gzip file, and one has a single deflated packet here. */
+static GString *
+export_unpacked (const Analysis *analysis, const WeftExport *format)
+{
+  g_autofree char *path = scratch_path ("export");
+  g_autofree guint8 *raw = g_malloc (MAX_EXPORT_BYTES);
+  GString *bytes = g_string_sized_new (MAX_EXPORT_BYTES);
+  uLongf size = MAX_EXPORT_BYTES;
+  FILE *out = fopen (path, "w");
+  gzFile file;
+  gsize n_raw;
+
+  ck_assert (format->write (analysis->timeline, out, NULL));
+  fclose (out);
+  file = gzopen (path, "rb");
+  n_raw = gzfread (raw, 1, MAX_EXPORT_BYTES, file);
+  gzclose (file);
+  if (format != &weft_pftrace_export)
+    return g_string_append_len (bytes, (const char *) raw, (gssize) n_raw);
+  ck_assert_int_eq (uncompress ((Bytef *) bytes->str, &size, memmem (raw, n_raw, "\x78\x9c", 2), n_raw),
+                    Z_OK);
+  return g_string_set_size (bytes, size);
+}
+
+START_TEST (every_export_has_their_stacks)
+{
+  static const WeftExport *const formats[] = { &weft_folded_export, &weft_pprof_export, &weft_perfetto_export,
+                                               &weft_pftrace_export };
+  g_auto (Analysis) analysis = diagnose_crowds (cases[0].crowds);
+  g_autoptr (GString) bytes = export_unpacked (&analysis, formats[_i]);
+
+  ck_assert_ptr_nonnull (
+      memmem (bytes->str, bytes->len, "goroutines main.work", strlen ("goroutines main.work")));
+  ck_assert_ptr_nonnull (memmem (bytes->str, bytes->len, "runtime.chanrecv", strlen ("runtime.chanrecv")));
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
@@ -152,4 +208,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, without_samples_there_is_no_verdict);
   tcase_add_test (tests, a_lone_busy_goroutine_is_the_limit);
   tcase_add_test (tests, exports_have_their_waits);
+  tcase_add_test (tests, a_site_that_is_always_seen_is_one_slice);
+  tcase_add_loop_test (tests, every_export_has_their_stacks, 0, 4);
 }
