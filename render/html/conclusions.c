@@ -153,8 +153,24 @@ write_threads (const Writer *self, const char *name, const GPtrArray *threads)
 }
 
 static void
+write_go_evidence (Writer *self, const WeftFinding *finding)
+{
+  const WeftGoHolder *holder = &finding->go.holder;
+  const WeftGoSite *consumer = finding->go.consumer != NULL ? finding->go.consumer->sites->pdata[0] : NULL;
+
+  if (holder->stack != NULL)
+    write_exhibit (self, "The holder, judging by the stacks, is in", holder->stack, (int) holder->frame,
+                   NULL);
+  if (consumer != NULL && consumer->purpose != WEFT_PURPOSE_NONE)
+    write_exhibit (self, "The slow stage is mostly in", consumer->stack, OWN_FRAME, NULL);
+  write_exhibit (self, "Goroutines wait in", finding->go_site->stack, OWN_FRAME, NULL);
+}
+
+static void
 write_evidence (Writer *self, const WeftFinding *finding, WeftWords *words)
 {
+  if (finding->go_site != NULL)
+    write_go_evidence (self, finding);
   for (guint i = 0; finding->chain != NULL && i < MIN (finding->chain->len, MAX_CYCLE_LINKS); i++)
     {
       const WeftWaitLink *link = &g_array_index (finding->chain, WeftWaitLink, i);

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "render/html/conclusions.h"
+#include "render/html/goroutines.h"
 #include "render/html/history.h"
 #include "render/json/writer.h"
 #include "render/words/phrases.h"
@@ -53,6 +54,7 @@ write_all (const WeftDiagnosis *diagnosis, WeftCatalog *catalog, const WeftHisto
   write_vocabulary (out);
   write_limits (weft_recording_limits (weft_timeline_recording (diagnosis->timeline)), out);
   weft_conclusions_write (diagnosis, catalog, out);
+  weft_html_goroutines_write (diagnosis, catalog, out);
   weft_catalog_write (catalog, out);
   weft_history_write_index (history, out);
   weft_json_write_member (out, "sampling", samples);

@@ -95,6 +95,47 @@ START_TEST (crowded)
 }
 END_TEST
 
+/* Eight queue for a mutex for 1.5 s, and then rest. */
+START_TEST (goroutines)
+{
+  g_autoptr (Builder) builder = builder_new ("goroutines");
+  static const struct
+  {
+    const char *start, *stack;
+    guint64 counts[2], address;
+  } crowds[] = {
+    { "main.serve",
+      "runtime.gopark < sync.(*Mutex).lockSlow < main.get@a.go:5 < main.serve",
+      { 7, 0 },
+      0x104 },
+    { "main.serve",
+      "runtime.gopark < time.Sleep < main.load@a.go:2 < main.get@a.go:8 < main.serve",
+      { 1, 0 } },
+    { "main.serve", "runtime.gopark < runtime.chanrecv < main.serve@a.go:20", { 0, 8 } },
+    { "runtime.bgsweep", "runtime.gopark < runtime.bgsweep", { 1, 1 } },
+  };
+
+  builder->module = weft_definitions_elf_module (builder->definitions, "/bin/app", NULL, NULL, TRUE);
+  builder_crew (builder, 1, "app");
+  builder_block (builder, 0, BUILDER_PID,
+                 &(BuilderWait){ "futex", "runtime.futex < runtime.futexsleep", 0x80, 0x20 });
+  for (gint64 at = 10 * MS; at <= 2000 * MS; at += 10 * MS)
+    for (gsize i = 0; i < G_N_ELEMENTS (crowds); i++)
+      {
+        const guint64 count = crowds[i].counts[at > 1500 * MS];
+
+        if (count > 0)
+          builder_put (
+              builder, at,
+              (WeftRecord){ WEFT_RECORD_GOROUTINES,
+                            .goroutines = { BUILDER_PID, 10 * MS, builder_stack (builder, crowds[i].start),
+                                            builder_stack (builder, crowds[i].stack), WEFT_GOROUTINE_PARKED,
+                                            crowds[i].address, count, .n_moved = count } });
+      }
+  keep (builder_finish (builder, 2000 * MS), "goroutines", "goroutines");
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
@@ -102,4 +143,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, deadlock);
   tcase_add_test (tests, hostile);
   tcase_add_test (tests, crowded);
+  tcase_add_test (tests, goroutines);
 }

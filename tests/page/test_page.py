@@ -169,6 +169,31 @@ class PageTest(unittest.TestCase):
         self.assert_details("Thread\nworker-1", "right", "to the end for worker-0 (100)", "post bank.c:7")
         self.assert_view(1000, 2000)
 
+    def test_goroutines_have_lanes_with_counts_and_stacks(self) -> None:
+        def pixel(share: float) -> Json:
+            (x, y), box = self.point(share), self.browser.box("#lanes")
+            return self.browser.evaluate(READ_PIXEL % (box["x"] - x, box["y"] - y))
+
+        self.open("goroutines")
+        self.assert_details("The holder", "main.get a.go:8", "Goroutines wait in", "main.get a.go:5")
+        self.assertIn("goroutines (sampled)", self.browser.text("#legend"))
+        self.browser.press("0")
+        self.browser.mouse("mouseMoved", self.point(0.5))
+        self.assertRegex(self.browser.text("#tooltip"), r"(?s)go main.serve ×8\n.*7 Lock wait")
+        self.browser.mouse("mouseMoved", self.point(0.9))
+        self.assertRegex(self.browser.text("#tooltip"), r"×8\n8 Idle")
+        busy, idle = pixel(0.5), pixel(0.9)
+        self.assertNotEqual(busy, idle)
+        self.browser.click(self.point(0.5))
+        self.assert_details("main.serve: 8 goroutines", "66%", "main.get a.go:5", "25%", "main.serve a.go:20")
+        self.assertEqual(self.address()["topic"], "goroutines-0")
+
+        self.open("goroutines", f"view={1600 * MS}-{2000 * MS}")
+        self.assertEqual(pixel(0.5), idle)
+        self.open("goroutines", "filter=bgsweep")
+        self.browser.press("ArrowDown")
+        self.assert_details("runtime.bgsweep: 1 goroutine")
+
     def test_a_lit_lock_dims_all_but_its_waiters_and_holders(self) -> None:
         def pixel(share: float, row: int) -> Json:
             x, y = self.point(share, row)

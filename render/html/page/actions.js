@@ -61,6 +61,11 @@ export function toggleGroup({ group, key }) {
   update({ toggled: others.length < state.toggled.length ? others : [...others, group], cursor: key });
 }
 
+/** @param {Row} row */
+export function selectGoroutines({ group, key }) {
+  update({ topic: { kind: 'goroutines', id: group }, bar: null, via: null, cursor: key });
+}
+
 /** Selects `bar` and gives its thread a row. @param {Bar} bar @param {Bar | null} [via] */
 export function selectBar(bar, via = null) {
   if (!rows().placeOfThread.has(bar.thread)) update({ filter: '' });
@@ -127,7 +132,8 @@ export function stepToBar(direction) {
 export function stepToRow(direction) {
   const { list } = rows();
   const row = list[clamp(list.findIndex(({ key }) => key === state.cursor) + direction, 0, list.length - 1)];
-  if (row)
+  if (row?.kind === 'goroutines') selectGoroutines(row);
+  else if (row)
     update({ cursor: row.key, via: null, bar: isGroupRow(row) ? null : barAt(row.threads[0], pointOfInterest()) });
 }
 
@@ -136,6 +142,7 @@ export function activateRow() {
   const row = rows().list.find(({ key }) => key === state.cursor);
   if (!row) stepToRow(1);
   else if (isGroupRow(row)) toggleGroup(row);
+  else if (row.kind === 'goroutines') selectGoroutines(row);
   else update({ bar: barAt(row.threads[0], pointOfInterest()), via: null });
 }
 

@@ -18,6 +18,7 @@ import {
 } from './bars.js';
 import { button, byId, element, link, muted, swatch } from './dom.js';
 import { counted, duration, instant, percent } from './format.js';
+import { explainGoroutines } from './goroutines.js';
 import { holdsOf } from './holds.js';
 import { stackList } from './stacks.js';
 import { framedLock, state } from './state.js';
@@ -168,7 +169,9 @@ function explainFinding(id) {
     id > 0 ? element('p', {}, message) : null,
     ...(lock >= 0 ? explainLock(lock) : []),
     ...exhibits.flatMap((exhibit) => showExhibit(exhibit, to - 1)),
-    muted('Click a bar for its stack and its waker.'),
+    muted(
+      `Click a bar for its stack and its waker${data.goroutines.length > 0 ? ', or a lane of goroutines for theirs' : ''}.`,
+    ),
   ];
 }
 
@@ -237,6 +240,8 @@ function explainTopic(topic) {
       return explainWaits(topic.id);
     case 'function':
       return explainFunction(topic.id);
+    case 'goroutines':
+      return explainGoroutines(topic.id);
     default:
       return [
         heading('Nothing is selected'),

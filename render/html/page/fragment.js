@@ -23,8 +23,9 @@ function parseBar(text) {
 
 /** @param {string | null} text @returns {Topic | null} */
 function parseTopic(text) {
-  const lists = { finding: data.findings, lock: data.locks, wait: data.shapes, function: data.functions };
-  const match = /^(finding|lock|wait|function)-(\d+)$/.exec(text ?? '');
+  const { findings, locks, shapes, functions, goroutines } = data;
+  const lists = { finding: findings, lock: locks, wait: shapes, function: functions, goroutines };
+  const match = /^(finding|lock|wait|function|goroutines)-(\d+)$/.exec(text ?? '');
   if (!match) return null;
   const topic = { kind: /** @type {Topic['kind']} */ (match[1]), id: Number(match[2]) };
   return topic.id < lists[topic.kind].length ? topic : null;

@@ -3,11 +3,13 @@
 /** @import { Hold } from './holds.js' */
 /** @import { Row } from './rows.js' */
 import { drawArrows, drawHolds, drawNames, drawSelection } from './annotations.js';
+import { data } from './data.js';
 import { beginDrawing, byId, fitText } from './dom.js';
 import { clamp } from './format.js';
+import { binGoroutines } from './goroutines.js';
 import { holdsOf } from './holds.js';
 import { binThreads, drawPixels, paintStrip, palette } from './paint.js';
-import { isGroupRow, rows } from './rows.js';
+import { isGroupRow, isThreadRow, rows } from './rows.js';
 import { framedLock, state } from './state.js';
 
 export const LABEL_WIDTH = 230;
@@ -100,13 +102,16 @@ export function drawLanes() {
   const first = Math.floor(scrolled / pitch);
   const image = new ImageData(width, Math.max(height, 1));
   const lanes = list.slice(first, Math.ceil((scrolled + height) / pitch)).map((row, i) => {
-    const holds = isGroupRow(row) ? [] : holdsOf(framedLock(), row.threads[0], ...state.view);
+    const holds = isThreadRow(row) ? holdsOf(framedLock(), row.threads[0], ...state.view) : [];
     const lane = { row, top: topOfRow(first + i), holds, held: findHeldColumns(holds, plot) };
-    const bins = binThreads(row.threads, state.view, width);
+    const bins =
+      row.kind === 'goroutines'
+        ? binGoroutines(data.goroutines[row.group], state.view, width)
+        : binThreads(row.threads, state.view, width);
     paintStrip(image, lane.top, plot.barHeight, bins, state.topic?.kind === 'lock' ? lane.held : undefined);
     return lane;
   });
-  const threads = lanes.filter(({ row }) => !isGroupRow(row)).map(({ row }) => row.threads[0]);
+  const threads = lanes.filter(({ row }) => isThreadRow(row)).map(({ row }) => row.threads[0]);
 
   drawPixels(context, image, LABEL_WIDTH);
   context.save();

@@ -9,7 +9,7 @@ const THIN_DIVISOR = 3;
 const HATCH_PITCH = 6;
 const DIMMED_OPACITY = 56; // of 255
 const N_COLORS = data.colors.length;
-const N_SLOTS = 2 * N_COLORS; // each colour, then each once more as it is dimmed
+export const N_SLOTS = 2 * N_COLORS; // each colour, then each once more as it is dimmed
 
 export const palette = memoized(
   () => [document.documentElement.dataset.theme],

@@ -3,14 +3,24 @@
 /** @import { Row } from './rows.js' */
 /** @import { Range } from './types.js' */
 import { data } from './data.js';
-import { exactRange, pan, selectBar, setView, toggleGroup, zoom, zoomToSelection } from './actions.js';
+import {
+  exactRange,
+  pan,
+  selectBar,
+  selectGoroutines,
+  setView,
+  toggleGroup,
+  zoom,
+  zoomToSelection,
+} from './actions.js';
 import { barAt, extentOf, isRun, isSum, sampledIn, shapeOf } from './bars.js';
 import { wakerName } from './details.js';
 import { byId, element, swatch } from './dom.js';
 import { clamp, duration, percent } from './format.js';
+import { describeGoroutines } from './goroutines.js';
 import { LABEL_WIDTH, lanesCanvas, plotWidth, rowAtY, scroller, timeAtX, xOfTime } from './lanes.js';
 import { colorShares } from './paint.js';
-import { isGroupRow } from './rows.js';
+import { isGroupRow, isThreadRow } from './rows.js';
 import { axisCanvas, overviewCanvas } from './ruler.js';
 import { DEFAULTS, state, update } from './state.js';
 
@@ -34,6 +44,10 @@ function describeShares(row, range) {
 function describePoint(row, x) {
   const name = tipLine(element('b', {}, row.label));
   const column = /** @type {Range} */ ([timeAtX(x), timeAtX(x + 1)]);
+  if (row.kind === 'goroutines') {
+    const lines = describeGoroutines(data.goroutines[row.group], x < LABEL_WIDTH ? state.view : column);
+    return [name, ...lines.map((children) => tipLine(...children))];
+  }
   if (x < LABEL_WIDTH) return [name, ...describeShares(row, state.view)];
   if (isGroupRow(row)) return [name, ...describeShares(row, column)];
   const bar = barAt(row.threads[0], column[0]);
@@ -134,8 +148,9 @@ function clickOverview({ offsetX }) {
 /** @param {PointerEvent} event */
 function clickLanes({ offsetX, offsetY }) {
   const row = rowAtY(offsetY);
-  const bar = row && offsetX >= LABEL_WIDTH ? barAt(row.threads[0], timeAtX(offsetX)) : null;
+  const bar = row && isThreadRow(row) && offsetX >= LABEL_WIDTH ? barAt(row.threads[0], timeAtX(offsetX)) : null;
   if (row && isGroupRow(row)) toggleGroup(row);
+  else if (row?.kind === 'goroutines') selectGoroutines(row);
   else if (bar) selectBar(bar);
   else update({ bar: null, via: null, cursor: row?.key ?? '' });
 }

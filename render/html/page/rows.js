@@ -1,8 +1,8 @@
-// Groups, folds and sorts the threads into rows.
+// Groups, folds and sorts the threads into rows, below those of any goroutines.
 import { data } from './data.js';
 import { digits } from './format.js';
 import { memoized, state } from './state.js';
-import { filteredThreads } from './totals.js';
+import { filteredThreads, filterParts } from './totals.js';
 
 const MAX_UNFOLDED = 24; // a larger group would push the others out of sight
 
@@ -11,8 +11,8 @@ const MAX_UNFOLDED = 24; // a larger group would push the others out of sight
  * @property {string} key
  * @property {string} label
  * @property {number[]} threads
- * @property {'thread' | 'member' | 'open' | 'folded'} kind the last two stand for a group
- * @property {number} group by its first thread
+ * @property {'goroutines' | 'thread' | 'member' | 'open' | 'folded'} kind the last two stand for a group
+ * @property {number} group by its first thread; for goroutines, their lane
  * @property {boolean} isCulprit
  */
 
@@ -55,10 +55,20 @@ function findGroups(/** @type {Set<number>} */ culprits) {
   return groups.values();
 }
 
+/** A filter also finds those that the picture has no room for. @returns {Row[]} */
+function findGoroutineRows() {
+  const parts = filterParts();
+  return data.goroutines.flatMap(({ name, mean, shown, culprit }, group) => {
+    const matches = parts.some((part) => `goroutines ${name}`.toLowerCase().includes(part));
+    const label = `go ${name}${mean >= 1.5 ? ` ×${digits(Math.round(mean))}` : ''}`;
+    if (parts.length > 0 ? !matches : !shown) return [];
+    return [{ key: `goroutines ${group}`, label, threads: [], kind: 'goroutines', group, isCulprit: culprit }];
+  });
+}
+
 function layOutRows() {
   const culprits = new Set(leadingFinding()?.culprits);
-  /** @type {Row[]} */
-  const list = [];
+  const list = findGoroutineRows();
   for (const { label, threads, isIdle } of findGroups(culprits)) {
     const group = threads.reduce((a, b) => Math.min(a, b));
     const isGroup = threads.length > 1;
@@ -98,6 +108,11 @@ export const rows = memoized(
   () => [state.filter, state.group, state.sort, state.toggled, leadingFinding()],
   layOutRows,
 );
+
+/** @param {Row} row */
+export function isThreadRow(row) {
+  return row.kind === 'thread' || row.kind === 'member';
+}
 
 /** @param {Row} row */
 export function isGroupRow(row) {

@@ -20,11 +20,17 @@ function describeSums() {
 }
 
 export function setUpToolbar() {
-  const used = [...new Set(data.shapes.map(({ color }) => color))].sort((a, b) => a - b);
+  const sampled = data.goroutines.flatMap(({ counts }) =>
+    counts.flatMap((bins, color) => (bins.length ? [color] : [])),
+  );
+  const used = [...new Set([...data.shapes.map(({ color }) => color), ...sampled])].sort((a, b) => a - b);
   byId('colors', HTMLElement).append(
     ...used.map((color) => element('span', {}, swatch(color), data.colors[color].label)),
   );
   byId('sums', HTMLElement).textContent = data.steps.length > 0 ? describeSums() : '';
+  const hint = data.goroutines.some(({ shown }) => !shown) ? ' Filter by “goroutines” for every lane.' : '';
+  byId('sampled', HTMLElement).textContent =
+    data.goroutinesCaption && `“go” marks goroutines (sampled). ${data.goroutinesCaption}${hint}`;
   filterField.oninput = () => update({ filter: filterField.value });
   menus.group.onchange = () => update({ group: CHOICES.group[menus.group.selectedIndex], toggled: [] });
   menus.sort.onchange = () => update({ sort: CHOICES.sort[menus.sort.selectedIndex] });

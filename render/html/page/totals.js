@@ -30,14 +30,17 @@ export const waitOfShape = (() => {
 })();
 
 /** The threads that pass the filter: any of its comma-separated parts is in their name or their process's. */
+export const filterParts = () =>
+  state.filter
+    .toLowerCase()
+    .split(',')
+    .map((part) => part.trim())
+    .filter(Boolean);
+
 export const filteredThreads = memoized(
   () => [state.filter],
   () => {
-    const parts = state.filter
-      .toLowerCase()
-      .split(',')
-      .map((part) => part.trim())
-      .filter(Boolean);
+    const parts = filterParts();
     return [...data.threads.keys()].filter((thread) => {
       const names = `${data.threads[thread].name}\n${data.threads[thread].process}`.toLowerCase();
       return parts.length === 0 || parts.some((part) => names.includes(part));

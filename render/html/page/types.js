@@ -8,6 +8,9 @@
  * @property {{name: string, label: string, thin: boolean, hatched: boolean}[]} colors from the bottom of a lane up
  * @property {{name: string, label: string}[]} states
  * @property {Thread[]} threads
+ * @property {GoLane[]} goroutines
+ * @property {number} goroutineBins the equal parts of the whole run in which they are counted
+ * @property {string} goroutinesCaption
  * @property {Lock[]} locks
  * @property {Finding[]} findings
  * @property {{name: string, symbol: string, module: string, runtime: boolean}[]} functions
@@ -32,6 +35,20 @@
  * @property {number} working
  * @property {number} owner the thread that has what it waits for at its end
  * @property {number} ownedSince when that wait began
+ */
+
+/**
+ * The goroutines of one process that have one start function.
+ * @typedef {object} GoLane
+ * @property {string} name
+ * @property {string} size
+ * @property {number} mean
+ * @property {boolean} shown also where no filter asks for it
+ * @property {boolean} culprit
+ * @property {number} peak the most that are not idle
+ * @property {number[][]} counts by colour and bin, without the zeros at the end
+ * @property {{what: string, color: number, stack: number, share: number}[]} sites the commonest
+ * @property {number} nSites
  */
 
 /**
@@ -89,6 +106,6 @@
  */
 
 /** @typedef {{thread: number, index: number}} Bar */
-/** @typedef {{kind: 'finding' | 'lock' | 'wait' | 'function', id: number}} Topic */
+/** @typedef {{kind: 'finding' | 'lock' | 'wait' | 'function' | 'goroutines', id: number}} Topic */
 
 export {};
