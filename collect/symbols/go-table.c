@@ -83,7 +83,7 @@ next_section (const WeftImage *image, guint type, Elf_Scn **section, GElf_Shdr *
   return NULL;
 }
 
-/* Some linkers leave a pointer's value only in its relocation. */
+/* Some linkers leave a pointer's value only in its relocation, and a zero or a wrong one in its place. */
 gboolean
 weft_go_read_pointers (const WeftImage *image, guint64 address, guint64 *words, guint n)
 {
@@ -95,7 +95,7 @@ weft_go_read_pointers (const WeftImage *image, guint64 address, guint64 *words, 
   if (bytes == NULL)
     return FALSE;
   memcpy (words, bytes, n * sizeof *words);
-  while (words[0] == 0 && (bytes = next_section (image, SHT_RELA, &section, &header)) != NULL)
+  while ((bytes = next_section (image, SHT_RELA, &section, &header)) != NULL)
     for (gsize at = 0; at + sizeof entry <= header.sh_size; at += sizeof entry)
       {
         memcpy (&entry, bytes + at, sizeof entry);

@@ -8,7 +8,7 @@
 
 #include "collect/runtimes/go/shape.h"
 
-#define WEFT_GO_STEPS_PER_CALL 16 /* there are up to its square in all */
+#define WEFT_GO_STEPS_PER_CALL 24 /* there are up to its square in all */
 
 #define weft_go_inline static inline __attribute__ ((always_inline, unused))
 
@@ -77,7 +77,8 @@ weft_go_note_if_code (WeftNote *note, __u64 index)
     weft_note_add (note, (trail->at + index * sizeof (__u64) - trail->base) << WEFT_GO_PLACE_SHIFT | offset);
 }
 
-/* Returns whether there is more. A call from C breaks the chain of records, and every word beyond is read. */
+/* Returns whether there is more. A call from C breaks the chain of records, and on aarch64 before Go 1.21 so
+ * does a stack's growth. Every word beyond is read. */
 weft_go_inline int
 weft_go_step (WeftNote *note)
 {
@@ -89,11 +90,7 @@ weft_go_step (WeftNote *note)
   weft_go_note_if_code (note, 0);
   weft_go_note_if_code (note, 1);
   if (trail->at == trail->record)
-    {
-      if (trail->pair[0] == 0)
-        return 0;
-      trail->record = trail->pair[0];
-    }
+    trail->record = trail->pair[0];
   trail->at = trail->record > trail->at && trail->record < trail->top ? trail->record
                                                                       : trail->at + sizeof trail->pair;
   return 1;
