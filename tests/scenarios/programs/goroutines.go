@@ -1,5 +1,6 @@
 // Goroutines in known places. It tells "ready", and ends with its input. It answers each line with the mean number
-// that waited for the mutex, and the rounds of computing a second, since the line before.
+// that waited for the mutex, the rounds of computing a second, and the share of the time that those would have taken
+// undisturbed, since the line before.
 //
 //	goroutines rest        parks some in every way, and writes its own dump of them to dump.txt
 //	goroutines mutex       makes eight queue for a mutex
@@ -12,6 +13,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"sort"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -98,14 +100,22 @@ func refresh(lock *sync.Mutex) {
 	}
 }
 
-var rounds, sum int64
+var rounds, sum, undisturbedNs int64
 
+// A round takes some microseconds, so most see no interrupt, and their median is the machine's speed just then.
 func compute() {
-	for {
-		for i := int64(0); i < 1e5; i++ {
-			sum = sum*31 + i
+	times := make([]int, 101)
+	for began, lastNs := time.Now(), 0; ; {
+		for round := range times {
+			for i := int64(0); i < 2e4; i++ {
+				sum = sum*31 + i
+			}
+			nowNs := int(time.Since(began))
+			times[round], lastNs = nowNs-lastNs, nowNs
 		}
-		atomic.AddInt64(&rounds, 1)
+		sort.Ints(times)
+		atomic.AddInt64(&undisturbedNs, int64(times[len(times)/2]*len(times)))
+		atomic.AddInt64(&rounds, int64(len(times)))
 	}
 }
 
@@ -130,6 +140,7 @@ func main() {
 	fmt.Println("ready 1")
 	for began, lines := time.Now(), bufio.NewScanner(os.Stdin); lines.Scan(); began = time.Now() {
 		elapsed := time.Since(began)
-		fmt.Println(float64(atomic.SwapInt64(&waitedNs, 0))/float64(elapsed), float64(atomic.SwapInt64(&rounds, 0))/elapsed.Seconds())
+		fmt.Println(float64(atomic.SwapInt64(&waitedNs, 0))/float64(elapsed), float64(atomic.SwapInt64(&rounds, 0))/elapsed.Seconds(),
+			float64(atomic.SwapInt64(&undisturbedNs, 0))/float64(elapsed))
 	}
 }
