@@ -35,7 +35,6 @@ rule_clear (gpointer data)
   g_clear_pointer (&rule->symbols, g_ptr_array_unref);
   g_clear_pointer (&rule->reasons, g_ptr_array_unref);
   g_clear_pointer (&rule->callers, g_ptr_array_unref);
-  g_free (rule->lock);
 }
 
 /* A comma outside brackets is a list written another way, and a comment cannot follow a value. */
@@ -183,7 +182,7 @@ add_item (WeftWaitRule *rule, const char *key, const char *item)
   if (strcmp (key, "event") == 0)
     return set_flag (&rule->names_event, item);
   if (strcmp (key, "lock") == 0)
-    return rule->lock == NULL && *(rule->lock = g_strdup (item)) != '\0';
+    return rule->lock == NULL && *(rule->lock = g_intern_string (item)) != '\0';
   if (strcmp (key, "offset") == 0)
     return set_number (&rule->class.offset, item);
   if (strcmp (key, "paired") == 0)

@@ -24,7 +24,7 @@ typedef struct
   GPtrArray *symbols;
   GPtrArray *reasons;
   GPtrArray *callers;
-  char *lock;
+  const char *lock; /* interned, so that rules can share one */
   gboolean names_event;
   gboolean has_kind;
   gboolean is_users;

@@ -15,6 +15,8 @@ static const BuilderWait relation = { "epoll_wait", "ProcSleep < open_table < se
                                       .reason = "postgresql:Lock: relation" };
 static const BuilderWait manager = { "semop", "ProcSleep < lock_tuple < serve",
                                      .reason = "postgresql:LWLock: LockManager" };
+static const BuilderWait release = { "semop", "LockRelease < XactLockTableWait < serve",
+                                     .reason = "postgresql:LWLock: LockManager" };
 static const BuilderWait nameless = { "futex", "libc.so.6!pthread_mutex_lock < ProcSleep < serve" };
 
 static const struct
@@ -25,6 +27,7 @@ static const struct
   { &tuple, &transaction, "Lock: tuple and Lock: transactionid" },
   { &tuple, &relation, "Lock: tuple; Lock: relation" },
   { &transaction, &manager, "Lock: transactionid and LWLock: LockManager" },
+  { &transaction, &release, "Lock: transactionid and LWLock: LockManager" },
   { &manager, &transaction, "LWLock: LockManager; Lock: transactionid" },
   { &relation, &nameless, "Lock: relation" },
   { &nameless, &relation, "mutex in ProcSleep" },
