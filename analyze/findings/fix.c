@@ -78,7 +78,7 @@ weft_change_none (const WeftDiagnosis *diagnosis)
     treatments[i] = is_by_chance (diagnosis, sites->pdata[i]) ? WEFT_TREAT_CAP : WEFT_TREAT_KEEP;
   /* The scheduler often leaves a woken thread behind its waker, though another CPU is idle. */
   return (WeftChange){ n_cpus,
-                       { [WEFT_READY_SIBLINGS] = MAX (1 - busy_cpus / n_cpus, 0),
+                       { [WEFT_READY_SIBLINGS] = n_cpus > 1 ? MAX (1 - busy_cpus / n_cpus, 0) : 0,
                          [WEFT_READY_OTHERS] = 1,
                          [WEFT_READY_QUOTA] = 1,
                          [WEFT_READY_WAKEUP] = 1 },
