@@ -15,6 +15,8 @@ from .recorders import BARE, all_recorders
 from .runner import Bench
 from .table import Table
 
+RECORDERS_HELP = "some of weft, weft-perf, perf-sched, perf-dwarf, perfetto (if it is installed) and other-build"
+
 
 def choose(parser: argparse.ArgumentParser, text: str, known: list[str]) -> list[str]:
     """The names in a list as people type it, or all of them if it is empty."""
@@ -40,15 +42,18 @@ def run_benchmark(name: str, bench: Bench) -> bool:
 
 def main() -> int:
     build = Path(os.environ.get("WEFT_BUILD_DIR", "build")).resolve()
-    recorders = all_recorders(build / "cli/weft")
-    recorder_names = [recorder.name for recorder in recorders]
     known = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
 
     parser = argparse.ArgumentParser(prog="./run bench", epilog="The status is 1 if a target is missed or a run fails.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of {', '.join(known)}")
     parser.add_argument("--rounds", type=int, metavar="N", help="in place of each benchmark's own number")
-    parser.add_argument("--recorders", default="", metavar="A,B", help=f"some of {', '.join(recorder_names)}")
+    parser.add_argument("--recorders", default="", metavar="A,B", help=RECORDERS_HELP)
+    parser.add_argument("--against", type=Path, metavar="WEFT", help="the program of another build, to compare with")
     options = parser.parse_intermixed_args()
+    if options.against is not None and not (options.against.is_file() and os.access(options.against, os.X_OK)):
+        parser.error(f"{options.against} is no program; give --against the other build's cli/weft")
+    recorders = all_recorders(build / "cli/weft", options.against and options.against.resolve())
+    recorder_names = [recorder.name for recorder in recorders]
     names = choose(parser, " ".join(options.names), known)
     chosen = [BARE, *choose(parser, options.recorders, recorder_names)]
     if options.rounds is not None and options.rounds < 1:

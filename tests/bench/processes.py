@@ -46,12 +46,17 @@ def background(command: Command, ready: Callable[[int], bool]) -> Iterator[int]:
                 if time.monotonic() > deadline:
                     raise BenchError(f"{shlex.join(words(command))} was not ready in {START_TIMEOUT_S} s")
                 time.sleep(0.001)
-            if process.poll() is not None:
-                raise BenchError(f"{shlex.join(words(command))} ended early: {process.communicate()[1].strip()}")
+            if process.poll() is not None and process.stderr is not None:
+                raise BenchError(f"{shlex.join(words(command))} ended early: {process.stderr.read().strip()}")
             yield process.pid
         finally:
             process.terminate()
             process.communicate()
+
+
+def cpu_seconds(pid: int) -> float:
+    """What a running process has used so far. The clock's id is that of clock_getcpuclockid()."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,14 @@
-"""The ways to run a workload: bare, under Weft and under perf."""
+"""The ways to run a workload: bare, and under Weft, perf and Perfetto."""
 
 import json
+import os
 import re
+import select
+import shutil
+import signal
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +20,21 @@ WEFT = "weft"
 WEFT_PERF = "weft-perf"
 PERF_SCHED = "perf-sched"
 PERF_DWARF = "perf-dwarf"
+OTHER = "other-build"
+PERFETTO = "perfetto"
+
+PERFETTO_CONFIG = """
+buffers { size_kb: 131072 }
+write_into_file: true
+file_write_period_ms: 1000
+data_sources { config { name: "linux.ftrace" ftrace_config {
+  instance_name: "%s"
+  ftrace_events: "sched/sched_switch"
+  ftrace_events: "sched/sched_waking"
+  compact_sched { enabled: true }
+  buffer_size_kb: 8192
+} } }
+"""
 
 
 @dataclass(frozen=True)
@@ -40,6 +60,17 @@ def with_tracefs(command: Command) -> Command:
     """perf needs tracefs. A private mount namespace provides it and leaves the machine as it is."""
     script = 'mountpoint -q "$0" || mount -t tracefs nodev "$0" && exec "$@"'
     return ["unshare", "-m", "sh", "-c", script, "/sys/kernel/tracing", *command]
+
+
+@contextmanager
+def ftrace_instance(name: str) -> Iterator[None]:
+    """A recorder that has one of its own leaves the machine's tracing as it is."""
+    path = f"/sys/kernel/tracing/instances/{name}"
+    execute(with_tracefs(["mkdir", path]))
+    try:
+        yield
+    finally:
+        execute(with_tracefs(["rmdir", path]))
 
 
 @dataclass(frozen=True)
@@ -72,16 +103,16 @@ class Weft(Recorder):
     def path(self, folder: Path) -> Path:
         return folder / "run.weft"
 
-    def _command(self, folder: Path, cpu: int | None) -> Command:
+    def command(self, folder: Path, cpu: int | None) -> Command:
         return [*pinned(cpu), self.program, "record", "--no-report", "-o", self.path(folder), *self.options]
 
     def attach(self, pid: int, folder: Path, cpu: int | None) -> AbstractContextManager[int]:
         """Enters, with the collector's pid, as soon as recording has begun."""
-        return background([*self._command(folder, cpu), "-p", pid], lambda _: self.path(folder).exists())
+        return background([*self.command(folder, cpu), "-p", pid], lambda _: self.path(folder).exists())
 
     def record(self, workload: Workload, folder: Path) -> None:
         if workload.server_pid is None:
-            execute([*self._command(folder, workload.recorder_cpu), "--", *workload.command])
+            execute([*self.command(folder, workload.recorder_cpu), "--", *workload.command])
         else:
             with self.attach(workload.server_pid, folder, workload.recorder_cpu):
                 execute(workload.command)
@@ -127,12 +158,46 @@ class Perf(Recorder):
         )
 
 
-def all_recorders(weft: Path) -> list[Recorder]:
+@dataclass(frozen=True)
+class Perfetto(Recorder):
+    """Switches and wake-ups of the whole machine, with no stacks. It does not tell what it lost."""
+
+    def record(self, workload: Workload, folder: Path) -> None:
+        producer, consumer, config, trace = (folder / name for name in ("producer", "consumer", "config", "trace"))
+        start: Command = [
+            *pinned(workload.recorder_cpu),
+            *("env", f"PERFETTO_PRODUCER_SOCK_NAME={producer}", f"PERFETTO_CONSUMER_SOCK_NAME={consumer}"),
+        ]
+        config.write_text(PERFETTO_CONFIG % folder.name)
+
+        def has_probes(_: int) -> bool:
+            return "linux.ftrace" in execute([*start, "perfetto", "--query"], capture=True)
+
+        with (
+            ftrace_instance(folder.name),
+            background([*start, "traced"], lambda _: consumer.exists()),
+            background(with_tracefs([*start, "traced_probes"]), has_probes),
+        ):
+            pid = execute([*start, "perfetto", "--txt", "-c", config, "-o", trace, "--background-wait"], capture=True)
+            with open(os.pidfd_open(int(pid))) as client:
+                try:
+                    execute([*pinned(workload.recorder_cpu), *workload.command])
+                finally:
+                    signal.pidfd_send_signal(client.fileno(), signal.SIGTERM)
+                    select.select([client], [], [])
+
+    def inspect(self, folder: Path) -> Recording:
+        return Recording(size_bytes=(folder / "trace").stat().st_size)
+
+
+def all_recorders(weft: Path, other: Path | None) -> list[Recorder]:
     dwarf = ["record", "--call-graph", "dwarf", "-e", "sched:sched_switch", "-e", "sched:sched_waking"]
     return [
         Bare(BARE),
         Weft(WEFT, weft, [], expected_engine="bpf"),
         Weft(WEFT_PERF, weft, ["--engine", "perf"], expected_engine="perf"),
+        *([Weft(OTHER, other, [], expected_engine="bpf")] if other else []),
+        *([Perfetto(PERFETTO)] if shutil.which("traced_probes") else []),
         Perf(PERF_SCHED, ["sched", "record"], system_wide=True),
         Perf(PERF_DWARF, dwarf, system_wide=False),
     ]

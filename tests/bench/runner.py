@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from .processes import BenchError, Command, Stopwatch, execute
-from .recorders import BARE, PERF_DWARF, Recorder, Recording, Weft, Workload
+from .recorders import BARE, OTHER, PERF_DWARF, Recorder, Recording, Weft, Workload
 
 # It can write a gigabyte a second.
 MAX_DWARF_ROUNDS = 2
@@ -47,6 +47,11 @@ class Bench:
             if isinstance(recorder, Weft):
                 return recorder
         raise BenchError("there is nothing to measure; add weft or weft-perf to --recorders")
+
+    @property
+    def builds(self) -> list[Weft]:
+        """That engine, and the other build if there is one."""
+        return [self.weft, *(r for r in self.recorders if isinstance(r, Weft) and r.name == OTHER)]
 
     @property
     def cpus(self) -> list[int]:

@@ -4,7 +4,7 @@ pointers. The recorder runs on another CPU.
 
 from statistics import median
 
-from ..recorders import BARE, PERF_SCHED
+from ..recorders import BARE, OTHER, PERF_SCHED
 from ..runner import Bench, Run, n_lost
 from ..table import ABSENT, Table, spread
 
@@ -45,7 +45,7 @@ def run(bench: Bench) -> Table:
                 f"{median(added_ns(own)) / perf_ns:.2f}" if perf_ns > 0 else ABSENT,
                 f"{n_lost(own):,}",
                 f"{whole_share(own):.3%}" if own[0].recording.report else ABSENT,
-                f"{bytes_per_switch(own):,.1f}",
+                f"{bytes_per_switch(own):,.1f}" if own[0].recording.n_switches else ABSENT,
             ]
         table.add(name, str(len(own)), spread([run.seconds * 1e9 / TURNS for run in own], ",.0f"), *cost)
 
@@ -53,6 +53,8 @@ def run(bench: Bench) -> Table:
     own = runs[name]
     if perf_ns > 0:
         table.at_most(f"{name}: added time over {PERF_SCHED}'s", median(added_ns(own)) / perf_ns, 0.45, ".2f")
+    if OTHER in runs:
+        table.at_most(f"{name}: added ns, against {OTHER}'s", median(added_ns(own)), median(added_ns(runs[OTHER])), ",.0f")
     table.at_most(f"{name}: lost", n_lost(own), 0, ",")
     table.target(f"{name}: waits with whole stacks", f"{whole_share(own):.3%}", "over 99.9%", whole_share(own) > 0.999)
     table.at_most(f"{name}: bytes a switch", bytes_per_switch(own), 12, ".1f")
