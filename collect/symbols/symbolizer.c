@@ -102,6 +102,14 @@ find_names (WeftSymbolizer *self, const WeftSymbolFile *module)
   return names;
 }
 
+/* Its debug package is on most developers' machines, and unpacking it would cost a short recording half as
+ * much again, for lines that no finding points to. `weft symbolize` adds them. */
+static gboolean
+is_glibc (const WeftSymbolFile *module)
+{
+  return g_str_has_suffix (module->path, "/libc.so.6");
+}
+
 static Names *
 load_names (WeftSymbolizer *self, const Request *request)
 {
@@ -115,7 +123,8 @@ load_names (WeftSymbolizer *self, const Request *request)
     {
       names->functions = weft_symbol_table_new (names->image, names->debug_file, FALSE);
       names->debug_info = weft_debug_info_new (names->image, folders);
-      names->package_unread = names->debug_info == NULL && names->debug_file != NULL;
+      names->package_unread =
+          names->debug_info == NULL && names->debug_file != NULL && !is_glibc (request->module);
     }
   if (request->is_second && names->package_unread && weft_image_is_intact (names->debug_file))
     {
