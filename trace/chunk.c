@@ -109,15 +109,8 @@ weft_crc (const void *data, gsize size)
 guint8 *
 weft_record_encode (guint8 *out, const WeftRecord *record)
 {
-  guint n_fields = layouts[record->type].n_fields;
-
-  while (n_fields > 0 && record->fields[n_fields - 1] == 0)
-    n_fields--;
-
-  out = weft_varint_put (out, record->type);
-  out = weft_varint_put (out, n_fields << 1 | (record->n_bytes > 0));
-  for (guint i = 0; i < n_fields; i++)
-    out = weft_varint_put (out, record->fields[i]);
+  out = weft_fields_encode (out, record->type, record->fields, layouts[record->type].n_fields,
+                            record->n_bytes > 0);
   if (record->n_bytes > 0)
     out = mempcpy (weft_varint_put (out, record->n_bytes), record->bytes, record->n_bytes);
   return out;

@@ -94,6 +94,52 @@ weft_varint_put (guint8 *out, guint64 value)
   return out;
 }
 
+/* Writes a body up to its bytes. Where @n_fields is a constant, this comes out as straight code. */
+static inline __attribute__ ((always_inline)) guint8 *
+weft_fields_encode (guint8 *out, WeftRecordType type, const guint64 *fields, guint n_fields,
+                    gboolean has_bytes)
+{
+  guint n_used = 0;
+
+#pragma GCC unroll 12
+  for (guint i = n_fields; i > 0; i--)
+    if (fields[i - 1] != 0)
+      {
+        n_used = i;
+        break;
+      }
+  *out++ = (guint8) type;
+  *out++ = (guint8) (n_used << 1 | has_bytes);
+#pragma GCC unroll 12
+  for (guint i = 0; i < n_fields; i++)
+    {
+      if (i == n_used)
+        break;
+      out = weft_varint_put (out, fields[i]);
+    }
+  return out;
+}
+G_STATIC_ASSERT (WEFT_N_RECORD_TYPES <= 0x80 && WEFT_RECORD_MAX_FIELDS < 0x40); /* so each takes one byte */
+
+/* An event that has yet to be given its place in a chunk. One cache line. */
+typedef struct
+{
+  gint64 time_ns;
+  guint32 size;
+  WeftPart part;
+  union
+  {
+    guint8 body[48];
+    guint8 *large_body; /* one that does not fit */
+  };
+} WeftEncodedEvent;
+
+static inline gboolean
+weft_encoded_event_is_large (const WeftEncodedEvent *event)
+{
+  return event->size > sizeof event->body;
+}
+
 /* Returns NULL when the number runs past 64 bits. It may read WEFT_MAX_VARINT_BYTES, or up to a zero. */
 static inline const guint8 *
 weft_varint_take (const guint8 *in, guint64 *value)

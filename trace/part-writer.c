@@ -11,6 +11,9 @@
 /* One more record of any size fits after a buffer reaches its target. */
 #define BUFFER_BYTES (CHUNK_TARGET_BYTES + 2 * WEFT_MAX_STRING_BYTES)
 #define COMPRESSION_LEVEL 1
+#define TIMES_HASH_LOG 6
+#define TIMES_MIN_MATCH 7
+#define USUAL_BODY_BYTES 32
 
 typedef struct
 {
@@ -61,6 +64,7 @@ weft_part_writer_new (WeftOutput *output, WeftPart part, const guint8 *id, GErro
   self->output = g_steal_pointer (&owned);
   self->part = part;
   self->zstd = ZSTD_createCCtx ();
+  ZSTD_CCtx_setParameter (self->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
   self->size = sizeof header;
   return self;
 }
@@ -112,6 +116,54 @@ weft_part_writer_append (WeftPartWriter *self, const WeftRecord *record, gint64 
   buffer_add_record (&self->bodies, record);
 }
 
+/* A varint. Intervals are noise, so a branch on their length would mostly be mispredicted. */
+static inline guint8 *
+put_interval (guint8 *out, guint64 ns)
+{
+  const guint has_second = ns >= 1 << 7;
+  const guint has_third = ns >= 1 << 14;
+  const guint32 bytes =
+      (ns & 0x7f) | has_second << 7 | (ns << 1 & 0x7f00) | has_third << 15 | (ns << 2 & 0x7f0000);
+
+  if (G_UNLIKELY (ns >= 1 << 21))
+    return weft_varint_put (out, ns);
+  memcpy (out, &bytes, sizeof bytes);
+  return out + 1 + has_second + has_third;
+}
+
+gsize
+weft_part_writer_append_run (WeftPartWriter *self, const WeftEncodedEvent *events, gsize n_events,
+                             gint64 *time_ns)
+{
+  const WeftPart part = self->part;
+  const WeftEncodedEvent *event = events;
+  guint8 *times = self->times.data + self->times.size;
+  guint8 *bodies = self->bodies.data + self->bodies.size;
+  gint64 earlier_ns = self->last_ns;
+  gint64 last_ns = *time_ns;
+
+  do
+    {
+      last_ns = MAX (last_ns, event->time_ns);
+      times = put_interval (times, (guint64) (last_ns - earlier_ns));
+      earlier_ns = last_ns;
+      if (G_LIKELY (event->size <= USUAL_BODY_BYTES))
+        memcpy (bodies, event->body, USUAL_BODY_BYTES);
+      else
+        {
+          g_assert (bodies + event->size <= self->bodies.data + BUFFER_BYTES);
+          memcpy (bodies, weft_encoded_event_is_large (event) ? event->large_body : event->body, event->size);
+        }
+      bodies += event->size;
+    }
+  while (++event < events + n_events && event->part == part && bodies < self->bodies.data + CHUNK_TARGET_BYTES
+         && times < self->times.data + CHUNK_TARGET_BYTES);
+  self->times.size = (gsize) (times - self->times.data);
+  self->bodies.size = (gsize) (bodies - self->bodies.data);
+  *time_ns = self->last_ns = last_ns;
+  return (gsize) (event - events);
+}
+
 gboolean
 weft_part_writer_is_full (const WeftPartWriter *self)
 {
@@ -128,8 +180,11 @@ compress (WeftPartWriter *self, WeftChunkHeader *header, Buffer *buffer, GError 
 
   if (buffer->size == 0)
     return TRUE;
-  size = ZSTD_compressCCtx (self->zstd, self->stored + used, sizeof self->stored - used, buffer->data,
-                            buffer->size, COMPRESSION_LEVEL);
+  /* Looking for repeats among times would take half of zstd's work, and save a tenth of their size. */
+  ZSTD_CCtx_setParameter (self->zstd, ZSTD_c_hashLog, buffer == &self->times ? TIMES_HASH_LOG : 0);
+  ZSTD_CCtx_setParameter (self->zstd, ZSTD_c_minMatch, buffer == &self->times ? TIMES_MIN_MATCH : 0);
+  size = ZSTD_compress2 (self->zstd, self->stored + used, sizeof self->stored - used, buffer->data,
+                         buffer->size);
   if (ZSTD_isError (size))
     return weft_fail (error, WEFT_ERROR_FAILED, "cannot compress the recording: %s",
                       ZSTD_getErrorName (size));

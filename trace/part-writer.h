@@ -16,6 +16,10 @@ void weft_part_writer_begin (WeftPartWriter *self, gint64 start_ns);
 void weft_part_writer_define (WeftPartWriter *self, const WeftRecord *record);
 /* @time_ns must not run backwards. */
 void weft_part_writer_append (WeftPartWriter *self, const WeftRecord *record, gint64 time_ns);
+/* Appends @events until one is for another part or the chunk is full, and returns how many. None comes before
+ * @time_ns, which becomes the time of the last. */
+gsize weft_part_writer_append_run (WeftPartWriter *self, const WeftEncodedEvent *events, gsize n_events,
+                                   gint64 *time_ns);
 gboolean weft_part_writer_is_full (const WeftPartWriter *self);
 
 gboolean weft_part_writer_flush_definitions (WeftPartWriter *self, GError **error);

@@ -140,11 +140,17 @@ weft_store_use (WeftStore *self, WeftRecordType type, guint64 id)
 }
 
 void
+weft_store_use_ids (WeftStore *self, WeftRecordType type, const guint64 *fields)
+{
+  for (const WeftIdField *field = weft_record_id_fields (type); field->type != 0; field++)
+    if (fields[field->index] != 0)
+      weft_store_use (self, field->type, fields[field->index]);
+}
+
+void
 weft_store_use_fields (WeftStore *self, const WeftRecord *record)
 {
-  for (const WeftIdField *field = weft_record_id_fields (record->type); field->type != 0; field++)
-    if (record->fields[field->index] != 0)
-      weft_store_use (self, field->type, record->fields[field->index]);
+  weft_store_use_ids (self, record->type, record->fields);
 }
 
 /* Gathers copies, so that the lock is not held while they are written. */

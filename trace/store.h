@@ -15,6 +15,7 @@ gboolean weft_store_has (const WeftStore *self, WeftRecordType type, guint64 id)
 /* These two also reach whatever those definitions are built from. */
 void weft_store_use (WeftStore *self, WeftRecordType type, guint64 id);
 void weft_store_use_fields (WeftStore *self, const WeftRecord *record);
+void weft_store_use_ids (WeftStore *self, WeftRecordType type, const guint64 *fields);
 
 /* Returns the number of the round that begins. */
 guint64 weft_store_begin_round (WeftStore *self);

@@ -130,6 +130,32 @@ define (WeftWriter *self, WeftPartWriter *part, const WeftRecord *record)
     weft_store_add (self->store, record);
 }
 
+/* Readers take the lower part first at equal times, so going back to it costs a nanosecond. */
+static void
+move_on (WeftWriter *self, WeftPart part, gint64 time_ns)
+{
+  self->last_ns = MAX (time_ns, self->last_ns + (part < self->last_part));
+  if (part != WEFT_PART_EVENTS)
+    self->last_part = part;
+}
+
+void
+weft_writer_put_encoded (WeftWriter *self, const WeftEncodedEvent *events, gsize n_events)
+{
+  for (gsize at = 0; at < n_events && self->error == NULL;)
+    {
+      WeftPartWriter *part = self->parts[events[at].part];
+      gsize n_taken;
+
+      move_on (self, events[at].part, events[at].time_ns);
+      n_taken = weft_part_writer_append_run (part, events + at, n_events - at, &self->last_ns);
+      self->n_events += n_taken;
+      at += n_taken;
+      if (weft_part_writer_is_full (part))
+        write_chunks (self);
+    }
+}
+
 void
 weft_writer_put (WeftWriter *self, const WeftRecord *record)
 {
@@ -140,10 +166,7 @@ weft_writer_put (WeftWriter *self, const WeftRecord *record)
     return;
   if (layout->is_event)
     {
-      /* Readers take the lower part first at equal times, so going back to it costs a nanosecond. */
-      self->last_ns = MAX (record->time_ns, self->last_ns + (layout->part < self->last_part));
-      if (layout->part != WEFT_PART_EVENTS)
-        self->last_part = layout->part;
+      move_on (self, layout->part, record->time_ns);
       self->n_events++;
       weft_part_writer_append (part, record, self->last_ns);
       if (self->window != NULL)

@@ -1,6 +1,7 @@
 /* Writes a recording: sends each record to its part and keeps time in order across the parts. */
 #pragma once
 
+#include "trace/chunk.h"
 #include "trace/reader-limits.h"
 #include "trace/store.h"
 
@@ -22,6 +23,8 @@ void weft_writer_begin (WeftWriter *self, gint64 start_ns);
 
 /* These cannot fail: the next flush reports a write error. An event older than the last is moved up to it. */
 void weft_writer_put (WeftWriter *self, const WeftRecord *record);
+/* With a window, the caller must have told the store which definitions these use. */
+void weft_writer_put_encoded (WeftWriter *self, const WeftEncodedEvent *events, gsize n_events);
 void weft_writer_set_text (WeftWriter *self, const char *key, const char *value);
 void weft_writer_set_number (WeftWriter *self, const char *key, gint64 value);
 void weft_writer_add_limit (WeftWriter *self, const char *sentence);

@@ -3,6 +3,8 @@
 
 #include "trace/record.h"
 
+#define WEFT_KERNEL_SYMBOLS "/proc/kallsyms"
+
 typedef struct WeftKernelSymbols WeftKernelSymbols;
 
 typedef struct

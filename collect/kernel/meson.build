@@ -4,7 +4,6 @@ collect_sources += files(
   'holders.c',
   'job.c',
   'kernel-chain.c',
-  'kernel-names.c',
   'members.c',
   'memory.c',
   'pmus.c',

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "collect/kernel/kernel-names.h"
-
 #define RECENT_BITS 12
 
 /* Spares a frame that was seen before its four look-ups. */
@@ -19,46 +17,22 @@ struct WeftKernelStacks
 {
   WeftWriter *writer;
   WeftDefinitions *definitions;
-  GThread *reader; /* NULL once it has ended */
-  WeftKernelNames *names;
+  WeftKernelNameFunc name;
+  gpointer data;
   RecentFrame recent[1 << RECENT_BITS];
 };
 
-static gpointer
-read_names (gpointer data)
-{
-  g_autofree char *path = data;
-
-  return weft_kernel_names_new (path);
-}
-
 WeftKernelStacks *
-weft_kernel_stacks_new (WeftWriter *writer, WeftDefinitions *definitions, const char *path)
+weft_kernel_stacks_new (WeftWriter *writer, WeftDefinitions *definitions, WeftKernelNameFunc name,
+                        gpointer data)
 {
   WeftKernelStacks *self = g_new0 (WeftKernelStacks, 1);
 
   self->writer = writer;
   self->definitions = definitions;
-  self->reader = g_thread_new ("weft-kallsyms", read_names, g_strdup (path));
+  self->name = name;
+  self->data = data;
   return self;
-}
-
-gboolean
-weft_kernel_stacks_await_names (WeftKernelStacks *self)
-{
-  if (self->reader != NULL)
-    self->names = g_thread_join (g_steal_pointer (&self->reader));
-  return self->names != NULL;
-}
-
-void
-weft_kernel_stacks_free (WeftKernelStacks *self)
-{
-  if (self == NULL)
-    return;
-  weft_kernel_stacks_await_names (self);
-  weft_kernel_names_free (self->names);
-  g_free (self);
 }
 
 static guint32
@@ -77,7 +51,7 @@ locate (const WeftKernelStacks *self, const char *function)
 static RecentFrame
 make_frame (const WeftKernelStacks *self, guint32 caller, guint64 address)
 {
-  const char *function = weft_kernel_names_find (self->names, address);
+  const char *function = self->name (self->data, address);
   RecentFrame frame = { address, caller, caller, g_strcmp0 (function, "__schedule") == 0 };
 
   if (function != NULL)
@@ -90,7 +64,7 @@ weft_kernel_stacks_intern (WeftKernelStacks *self, const guint64 *addresses, gsi
 {
   guint32 stack = WEFT_STACK_NONE;
 
-  for (gsize i = depth; self->names != NULL && i-- > 0;)
+  for (gsize i = depth; i-- > 0;)
     {
       /* A return address may lie past the end of its function. */
       const guint64 address = addresses[i] - (i > 0);

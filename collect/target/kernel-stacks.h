@@ -6,13 +6,13 @@
 
 typedef struct WeftKernelStacks WeftKernelStacks;
 
-/* Begins to read the names from @path, on a thread of its own. The first two arguments must outlive the
- * result. */
-WeftKernelStacks *weft_kernel_stacks_new (WeftWriter *writer, WeftDefinitions *definitions, const char *path);
-void weft_kernel_stacks_free (WeftKernelStacks *self);
+/* Returns the function at @address, or NULL. The name lasts until the next call. */
+typedef const char *(*WeftKernelNameFunc) (gpointer data, guint64 address);
 
-/* Waits for the names, and tells whether there are any. Call it before the next. */
-gboolean weft_kernel_stacks_await_names (WeftKernelStacks *self);
+/* The arguments must outlive the result; free it with g_free(). */
+WeftKernelStacks *weft_kernel_stacks_new (WeftWriter *writer, WeftDefinitions *definitions,
+                                          WeftKernelNameFunc name, gpointer data);
+
 /* @addresses are innermost first. The chain of a thread that @sleeps begins inside the tracer, and its stack
  * at the scheduler's caller. */
 guint32 weft_kernel_stacks_intern (WeftKernelStacks *self, const guint64 *addresses, gsize depth,

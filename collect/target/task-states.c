@@ -6,7 +6,17 @@
 /* A finer correction is within the error of the kernel's own figure. */
 #define MIN_WAKE_LEAD_NS (2 * WEFT_NS_PER_US)
 
-static void
+/* Writes what @task did, given all the fields of a record of that @type in their order. */
+#define PUT(self, task, type, time_ns, ...)                                                                  \
+  G_STMT_START                                                                                               \
+  {                                                                                                          \
+    const guint64 fields[] = { __VA_ARGS__ };                                                                \
+    if (G_LIKELY (!(task)->muted))                                                                           \
+      weft_backlog_put_fields ((self)->backlog, type, time_ns, fields, G_N_ELEMENTS (fields));               \
+  }                                                                                                          \
+  G_STMT_END
+
+static inline void
 unqueue (WeftTasks *self, WeftTask *task)
 {
   if (task->inspection.data != NULL)
@@ -42,8 +52,8 @@ weft_tasks_find_long_waits (WeftTasks *self, gint64 time_ns)
     check_wait_length (self, time_ns, task);
 }
 
-void
-weft_tasks_enter (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftSchedState state)
+static inline void
+enter (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftSchedState state)
 {
   if (G_UNLIKELY (self->on_long_wait != NULL) && (state == WEFT_SCHED_RUNNING || state == WEFT_SCHED_WOKEN))
     {
@@ -59,7 +69,7 @@ weft_tasks_enter (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftSchedStat
   task->since_ns = time_ns;
   task->has_wait = FALSE;
   unqueue (self, task);
-  if (state == WEFT_SCHED_UNKNOWN)
+  if (G_UNLIKELY (state == WEFT_SCHED_UNKNOWN))
     {
       task->waking_ns = 0;
       task->run_delay_ns = 0;
@@ -67,11 +77,23 @@ weft_tasks_enter (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftSchedStat
       task->inspection.data = task;
       g_queue_push_head_link (&self->undescribed, &task->inspection);
     }
-  else if (weft_task_is_blocked (task))
-    {
-      task->inspection.data = task;
-      g_queue_push_tail_link (&self->undescribed, &task->inspection);
-    }
+}
+
+/* For a look at the live thread, should its wait last. */
+static void
+queue_if_blocked (WeftTasks *self, WeftTask *task)
+{
+  if (!weft_task_is_blocked (task))
+    return;
+  task->inspection.data = task;
+  g_queue_push_tail_link (&self->undescribed, &task->inspection);
+}
+
+void
+weft_tasks_enter (WeftTasks *self, gint64 time_ns, WeftTask *task, WeftSchedState state)
+{
+  enter (self, time_ns, task, state);
+  queue_if_blocked (self, task);
 }
 
 WeftTask *
@@ -97,8 +119,9 @@ weft_tasks_put_state (WeftTasks *self, gint64 time_ns, const WeftTask *task)
 void
 weft_tasks_put_wait (WeftTasks *self, gint64 time_ns, const WeftTask *task)
 {
-  if (task->has_wait)
-    weft_tasks_put_for (self, task, &(WeftRecord){ WEFT_RECORD_WAIT, time_ns, .wait = task->wait.fields });
+  if (task->has_wait && !task->muted)
+    weft_backlog_put_fields (self->backlog, WEFT_RECORD_WAIT, time_ns, (const guint64 *) &task->wait.fields,
+                             sizeof task->wait.fields / sizeof (guint64));
 }
 
 void
@@ -113,10 +136,9 @@ weft_tasks_switch_in (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu
 {
   if (task->waking_ns != 0)
     weft_tasks_wake (self, MAX (task->waking_ns, task->since_ns), task);
-  weft_tasks_enter (self, time_ns, task, WEFT_SCHED_RUNNING);
+  enter (self, time_ns, task, WEFT_SCHED_RUNNING);
   task->cpu = cpu;
-  weft_tasks_put_for (self, task,
-                      &(WeftRecord){ WEFT_RECORD_SWITCH_IN, time_ns, .switch_in = { task->tid, cpu } });
+  PUT (self, task, WEFT_RECORD_SWITCH_IN, time_ns, task->tid, cpu);
 }
 
 void
@@ -137,26 +159,31 @@ weft_tasks_resume (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, g
 
 void
 weft_tasks_switch_out (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, WeftSchedState state,
-                       pid_t next_tid, const char *next_name)
+                       pid_t next_tid, const char *next_name, const WeftWait *wait)
 {
-  WeftRecord record = { WEFT_RECORD_SWITCH_OUT, time_ns, .switch_out = { task->tid, cpu, state } };
+  guint32 name = 0;
 
   if (state == WEFT_SCHED_PREEMPTED && next_tid > 0)
     {
       const WeftTask *next = weft_tasks_find (self, next_tid);
 
-      record.switch_out.next_tid = next_tid;
       if (next == NULL)
-        record.switch_out.next_name = weft_definitions_task_name (self->definitions, next_name);
+        name = weft_definitions_task_name (self->definitions, next_name);
       else if (next->muted)
-        record.switch_out.next_name = next->name;
+        name = next->name;
     }
+  else
+    next_tid = 0;
   /* A wake-up that found the thread running must not explain some later wait. */
   if (time_ns - task->waking_ns > MAX_WAKE_LEAD_NS)
     task->waking_ns = 0;
-  weft_tasks_enter (self, time_ns, task, state);
+  enter (self, time_ns, task, state);
   task->cpu = cpu;
-  weft_tasks_put_for (self, task, &record);
+  PUT (self, task, WEFT_RECORD_SWITCH_OUT, time_ns, task->tid, cpu, state, next_tid, name);
+  if (wait == NULL || !wait->final)
+    queue_if_blocked (self, task);
+  if (wait != NULL)
+    weft_tasks_describe (self, time_ns, task, wait);
 }
 
 void
@@ -172,13 +199,6 @@ weft_tasks_describe (WeftTasks *self, gint64 time_ns, WeftTask *task, const Weft
   if (wait->final)
     unqueue (self, task);
   weft_tasks_put_wait (self, time_ns, task);
-}
-
-void
-weft_task_begin_wake (WeftTask *task, gint64 time_ns, const WeftWake *wake)
-{
-  task->waking_ns = time_ns;
-  task->wake = *wake;
 }
 
 /* A waker that is not being recorded gives only its identity, as any other task does. */
@@ -205,11 +225,9 @@ weft_tasks_wake (WeftTasks *self, gint64 time_ns, WeftTask *task)
   /* One that is woken before it has left the CPU does not wait at all. */
   if (!weft_task_is_blocked (task) && task->state != WEFT_SCHED_UNKNOWN)
     return;
-  weft_tasks_enter (self, time_ns, task, WEFT_SCHED_WOKEN);
-  weft_tasks_put_for (self, task,
-                      &(WeftRecord){ WEFT_RECORD_WAKE, time_ns,
-                                     .wake = { task->tid, wake.source, wake.tid, wake.stack, wake.name,
-                                               lead_ns / WEFT_NS_PER_US, wake.syscall } });
+  enter (self, time_ns, task, WEFT_SCHED_WOKEN);
+  PUT (self, task, WEFT_RECORD_WAKE, time_ns, task->tid, wake.source, wake.tid, wake.stack, wake.name,
+       lead_ns / WEFT_NS_PER_US, wake.syscall);
 }
 
 void
@@ -217,7 +235,7 @@ weft_tasks_sample (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, W
 {
   if (task->state == WEFT_SCHED_UNKNOWN)
     {
-      weft_tasks_enter (self, time_ns, task, WEFT_SCHED_RUNNING);
+      enter (self, time_ns, task, WEFT_SCHED_RUNNING);
       task->cpu = cpu;
     }
   task->sampled_ns = time_ns;

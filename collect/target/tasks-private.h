@@ -5,18 +5,16 @@
 #include "collect/target/backlog.h"
 #include "collect/target/controls.h"
 
-#define WEFT_N_RECENT_TASKS 1024
-
 struct WeftTasks
 {
+  WeftRecentTasks recent; /* comes first */
   WeftWriter *writer;
   WeftBacklog *backlog;
   WeftDefinitions *definitions;
   WeftStacks *stacks;
-  GHashTable *threads;                   /* tid -> WeftTask */
-  WeftTask *recent[WEFT_N_RECENT_TASKS]; /* by the low bits of the tid: spares most look-ups */
-  GHashTable *processes;                 /* pid -> WeftProcess */
-  GQueue undescribed;                    /* unknown threads first, then the longest waits */
+  GHashTable *threads;   /* tid -> WeftTask */
+  GHashTable *processes; /* pid -> WeftProcess */
+  GQueue undescribed;    /* unknown threads first, then the longest waits */
   WeftReplacedFunc on_replaced;
   gpointer replaced_data;
   WeftLongWaitFunc on_long_wait;

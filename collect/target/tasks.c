@@ -70,13 +70,9 @@ weft_tasks_free (WeftTasks *self)
 }
 
 WeftTask *
-weft_tasks_find (const WeftTasks *self, pid_t tid)
+weft_tasks_look_up (const WeftTasks *self, pid_t tid)
 {
-  WeftTask *task = self->recent[(guint) tid % WEFT_N_RECENT_TASKS];
-
-  if (task != NULL && task->tid == tid)
-    return task;
-  return tid != 0 ? g_hash_table_lookup (self->threads, GINT_TO_POINTER (tid)) : NULL;
+  return g_hash_table_lookup (self->threads, GINT_TO_POINTER (tid));
 }
 
 WeftProcess *

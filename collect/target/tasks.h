@@ -8,6 +8,7 @@
 typedef struct WeftTasks WeftTasks;
 typedef struct WeftManaged WeftManaged;
 
+#define WEFT_N_RECENT_TASKS 1024
 #define WEFT_N_RECENT_VARIABLES 61
 #define WEFT_NOT_WATCHED G_MAXINT64
 #define WEFT_MAX_SLEEP_SITES 8
@@ -159,7 +160,21 @@ typedef struct
 WeftTasks *weft_tasks_new (WeftWriter *writer, WeftDefinitions *definitions, WeftStacks *stacks);
 void weft_tasks_free (WeftTasks *self);
 
-WeftTask *weft_tasks_find (const WeftTasks *self, pid_t tid);
+/* The table begins with this. A task by the low bits of its tid spares most look-ups. */
+typedef WeftTask *WeftRecentTasks[WEFT_N_RECENT_TASKS];
+
+WeftTask *weft_tasks_look_up (const WeftTasks *self, pid_t tid);
+
+static inline WeftTask *
+weft_tasks_find (const WeftTasks *self, pid_t tid)
+{
+  WeftTask *task = ((WeftTask *const *) self)[(guint) tid % WEFT_N_RECENT_TASKS];
+
+  if (G_LIKELY (task != NULL && task->tid == tid))
+    return task;
+  return tid != 0 ? weft_tasks_look_up (self, tid) : NULL;
+}
+
 WeftProcess *weft_tasks_find_process (const WeftTasks *self, pid_t pid);
 /* Returns: (transfer container): every WeftTask, by process and then by id. */
 GPtrArray *weft_tasks_list (const WeftTasks *self);
@@ -258,13 +273,19 @@ void weft_tasks_switch_in (WeftTasks *self, gint64 time_ns, WeftTask *task, guin
 /* A switch-in that may lie a little in the past, for a source that sees only the first step of a wake-up. The
  * growth of @run_delay_ns, which is 0 when unknown, tells when the second was. */
 void weft_tasks_resume (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, guint32 run_delay_ns);
-/* @next_tid and @next_name are the task that got the CPU, or 0 and NULL. */
+/* @next_tid and @next_name are the task that got the CPU, or 0 and NULL. @wait may be NULL. */
 void weft_tasks_switch_out (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, WeftSchedState state,
-                            pid_t next_tid, const char *next_name);
+                            pid_t next_tid, const char *next_name, const WeftWait *wait);
 void weft_tasks_describe (WeftTasks *self, gint64 time_ns, WeftTask *task, const WeftWait *wait);
 /* A wake-up has two steps. Only the first runs in the waker; the kernel counts the thread as ready from the
  * second, which an idle CPU can take many microseconds to reach. */
-void weft_task_begin_wake (WeftTask *task, gint64 time_ns, const WeftWake *wake);
+static inline void
+weft_task_begin_wake (WeftTask *task, gint64 time_ns, const WeftWake *wake)
+{
+  task->waking_ns = time_ns;
+  task->wake = *wake;
+}
+
 void weft_tasks_wake (WeftTasks *self, gint64 time_ns, WeftTask *task);
 void weft_tasks_sample (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cpu, WeftSample sample);
 /* For a thread whose state is not known. */

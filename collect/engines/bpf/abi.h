@@ -18,6 +18,7 @@
 #define WEFT_BPF_MAX_COPY_PAYLOADS 32
 #define WEFT_BPF_AGE_UNIT_NS 4
 #define WEFT_BPF_NAME_BYTES 16
+#define WEFT_BPF_FUNCTION_BYTES 128
 #define WEFT_BPF_N_SETS (1u << 15)
 #define WEFT_BPF_N_WANTED 1024
 #define WEFT_BPF_MAX_SETUPS 4096
@@ -333,7 +334,8 @@ typedef struct
   WeftBpfCommand commands[WEFT_BPF_N_COMMANDS]; /* by the low bits of the pid */
   WeftBpfCounts counts[WEFT_BPF_MAX_CPUS];
   __u32 tick_us;
-  WeftBpfSurvey survey; /* the task iterator's */
+  char function[WEFT_BPF_FUNCTION_BYTES]; /* the answer of name_address() */
+  WeftBpfSurvey survey;                   /* the task iterator's */
 } WeftBpfShared;
 
 static inline __u64

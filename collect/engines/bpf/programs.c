@@ -191,6 +191,21 @@ weft_bpf_programs_rings_fd (const WeftBpfPrograms *self)
   return bpf_object__find_map_fd_by_name (self->object, "rings");
 }
 
+const char *
+weft_bpf_programs_name_address (WeftBpfPrograms *self, guint64 address)
+{
+  struct bpf_test_run_opts run = { sizeof run, .ctx_in = &address, .ctx_size_in = sizeof address };
+  char *name = self->shared->function;
+
+  /* Where the kernel knows no name it prints the address. */
+  if (bpf_prog_test_run_opts (bpf_program__fd (find_program (self, "name_address")), &run) != 0
+      || name[0] == '\0' || g_ascii_isdigit (name[0]))
+    return NULL;
+  /* The compiler's suffix or a module's name may follow. */
+  name[strcspn (name, ". ")] = '\0';
+  return name;
+}
+
 gboolean
 weft_bpf_programs_publish (WeftBpfPrograms *self, pid_t pid, const WeftRuntimeSetup *setup)
 {

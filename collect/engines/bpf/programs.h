@@ -22,6 +22,8 @@ const WeftBpfEvent *weft_bpf_programs_slots (const WeftBpfPrograms *self, guint 
 int weft_bpf_programs_rings_fd (const WeftBpfPrograms *self);
 
 /* Has the BPF part of a runtime run for @pid, or with a NULL @setup no longer. FALSE if there is no room. */
+/* Returns: (transfer none): the kernel's function at @address, until the next call; or NULL. */
+const char *weft_bpf_programs_name_address (WeftBpfPrograms *self, guint64 address);
 gboolean weft_bpf_programs_publish (WeftBpfPrograms *self, pid_t pid, const WeftRuntimeSetup *setup);
 
 /* @cpus is an array of int. */

@@ -11,6 +11,7 @@
 #define PAYLOAD_RING_BYTES (8u << 20)
 /* Until the collector has seen a missing rule, every event that needs it sends its whole stack. */
 #define PAYLOAD_WAKE_BYTES (256u << 10)
+#define PREFETCH_SLOTS 16
 
 struct WeftBpfRing
 {
@@ -97,13 +98,16 @@ static gint64
 peek (gpointer data)
 {
   Cpu *cpu = data;
-  const volatile __u64 *words = cpu->slots[cpu->payloads.serial & (cpu->n_slots - 1)].words;
+  const guint32 serial = cpu->payloads.serial;
+  const volatile __u64 *words = cpu->slots[serial & (cpu->n_slots - 1)].words;
+  const WeftBpfEvent event = { .words = { words[0], words[1], words[2], words[3], words[4], words[5],
+                                          words[6], words[7] } };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (cpu->next.words); i++)
-    cpu->next.words[i] = words[i];
-  return cpu->next.time_ns != 0 && cpu->next.seal == weft_bpf_seal (&cpu->next, cpu->payloads.serial)
-             ? (gint64) cpu->next.time_ns
-             : WEFT_RING_EMPTY;
+  /* Another CPU wrote these. */
+  __builtin_prefetch (&cpu->slots[(serial + PREFETCH_SLOTS) & (cpu->n_slots - 1)]);
+  cpu->next = event;
+  return event.time_ns != 0 && event.seal == weft_bpf_seal (&event, serial) ? (gint64) event.time_ns
+                                                                            : WEFT_RING_EMPTY;
 }
 
 /* A full ring leaves only a count. Whatever it dropped came after all that it held. */

@@ -56,8 +56,7 @@ call_of (struct pt_regs *regs)
 static __always_inline void
 add_name (WeftBpfEvent *event, struct task_struct *task)
 {
-  if (!is_traced (task))
-    bpf_core_read (event->name, sizeof event->name, &task->comm);
+  bpf_core_read (event->name, sizeof event->name, &task->comm);
 }
 
 /* Each hook costs the target as much as a whole stack does, so the scheduler's own statistics stand in for
@@ -239,7 +238,7 @@ on_switch (const __u64 *arguments)
     describe_switch_out (cpu, prev, next);
   if (event->tid != 0 && event->state == WEFT_BPF_UNINTERRUPTIBLE)
     add_kernel_stack (cpu, arguments);
-  if (event->state == WEFT_BPF_PREEMPTED)
+  if (event->state == WEFT_BPF_PREEMPTED && !traces_next)
     add_name (event, next);
   event->flags |= traces_next ? 0 : WEFT_BPF_TO_NO_TARGET;
   put_event (cpu);
@@ -267,13 +266,16 @@ int
 on_waking (const __u64 *arguments)
 {
   struct task_struct *woken = (struct task_struct *) arguments[0];
-  struct task_struct *waker = bpf_get_current_task_btf ();
   Cpu *cpu = is_traced (woken) ? this_cpu () : NULL;
+  struct task_struct *waker;
   WeftBpfEvent *event;
+  bool traces_waker;
 
   if (cpu == NULL)
     return 0;
-  if (is_traced (waker))
+  waker = bpf_get_current_task_btf ();
+  traces_waker = is_traced (waker);
+  if (traces_waker)
     notice_running (cpu, waker);
   event = begin_event (cpu, WEFT_BPF_WAKING, id_of (woken));
   if (event == NULL)
@@ -282,7 +284,7 @@ on_waking (const __u64 *arguments)
   event->call = WEFT_BPF_CALL_UNKNOWN;
   if (waker->pid == 0 || cpu->n_hard_interrupts != 0 || (cpu->in_softirq && !cpu->serves_own_send))
     event->flags = WEFT_BPF_IN_INTERRUPT;
-  else if (is_traced (waker))
+  else if (traces_waker)
     describe_waker (cpu, waker, woken);
   else
     add_name (event, waker);
@@ -465,6 +467,20 @@ on_loopback (const __u64 *arguments)
 
   if (cpu != NULL && cpu->n_hard_interrupts == 0 && (!cpu->in_softirq || cpu->serves_own_send))
     cpu->sent_to_self = true;
+  return 0;
+}
+
+/* The collector runs this for the few kernel addresses that it meets. Reading all of /proc/kallsyms would
+ * take longer than loading the programs. */
+SEC ("raw_tp")
+int
+name_address (const __u64 *arguments)
+{
+  static const char format[] = "%ps";
+  __u64 address = arguments[0];
+
+  if (bpf_snprintf (shared.function, sizeof shared.function, format, &address, sizeof address) < 0)
+    shared.function[0] = '\0';
   return 0;
 }
 

@@ -6,7 +6,6 @@
 #include "collect/engines/inspector.h"
 #include "collect/engines/perf/sideband.h"
 #include "collect/kernel/clock.h"
-#include "collect/kernel/kernel-names.h"
 
 G_STATIC_ASSERT (WEFT_BPF_STACK_CUT == WEFT_STACK_CUT && WEFT_BPF_CALL_UNKNOWN == WEFT_CALL_UNKNOWN);
 G_STATIC_ASSERT (WEFT_BPF_MAX_CALLS == WEFT_N_SYSCALLS && WEFT_BPF_CALL_FROZEN == WEFT_CALL_FROZEN);
@@ -92,28 +91,32 @@ switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, 
             WeftTask *task)
 {
   WeftTasks *tasks = self->context->tasks;
-  WeftCall call = { event->call, { event->argument_0, event->argument_1, event->argument_2 } };
+  const gboolean sleeps = event->state != WEFT_BPF_PREEMPTED;
+  const WeftBpfNeed need = event->call >= 0 ? self->shared->needs[event->call] : 0;
+  const guint64 last_argument = need >= WEFT_BPF_NEEDS_SELECT ? event->timeout : event->late_argument;
+  /* With every field named, nothing is cleared first. Of a preemption only the number counts. */
+  WeftCall call = {
+    .number = event->call,
+    .arguments = { event->argument_0, event->argument_1, event->argument_2, last_argument, last_argument },
+    .pc = sleeps ? event->pc : 0,
+    .stack = { 0, FALSE },
+    .kernel_stack = 0,
+    .file = event->file,
+    .mutex_owner = (pid_t) event->mutex_owner,
+    .first_word = event->argument_0,
+    .seen_live = sleeps,
+    .joined = 0,
+    .is_parked = FALSE,
+    .continues = continues_call (task, event),
+    .watch = event->watch,
+  };
   char name[WEFT_BPF_NAME_BYTES];
   WeftWait wait;
 
   copy_name (name, event);
-  if (event->state != WEFT_BPF_PREEMPTED)
-    {
-      const WeftBpfNeed need = event->call >= 0 ? self->shared->needs[event->call] : 0;
-
-      call.pc = event->pc;
-      call.arguments[3] = call.arguments[4] =
-          need >= WEFT_BPF_NEEDS_SELECT ? event->timeout : event->late_argument;
-      call.watch = event->watch;
-      call.file = event->file;
-      call.first_word = event->argument_0;
-      call.mutex_owner = (pid_t) event->mutex_owner;
-      call.seen_live = TRUE;
-    }
-  call.continues = continues_call (task, event);
   read_details (self, payloads, event, task, &call);
   wait = weft_waits_describe (self->context->waits, task, event->state, &call);
-  if (G_UNLIKELY (task->process->managed != NULL) && event->state != WEFT_BPF_PREEMPTED)
+  if (G_UNLIKELY (task->process->managed != NULL) && sleeps)
     {
       WeftBpfEvent *words = &self->wait_words[cpu];
 
@@ -122,8 +125,7 @@ switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, 
                                    &wait);
       words->tid = 0;
     }
-  weft_tasks_switch_out (tasks, time_ns, task, cpu, event->state, (pid_t) event->other, name);
-  weft_tasks_describe (tasks, time_ns, task, &wait);
+  weft_tasks_switch_out (tasks, time_ns, task, cpu, event->state, (pid_t) event->other, name, &wait);
 }
 
 static void
@@ -249,7 +251,7 @@ stop (gpointer state)
   g_clear_pointer (&self->marked_threads, g_array_unref);
   g_free (self->payloads);
   g_free (self->wait_words);
-  weft_kernel_stacks_free (self->kernel_stacks);
+  g_free (self->kernel_stacks);
   g_free (self);
 }
 
@@ -272,12 +274,17 @@ read_tick_us (void)
   return (guint32) (tick.tv_nsec / WEFT_NS_PER_US);
 }
 
+static const char *
+name_kernel_address (gpointer programs, guint64 address)
+{
+  return weft_bpf_programs_name_address (programs, address);
+}
+
 static gboolean
 set_up (Source *self, GError **error)
 {
   WeftSourceContext *context = self->context;
 
-  self->kernel_stacks = weft_kernel_stacks_new (context->writer, context->definitions, WEFT_KERNEL_SYMBOLS);
   self->programs = weft_bpf_programs_new (
       weft_source_cpu_limit (context),
       weft_source_ring_bytes (context, EVENT_RING_BYTES) / sizeof (WeftBpfEvent), error);
@@ -288,7 +295,8 @@ set_up (Source *self, GError **error)
     self->shared->needs[number] = find_need (number);
   self->shared->tick_us = read_tick_us ();
   self->shared->address_mask = weft_unwind_address_mask ();
-  weft_kernel_stacks_await_names (self->kernel_stacks);
+  self->kernel_stacks =
+      weft_kernel_stacks_new (context->writer, context->definitions, name_kernel_address, self->programs);
   self->payloads =
       weft_bpf_payloads_new (context, weft_bpf_programs_tables (self->programs), self->kernel_stacks);
   weft_tasks_on_replaced_code (context->tasks, on_replaced_code, self);
@@ -397,18 +405,6 @@ recall_command (gpointer state, pid_t pid, gint64 since_ns, char *buffer, gsize 
   return __atomic_load_n (&command->time_ns, __ATOMIC_RELAXED) == time_ns ? size : 0;
 }
 
-static void
-finish (gpointer state)
-{
-  const Source *self = state;
-
-  if (!weft_kernel_stacks_await_names (self->kernel_stacks))
-    weft_writer_add_limit (
-        self->context->writer,
-        "Locks inside the kernel are not seen, because /proc/kallsyms hides its addresses. "
-        "Use sudo, or give Weft CAP_SYSLOG.");
-}
-
 const WeftSourceOps weft_bpf_source = {
   .engine = "bpf",
   .sees_wakeups = TRUE,
@@ -423,6 +419,5 @@ const WeftSourceOps weft_bpf_source = {
   .survey = survey,
   .recall_command = recall_command,
   .forget_ids = forget_ids,
-  .finish = finish,
   .stop = stop,
 };

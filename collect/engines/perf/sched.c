@@ -7,7 +7,6 @@
 #include "collect/engines/perf/sideband.h"
 #include "collect/engines/perf/thread-events.h"
 #include "collect/kernel/kernel-chain.h"
-#include "collect/kernel/kernel-names.h"
 #include "collect/kernel/sched-format.h"
 #include "collect/kernel/tracefs.h"
 #include "collect/target/polls.h"
@@ -205,13 +204,9 @@ on_switch (Source *self, guint cpu_number, gint64 time_ns, const WeftSchedSwitch
   else if (task != NULL && change->prev_exited)
     weft_tasks_end (tasks, time_ns, task, WEFT_END_EXITED);
   else if (task != NULL)
-    {
-      weft_tasks_switch_out (tasks, time_ns, task, cpu_number,
-                             cpu->waiter == task->tid ? cpu->waiter_state : change->prev_state, next,
-                             cpu->name);
-      if (cpu->waiter == task->tid)
-        weft_tasks_describe (tasks, time_ns, task, &cpu->wait);
-    }
+    weft_tasks_switch_out (tasks, time_ns, task, cpu_number,
+                           cpu->waiter == task->tid ? cpu->waiter_state : change->prev_state, next, cpu->name,
+                           cpu->waiter == task->tid ? &cpu->wait : NULL);
   cpu->waiter = cpu->waker = cpu->exiting = 0;
 
   task = weft_tasks_find (tasks, next);

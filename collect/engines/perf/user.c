@@ -25,7 +25,7 @@ on_switch (WeftTasks *tasks, guint cpu, gint64 time_ns, const struct perf_event_
     return;
   if (is_out)
     weft_tasks_switch_out (tasks, time_ns, task, cpu,
-                           is_preempted ? WEFT_SCHED_PREEMPTED : WEFT_SCHED_SLEEPING, 0, NULL);
+                           is_preempted ? WEFT_SCHED_PREEMPTED : WEFT_SCHED_SLEEPING, 0, NULL, NULL);
   else
     weft_tasks_switch_in (tasks, time_ns, task, cpu);
 }

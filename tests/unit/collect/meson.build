@@ -4,12 +4,12 @@ foreach folder, names : {
   'engines': ['orderer'],
   'import': ['import', 'import-bounds'],
   'instrument': ['call-table', 'marker-ring'],
-  'kernel': ['cgroups', 'kernel-chain', 'kernel-names', 'pmus', 'sched-format'],
+  'kernel': ['cgroups', 'kernel-chain', 'pmus', 'sched-format'],
   'recorder': ['intake'],
   'runtimes': ['perf-map', 'postgresql'],
   'session': ['protocol'],
   'symbols': ['late-names', 'names', 'ranges', 'spin-loops'],
-  'target': ['labels', 'tasks', 'window'],
+  'target': ['backlog', 'labels', 'tasks', 'window'],
   'unwind': ['address-space', 'inference', 'unwind'],
 }
   has_subjects = folder in ['symbols', 'unwind']

@@ -76,7 +76,7 @@ START_TEST (events_before_time_zero_only_set_the_state)
 
   begin (1);
   weft_tasks_switch_in (tasks, 100, at (100, PID), 0);
-  weft_tasks_switch_out (tasks, 200, at (200, PID), 0, WEFT_SCHED_PREEMPTED, 0, NULL);
+  weft_tasks_switch_out (tasks, 200, at (200, PID), 0, WEFT_SCHED_PREEMPTED, 0, NULL, NULL);
   weft_tasks_switch_in (tasks, 1300, at (1300, PID), 0);
   thread = analyze (2000, 1)[0];
   ck_assert_uint_eq (thread->n_switches, 0);
@@ -112,7 +112,7 @@ START_TEST (waker_that_acts_before_the_switch_out_is_kept)
   begin (1);
   weft_tasks_switch_in (tasks, 1000, at (1000, PID), 0);
   weft_task_begin_wake (at (1100, PID), 1100, &(WeftWake){ WEFT_WAKER_PROCESS, 7 });
-  weft_tasks_switch_out (tasks, 1200, at (1200, PID), 0, WEFT_SCHED_SLEEPING, 0, NULL);
+  weft_tasks_switch_out (tasks, 1200, at (1200, PID), 0, WEFT_SCHED_SLEEPING, 0, NULL, NULL);
   weft_tasks_wake (tasks, 1500, at (1500, PID));
   weft_tasks_switch_in (tasks, 1600, at (1600, PID), 0);
   thread = analyze (2000, 1)[0];
@@ -131,7 +131,7 @@ expect_kernel_ready_time (gboolean with_waker, gint64 noticed_ns)
 
   begin (2);
   weft_tasks_resume (tasks, 1000, at (1000, PID), 0, G_MAXUINT32 - 9);
-  weft_tasks_switch_out (tasks, 1000, at (1000, PID), 0, WEFT_SCHED_SLEEPING, 0, NULL);
+  weft_tasks_switch_out (tasks, 1000, at (1000, PID), 0, WEFT_SCHED_SLEEPING, 0, NULL, NULL);
   if (with_waker)
     weft_tasks_wake (tasks, 20000, at (20000, PID));
   weft_tasks_switch_in (tasks, noticed_ns - 1, at (noticed_ns - 1, PID + 1), 1);
@@ -310,7 +310,7 @@ START_TEST (a_pause_hides_events_and_ends_in_the_right_state)
   weft_tasks_switch_in (tasks, 1200, at (1200, PID), 0);
   weft_tasks_sample (tasks, 1250, at (1250, PID), 0, (WeftSample){ WEFT_STACK_CUT });
   weft_tasks_born (tasks, 1300, at (1300, PID), PID, PID + 1);
-  weft_tasks_switch_out (tasks, 1350, at (1350, PID), 0, WEFT_SCHED_PREEMPTED, 0, NULL);
+  weft_tasks_switch_out (tasks, 1350, at (1350, PID), 0, WEFT_SCHED_PREEMPTED, 0, NULL, NULL);
   weft_tasks_switch_in (tasks, 1400, at (1400, PID), 0);
   weft_tasks_end (tasks, 1500, at (1500, PID + 1), WEFT_END_EXITED);
   control (1700, "G+");
@@ -396,7 +396,7 @@ consume (gpointer data, gint64 time_ns)
   if (event->type == WEFT_RECORD_SWITCH_IN)
     weft_tasks_switch_in (tasks, time_ns, task, cpu - cpus);
   else if (event->type == WEFT_RECORD_SWITCH_OUT)
-    weft_tasks_switch_out (tasks, time_ns, task, cpu - cpus, WEFT_SCHED_SLEEPING, 0, NULL);
+    weft_tasks_switch_out (tasks, time_ns, task, cpu - cpus, WEFT_SCHED_SLEEPING, 0, NULL, NULL);
   else
     weft_tasks_wake (tasks, time_ns, task);
 }

@@ -80,7 +80,7 @@ block (Run *self, WeftTask *task)
   wait.fields.stack = weft_definitions_stack (definitions, WEFT_STACK_NONE, location);
   wait.fields.syscall = weft_definitions_string (definitions, offset % 2 == 0 ? "read" : "fsync");
   wait.fields.file = weft_definitions_file (definitions, WEFT_FILE_REGULAR, path, 1, 1);
-  weft_tasks_switch_out (self->tasks, now_ns (self), task, 0, WEFT_SCHED_SLEEPING, 0, NULL);
+  weft_tasks_switch_out (self->tasks, now_ns (self), task, 0, WEFT_SCHED_SLEEPING, 0, NULL, NULL);
   weft_tasks_describe (self->tasks, now_ns (self), task, &wait);
 }
 
@@ -135,7 +135,7 @@ act (Run *self, guint slot)
         &(WeftControl){ WEFT_SCOPE_THREAD, task->tid, chance < 12 ? WEFT_ACTION_STOP : WEFT_ACTION_START },
         NULL));
   else if (chance < 40)
-    weft_tasks_switch_out (self->tasks, time_ns, task, slot, WEFT_SCHED_PREEMPTED, 1, name);
+    weft_tasks_switch_out (self->tasks, time_ns, task, slot, WEFT_SCHED_PREEMPTED, 1, name, NULL);
   else
     block (self, task);
 }
