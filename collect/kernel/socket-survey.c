@@ -158,7 +158,9 @@ add_server (Look *self, const char *name, const WeftTcpSocket *listener)
 
   if (listener == NULL || g_hash_table_contains (self->served, name))
     return;
-  if (!g_hash_table_lookup_extended (known, GUINT_TO_POINTER (listener->inode), NULL, &pid)
+  /* Searches are rationed, and none is needed where the program is its own server. */
+  if (!g_hash_table_lookup_extended (self->owners, GUINT_TO_POINTER (listener->inode), NULL, &pid)
+      && !g_hash_table_lookup_extended (known, GUINT_TO_POINTER (listener->inode), NULL, &pid)
       && weft_now_ns () >= self->surveyor->next_search_ns)
     {
       const gint64 began_ns = weft_clock_read (CLOCK_THREAD_CPUTIME_ID);

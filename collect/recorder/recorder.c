@@ -127,7 +127,6 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   self->markers = weft_markers_new (context, self->calls);
   context->providers = weft_providers_new (context);
   self->poller = weft_cpu_poller_new (context);
-  self->socket_poller = weft_socket_poller_new (context);
   self->flight = weft_flight_new (self, settings->window_ns);
   self->trigger = settings->stalls.length_ns != 0 ? weft_trigger_new (self, settings) : NULL;
   weft_properties_write_opening (context, self->ops);
@@ -135,6 +134,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
     if (!weft_providers_start (context->providers, *name, WEFT_PROVIDER_KEEP_ALL, error))
       return NULL;
   set_priority (self, DRAINING_NICE);
+  self->socket_poller = weft_socket_poller_new (context); /* whose thread inherits that */
   return g_steal_pointer (&self);
 }
 
