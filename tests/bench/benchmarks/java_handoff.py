@@ -8,7 +8,7 @@ from ..runner import Bench
 from ..slowdown import against_perf
 from ..table import Table
 
-TURNS = 300_000
+TURNS = 150_000
 
 
 def run(bench: Bench) -> Table:

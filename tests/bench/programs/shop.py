@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler
+from typing import Any
 
 N_CLIENTS = 4
 N_LAYERS = 40  # about as many frames as a web framework has above a view
@@ -18,16 +19,22 @@ N_ITEMS = 300
 REQUEST = b"GET /prices HTTP/1.1\r\nHost: shop\r\nAccept: application/json\r\n\r\n"
 
 
-def through_layers(depth: int, view: Callable[[], None]) -> None:
-    if depth > 0:
-        through_layers(depth - 1, view)
-    else:
-        view()
+def make_layers() -> Callable[[Callable[[], None]], None]:
+    """Each is a function of its own, three to a file, since a reader has less to do for one that recurs."""
+    scope: dict[str, Any] = {}
+    for i in range(N_LAYERS + 1):
+        call = f"layer_{i - 1}(view)" if i > 0 else "view()"
+        exec(compile(f"def layer_{i}(view): {call}", f"framework/part_{i // 3}.py", "exec"), scope)
+    outermost: Callable[[Callable[[], None]], None] = scope[f"layer_{N_LAYERS}"]
+    return outermost
+
+
+through_layers = make_layers()
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        through_layers(N_LAYERS, self.list_prices)
+        through_layers(self.list_prices)
         self.close_connection = False
 
     def list_prices(self) -> None:
