@@ -314,10 +314,9 @@ weft_image_data (const WeftImage *self, guint64 elf_address, gsize size)
   return NULL;
 }
 
-gboolean
-weft_image_find_export (const WeftImage *self, const char *name, GElf_Sym *symbol)
+static gboolean
+find_symbol (const WeftImage *self, Elf_Scn *section, const char *name, GElf_Sym *symbol)
 {
-  Elf_Scn *section = weft_image_section (self, ".dynsym");
   Elf_Data *table = elf_getdata (section, NULL);
   GElf_Shdr header;
 
@@ -328,6 +327,18 @@ weft_image_find_export (const WeftImage *self, const char *name, GElf_Sym *symbo
         && g_strcmp0 (elf_strptr (self->elf, header.sh_link, symbol->st_name), name) == 0)
       return TRUE;
   return FALSE;
+}
+
+gboolean
+weft_image_find_export (const WeftImage *self, const char *name, GElf_Sym *symbol)
+{
+  return find_symbol (self, weft_image_section (self, ".dynsym"), name, symbol);
+}
+
+gboolean
+weft_image_find_symbol (const WeftImage *self, const char *name, GElf_Sym *symbol)
+{
+  return find_symbol (self, weft_image_section (self, ".symtab"), name, symbol);
 }
 
 char *

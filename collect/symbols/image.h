@@ -33,6 +33,8 @@ const guint8 *weft_image_bytes (const WeftImage *self, guint64 offset, gsize siz
 const guint8 *weft_image_data (const WeftImage *self, guint64 elf_address, gsize size);
 /* Whether it defines a dynamic symbol of that name, which stripping leaves. It goes through all of them. */
 gboolean weft_image_find_export (const WeftImage *self, const char *name, GElf_Sym *symbol);
+/* The same for any symbol of a file that is not stripped. */
+gboolean weft_image_find_symbol (const WeftImage *self, const char *name, GElf_Sym *symbol);
 gsize weft_image_size (const WeftImage *self);
 /* NULL unless the section has contents. */
 Elf_Scn *weft_image_section (const WeftImage *self, const char *name);

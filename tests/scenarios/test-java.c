@@ -147,14 +147,14 @@ START_TEST (deadlock_of_a_monitor_and_a_lock_is_proved)
 END_TEST
 
 static JsonObject *
-record_restless (const char *class)
+record_restless (const char *arguments)
 {
   Process *service;
   Process *recorder;
   JsonObject *report;
 
   require_every_event ();
-  service = start_service (java ("-Xmx32m", class));
+  service = start_service (java ("-Xmx32m", arguments));
   recorder = attach (service, "");
   await_wait_in ("rec", "Restless.main");
   send_input (service, "\n");
@@ -182,9 +182,10 @@ list_naps (JsonObject *report)
   return naps;
 }
 
+/* In case 1 they follow each other so closely that a walk is remembered. */
 START_TEST (each_of_many_stacks_over_one_native_stack_is_its_own)
 {
-  const GPtrArray *naps = list_naps (record_restless ("Restless"));
+  const GPtrArray *naps = list_naps (record_restless (_i == 0 ? "Restless" : "-Dnap=40000 Restless"));
   GHashTable *ways = g_hash_table_new (NULL, NULL);
 
   for (guint i = 0; i < naps->len; i++)
@@ -210,27 +211,35 @@ START_TEST (each_of_many_stacks_over_one_native_stack_is_its_own)
 }
 END_TEST
 
-START_TEST (unloaded_classes_lend_nobody_their_names)
+/* Case 1 compiles at once, into so little room that new code takes the place of old. */
+START_TEST (unloaded_classes_and_deoptimized_code_lend_nobody_their_names)
 {
-  const GPtrArray *naps = list_naps (record_restless ("Restless churn"));
+  const GPtrArray *naps = list_naps (record_restless (
+      _i == 0
+          ? "Restless churn"
+          : "-Xbatch -XX:CompileThresholdScaling=0.1 -XX:ReservedCodeCacheSize=6m "
+            "-XX:CompileCommand=quiet -XX:CompileCommand=exclude,Restless::pause Restless churn deoptimize"));
+  GHashTable *stacks = g_hash_table_new (g_str_hash, g_str_equal);
   gint64 n_waits = 0, n_whole = 0;
 
   for (guint i = 0; i < naps->len; i++)
     {
       JsonObject *wait = naps->pdata[i];
-      const char *frames = list_frames (wait);
+      char *frames = list_frames (wait);
 
       n_waits += number (wait, "count");
       ck_assert_msg (strstr (frames, "Red") == NULL || strstr (frames, "Tan") == NULL, "%s", frames);
       if (flag (wait, "stack_cut"))
         continue;
       n_whole += number (wait, "count");
-      ck_assert_msg (
-          g_regex_match_simple ("parkNanos:\\d+\nRestless\\$(Red.red|Tan.tan):\\d+\nRestless\\$....run:\\d+\n"
-                                "Restless.run...:\\d+\nRestless.work:",
-                                frames, 0, 0),
-          "%s", frames);
+      g_hash_table_add (stacks, frames);
+      ck_assert_msg (g_regex_match_simple ("parkNanos:\\d+\nRestless.pause:\\d+\n"
+                                           "Restless\\$(Red.red|Tan.tan):\\d+\nRestless\\$....run:\\d+\n"
+                                           "Restless.run...:\\d+\nRestless.work:",
+                                           frames, 0, 0),
+                     "%s", frames);
     }
+  ck_assert_uint_eq (g_hash_table_size (stacks), 2);
   ck_assert_int_ge (n_waits, 3000);
   ck_assert_int_gt (n_whole * 100, n_waits * 99);
 }
@@ -265,8 +274,8 @@ add_live_tests (TCase *tests)
 {
   add_cases (tests, threads_at_rest_have_the_frames_of_jstack, G_N_ELEMENTS (options));
   add_test (tests, deadlock_of_a_monitor_and_a_lock_is_proved);
-  add_test (tests, each_of_many_stacks_over_one_native_stack_is_its_own);
-  add_test (tests, unloaded_classes_lend_nobody_their_names);
+  add_cases (tests, each_of_many_stacks_over_one_native_stack_is_its_own, 2);
+  add_cases (tests, unloaded_classes_and_deoptimized_code_lend_nobody_their_names, 2);
   add_test (tests, a_full_heap_is_gc_pauses);
   add_test (tests, a_collector_that_moves_objects_unseen_is_a_limit);
 }

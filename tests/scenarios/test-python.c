@@ -165,7 +165,8 @@ END_TEST
 
 START_TEST (freed_code_is_never_taken_for_its_successor)
 {
-  JsonObject *report = record_burst ("churn");
+  JsonObject *report = record_burst (_i == 0 ? "churn" : "hot_churn");
+  const gint64 n_each = _i == 0 ? 1 : 4;
   guint n_whole = 0;
 
   for (guint i = 0; i < length (report, "waits"); i++)
@@ -180,8 +181,8 @@ START_TEST (freed_code_is_never_taken_for_its_successor)
       n = (int) g_ascii_strtoll (text (frame, "file") + strlen ("/srv/generated/"), NULL, 10);
       ck_assert_str_eq (text (frame, "function"), n % 4 < 2 ? g_strdup_printf ("f%04d", n) : "same");
       ck_assert_int_eq (number (frame, "line"), 2 + n % 7);
-      ck_assert_int_eq (number (wait, "count"), 1);
-      n_whole++;
+      ck_assert_int_le (number (wait, "count"), n_each);
+      n_whole += number (wait, "count");
     }
   expect_all_sleeps (n_whole, N_STACKS);
 }
@@ -247,7 +248,7 @@ add_live_tests (TCase *tests)
 {
   add_cases (tests, frames_and_lines_are_those_of_faulthandler, G_N_ELEMENTS (places));
   add_test (tests, each_wait_has_its_own_frames_over_one_native_stack);
-  add_test (tests, freed_code_is_never_taken_for_its_successor);
+  add_cases (tests, freed_code_is_never_taken_for_its_successor, 2);
   add_test (tests, samples_and_a_forked_child_have_frames_after_an_exec);
   add_test (tests, locks_queues_and_pools_have_their_purposes);
   add_cases (tests, locks_of_with_statements_prove_a_deadlock, 2);

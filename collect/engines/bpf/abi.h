@@ -324,7 +324,7 @@ typedef struct
   __u32 wanted_pids[WEFT_BPF_N_WANTED]; /* for the task iterator, as the collector sees them; each by its low
                                            bits */
   __u32 wanted_mark;                    /* what the iterator puts into `marks` */
-  __u32 has_setups;                     /* some runtime has published one */
+  __u32 has_setups;                     /* rises after a runtime has published or withdrawn one */
   __u32 pid_level;                      /* of the collector's pid namespace */
   __u64 pid_namespace;
   __u64 address_mask;                           /* for return addresses */

@@ -210,10 +210,11 @@ gboolean
 weft_bpf_programs_publish (WeftBpfPrograms *self, pid_t pid, const WeftRuntimeSetup *setup)
 {
   const int fd = bpf_object__find_map_fd_by_name (self->object, "setups");
+  const int result =
+      setup != NULL ? bpf_map_update_elem (fd, &pid, setup, BPF_ANY) : bpf_map_delete_elem (fd, &pid);
 
-  self->shared->has_setups = TRUE;
-  return (setup != NULL ? bpf_map_update_elem (fd, &pid, setup, BPF_ANY) : bpf_map_delete_elem (fd, &pid))
-         == 0;
+  __atomic_add_fetch (&self->shared->has_setups, 1, __ATOMIC_SEQ_CST);
+  return result == 0;
 }
 
 /* One timer for each CPU: a timer for each thread would be reprogrammed at every switch. Their periods differ

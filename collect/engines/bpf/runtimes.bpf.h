@@ -93,17 +93,35 @@ find_setup (struct task_struct *task)
                               &(__u32){ shared.pid_level == 0 ? task->tgid : id_of (task->group_leader) });
 }
 
+/* The note has the setup of the last event on this CPU, which is mostly of the same process. */
+static __always_inline bool
+bring_setup (WeftNote *note, struct task_struct *task)
+{
+  const __u64 space =
+      weft_note_mix (weft_note_mix (task->group_leader->start_time, task->self_exec_id), task->tgid);
+  const __u32 n_published = *(volatile __u32 *) &shared.has_setups;
+  const WeftRuntimeSetup *setup;
+
+  if (note->space == space && note->setups == n_published)
+    return true;
+  setup = find_setup (task);
+  if (setup == NULL)
+    return false;
+  note->setup = *setup;
+  note->space = space;
+  note->setups = n_published;
+  return true;
+}
+
 /* An empty note for the current @task, or NULL if its process has no part. */
 static __always_inline WeftNote *
 begin_note (Cpu *cpu, struct task_struct *task)
 {
-  const WeftRuntimeSetup *setup = find_setup (task);
-  WeftNote *note = setup != NULL ? bpf_map_lookup_elem (&notes, &(__u32){ 0 }) : NULL;
+  WeftNote *note = shared.has_setups ? bpf_map_lookup_elem (&notes, &(__u32){ 0 }) : NULL;
   const struct pt_regs *regs;
 
-  if (note == NULL)
+  if (note == NULL || !bring_setup (note, task))
     return NULL;
-  note->setup = *setup;
   note->thread_pointer = task_thread_pointer (task);
   regs = (struct pt_regs *) bpf_task_pt_regs (task);
   note->pc = regs_pc (regs);
@@ -141,10 +159,11 @@ put_wait_words (Cpu *cpu, struct task_struct *task)
   if (note == NULL)
     return;
   regs = (struct pt_regs *) bpf_task_pt_regs (task);
-  if (!part_read_wait (note, regs_call (regs) == FUTEX_CALL ? regs_argument_0 (regs) : 0, words))
-    return;
   event = begin_event (cpu, WEFT_BPF_WAIT_WORDS, id_of (task));
   if (event == NULL)
+    return;
+  note->time_ns = event->time_ns;
+  if (!part_read_wait (note, regs_call (regs) == FUTEX_CALL ? regs_argument_0 (regs) : 0, words))
     return;
   __builtin_memcpy (&event->words[WEFT_BPF_FIRST_WAIT_WORD], words, sizeof words);
   put_event (cpu);

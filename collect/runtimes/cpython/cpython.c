@@ -10,6 +10,7 @@ void
 weft_py_look_init (WeftPyLook *look, const WeftPyReader *reader)
 {
   look->peek = reader->host->peek;
+  look->note.space = look->note.n_walks = 0;
   memcpy (look->note.setup.words, &reader->layout.shape, sizeof reader->layout.shape);
 }
 

@@ -43,6 +43,7 @@ static const struct
   { FIELD (shape.header), { 352, 400 } },
   { FIELD (shape.interpreter_next), { 64, 64 } },
   { FIELD (shape.interpreter_threads), { 72, 72 } },
+  { FIELD (shape.interpreter_freed), { 0, 160 } },
   { FIELD (shape.thread_next), { 168, 192 } },
   { FIELD (shape.thread_frame), { 184, 208 } },
   { FIELD (shape.thread_id), { 192, 216 } },

@@ -1,10 +1,7 @@
 /* CPython's BPF part. */
 #pragma once
 
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_helpers.h>
+#include "collect/runtimes/recent.bpf.h"
 
 #define weft_py_read(note, buffer, size, address)                                                            \
   (bpf_probe_read_user (buffer, size, (const void *) (address)) == 0)
@@ -19,6 +16,8 @@
  * as a search takes. */
 #define PY_FREE_SEARCHES 16
 #define PY_REST_NS_PER_THREAD 20000
+#define PY_THREAD_INTERPRETER 16
+#define PY_RUNTIME_BYTES (1 << 20) /* at most; the main interpreter lies in it */
 
 typedef struct
 {
@@ -43,6 +42,7 @@ py_try_state (WeftNote *note, __u64 state)
   if (note == NULL || !weft_py_load (note, state, weft_py_shape (note)->thread_id + sizeof (__u64))
       || note->thread_pointer - weft_py_field (note, weft_py_shape (note)->thread_id) >= PY_DESCRIPTOR_BYTES)
     return false;
+  weft_py_walk (note)->own_interpreter = weft_py_field (note, PY_THREAD_INTERPRETER);
   weft_py_begin (note, weft_py_innermost (note));
   return weft_py_walk (note)->frame != 0;
 }
@@ -114,7 +114,6 @@ py_find_thread (WeftNote *note)
   return result == WEFT_PY_DONE;
 }
 
-/* Each code object is read at each event, since a program may free one and run another in its place. */
 __noinline int
 py_step (WeftNote *note)
 {
@@ -132,6 +131,21 @@ py_take_steps (WeftNote *note)
   return result;
 }
 
+/* What is known of code objects holds until one is freed. Another interpreter may take the place of one with
+ * the same count, and without the GIL a thread's copy of the code can be freed alone. */
+static __always_inline void
+py_count_freed (WeftNote *note)
+{
+  const WeftPyShape *shape = weft_py_shape (note);
+  WeftPyWalk *walk = weft_py_walk (note);
+  __u64 n_freed;
+
+  if (shape->interpreter_freed != 0 && shape->frame_copy == 0
+      && walk->own_interpreter - shape->interpreters < PY_RUNTIME_BYTES
+      && weft_py_read (note, &n_freed, sizeof n_freed, walk->own_interpreter + shape->interpreter_freed))
+    walk->stamp = ~n_freed;
+}
+
 __noinline int
 cpython_take_note (WeftNote *note)
 {
@@ -139,6 +153,7 @@ cpython_take_note (WeftNote *note)
 
   if (note == NULL || !py_find_thread (note))
     return 0;
+  py_count_freed (note);
 #pragma clang loop unroll(disable)
   for (int i = 0; i < PY_STEPS_PER_CALL && result == WEFT_PY_GO_ON; i++)
     result = py_take_steps (note);

@@ -13,6 +13,7 @@ typedef struct
   __u16 minor;
   __u16 header; /* the size of a PyObject */
   __u16 interpreter_next, interpreter_threads;
+  __u16 interpreter_freed; /* from 3.14: how many code objects it has freed */
   __u16 thread_next, thread_id, thread_frame;
   __u16 cframe_frame; /* 3.11 and 3.12 have the frame behind one more pointer */
   __u16 frame_bytes, frame_previous, frame_code, frame_instruction, frame_owner, frame_is_entry, frame_copy;

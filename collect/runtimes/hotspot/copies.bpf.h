@@ -18,19 +18,25 @@ struct
 
 #define jvm_copy(note) ((WeftJvmCopy *) (note)->detail)
 
-/* It takes more than is needed, and the next page may never have been touched. */
-static __always_inline void
-jvm_copy_piece (WeftNote *note, int index, __u32 start, __u32 size, __u64 address)
+/* It takes more than is needed, and the next page may never have been touched. The verifier bounds @start
+ * and @size each alone, and so needs the window that follows the detail. */
+__noinline int
+jvm_copy_piece (WeftNote *note, __u64 index, __u64 start, __u64 size, __u64 address)
 {
-  WeftJvmPiece *piece = &jvm_copy (note)->pieces[index];
   __u64 in_page = JVM_PAGE_BYTES - address % JVM_PAGE_BYTES;
+  WeftJvmPiece *piece;
 
+  if (note == NULL || index >= WEFT_JVM_MAX_PIECES || start > sizeof jvm_copy (note)->bytes
+      || size > JVM_PAGE_BYTES)
+    return 0;
+  piece = &jvm_copy (note)->pieces[index];
   *piece = (WeftJvmPiece){ address, start, size };
   if (weft_jvm_read (note, &jvm_copy (note)->bytes[start], size, address))
-    return;
+    return 0;
   barrier_var (in_page);
   piece->size =
       in_page < size && weft_jvm_read (note, &jvm_copy (note)->bytes[start], in_page, address) ? in_page : 0;
+  return 0;
 }
 
 static __always_inline void

@@ -69,7 +69,7 @@ static const struct
   { AT (body_has_lines), "ConstMethod::_has_linenumber_table|ConstMethodFlags::_misc_has_linenumber_table" },
   { AT (shape.pool_bytes), "ConstantPool" },
   { AT (class_pool), "InstanceKlass::_constants" },
-  { AT (class_super), "Klass::_super" },
+  { AT (shape.class_super), "Klass::_super" },
   { AT (class_fields), "InstanceKlass::_fields|InstanceKlass::_fieldinfo_stream" },
   { AT (class_n_fields), "InstanceKlass::_java_fields_count", .last = 20 },
   { AT (shape.source_file), "InstanceKlass::_source_file_name_index", .last = 14 },
@@ -127,6 +127,11 @@ learn_offsets (Lesson *self, WeftJvmLayout *layout)
   self->lacks_one |=
       need (self, "JavaFrameAnchor::_last_Java_sp") != 0 || layout->place_bytes == 0
       || need (self, "JavaThread::_stack_size|Thread::_stack_size") != shape->thread_stack + 8u;
+  value =
+      MAX (MAX (shape->thread_stack, shape->thread_anchor), MAX (shape->thread_ended, shape->thread_object));
+  value = MAX (value, MAX (shape->thread_entering, shape->thread_waiting)) + 3 * sizeof (guint64);
+  self->lacks_one |= value > WEFT_WINDOW_BYTES;
+  shape->thread_bytes = (guint16) value;
   shape->entry_wrapper = (gint16) (need (self, "frame::entry_frame_call_wrapper_offset") * sizeof (guint64));
   shape->symbol_hash = (guint16) (weft_jvm_structs_find (self->structs, "Symbol::_identity_hash", &value)
                                       ? value
@@ -134,6 +139,8 @@ learn_offsets (Lesson *self, WeftJvmLayout *layout)
   shape->not_ended = layout->version >= 19 ? 0xdeaa : 0xdeab;
   shape->has_source_in_class = layout->version < 15;
   shape->has_handles = layout->version >= 16;
+  shape->has_sweeper = layout->version < 20;
+  shape->safepoints = weft_jvm_structs_safepoints (self->structs);
   shape->has_blob_offsets = layout->version >= 23;
 }
 
@@ -202,6 +209,7 @@ learn_objects (Lesson *self, WeftJvmLayout *layout)
                                           "CompressedKlassPointers::_shift|CompressedKlassPointers::_narrow_"
                                           "klass._shift|Universe::_narrow_klass._shift");
   shape->class_of_classes = read_u64 (self, 0, WELL_KNOWN ("Class"));
+  shape->class_of_objects = read_u64 (self, 0, WELL_KNOWN ("Object"));
   shape->mirror_class = (guint16) read_u32 (self, 0, "java_lang_Class::_klass_offset");
   /* Each is the first thing after an object's header. The owner's place is checked for each class of lock. */
   layout->array_length = shape->header_class_shift != 0 ? 8 : shape->has_narrow_classes ? 12 : 16;

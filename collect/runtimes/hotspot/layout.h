@@ -14,7 +14,7 @@ typedef struct
   WeftJvmShape shape;
   guint version;
   guint16 blob_name, place_bytes, place_pc, place_scope;
-  guint16 body_flags, body_has_lines, class_pool, class_super, class_fields, symbol_length, symbol_text;
+  guint16 body_flags, body_has_lines, class_pool, class_fields, symbol_length, symbol_text;
   guint16 java_name, string_value, string_coder, array_length;
 
   guint16 class_n_fields;

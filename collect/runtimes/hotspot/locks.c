@@ -57,7 +57,7 @@ has_owner (const WeftJvmLayout *layout, WeftPeek *peek, guint64 class)
 
       if (g_strcmp0 (name, OWNED_CLASS) == 0)
         return weft_jvm_find_field (layout, peek, class, OWNER_FIELD) == layout->shape.java_owner;
-      class = weft_peek_u64 (peek, class + layout->class_super);
+      class = weft_peek_u64 (peek, class + layout->shape.class_super);
     }
   return FALSE;
 }
@@ -108,10 +108,9 @@ look (WeftJvmLocks *self, guint64 thread)
 {
   WeftNote *note = &self->jvm->look.note;
   WeftJvmWait wait = { 0 };
-  const guint64 object = weft_jvm_find_awaited (note, thread, &wait);
 
-  if (object != 0)
-    weft_jvm_add_class (note, object, &wait);
+  if (weft_jvm_load_thread (note, thread))
+    weft_jvm_look_at_wait (note, &wait);
   return wait;
 }
 

@@ -1,26 +1,12 @@
 /* HotSpot's BPF part. */
 #pragma once
 
-#include <linux/bpf.h>
-#include <stdbool.h>
+#include "collect/runtimes/recent.bpf.h"
 
-#include <bpf/bpf_helpers.h>
-
-#define JVM_N_RECENT 509
-
-/* WeftJvmRecents. */
-struct
-{
-  __uint (type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint (max_entries, JVM_N_RECENT);
-  __type (key, __u32);
-  __type (value, __u64[4]);
-} jvm_recent SEC (".maps");
-
-#define weft_jvm_recent(method) bpf_map_lookup_elem (&jvm_recent, &(__u32){ (method) / 8 % JVM_N_RECENT })
 #define weft_jvm_read(note, buffer, size, address)                                                           \
   (bpf_probe_read_user (buffer, size, (const void *) (address)) == 0)
 #include "collect/runtimes/hotspot/copies.bpf.h"
+#include "collect/runtimes/hotspot/memo.bpf.h"
 
 #define JVM_N_KNOWN_THREADS 16384
 #define JVM_STEPS_PER_CALL 18 /* its square covers the deepest note, and some stubs */
@@ -45,16 +31,16 @@ struct
   __type (value, JvmKnownThread);
 } jvm_threads SEC (".maps");
 
-/* Whether the walk's thread has the current stack. Its base is followed by its size. */
+/* Whether the walk's thread has the current stack. It stays loaded. Its base is followed by its size. */
 static __always_inline bool
 jvm_is_current (WeftNote *note)
 {
   const WeftJvmShape *shape = weft_jvm_shape (note);
-  const WeftJvmWalk *walk = weft_jvm_walk (note);
 
-  return weft_jvm_load (note, walk->thread + shape->thread_stack, 2 * sizeof (__u64))
-         && walk->fields[0] - note->sp < walk->fields[1]
-         && weft_jvm_half (note, walk->thread + shape->thread_ended) == shape->not_ended;
+  return weft_jvm_load_thread (note, weft_jvm_walk (note)->thread)
+         && weft_jvm_thread_field (note, shape->thread_stack) - note->sp
+                < weft_jvm_thread_field (note, shape->thread_stack + sizeof (__u64))
+         && (__u32) weft_jvm_thread_field (note, shape->thread_ended) == shape->not_ended;
 }
 
 __noinline int
@@ -128,23 +114,10 @@ jvm_find_thread (WeftNote *note)
   return result == WEFT_JVM_DONE;
 }
 
-__noinline __u64
-jvm_find_blob (WeftNote *note)
-{
-  return note != NULL ? weft_jvm_find_blob (note) : 0;
-}
-
 __noinline int
 jvm_step (WeftNote *note)
 {
-  int is_blob = false;
-  WeftJvmStep step;
-  __u64 blob;
-
-  if (note == NULL)
-    return WEFT_JVM_BROKEN;
-  step = weft_jvm_step_other (note, &is_blob);
-  return is_blob && (blob = jvm_find_blob (note)) != 0 ? weft_jvm_step_blob (note, blob) : step;
+  return note != NULL ? weft_jvm_step (note) : WEFT_JVM_BROKEN;
 }
 
 __noinline int
@@ -155,6 +128,28 @@ jvm_take_steps (WeftNote *note)
 #pragma clang loop unroll(disable)
   for (int i = 0; i < JVM_STEPS_PER_CALL && result == WEFT_JVM_GO_ON; i++)
     result = jvm_step (note);
+  return result;
+}
+
+/* Takes a walk from its first frame to its end. */
+static __always_inline int
+jvm_walk_on (WeftNote *note)
+{
+  const __u64 key = jvm_memo_key (note);
+  WeftRecent *known = weft_note_recent (note, key);
+  int result = WEFT_JVM_GO_ON;
+
+  note->n_used = 0;
+  if (known == NULL)
+    return WEFT_JVM_BROKEN;
+  if (jvm_recall (note, known, key))
+    return WEFT_JVM_DONE;
+  weft_jvm_read_era (note);
+#pragma clang loop unroll(disable)
+  for (int i = 0; i < JVM_STEPS_PER_CALL && result == WEFT_JVM_GO_ON; i++)
+    result = jvm_take_steps (note);
+  if (result == WEFT_JVM_DONE)
+    jvm_remember (note, known, key);
   return result;
 }
 
@@ -169,10 +164,9 @@ hotspot_take_note (WeftNote *note)
   note->code_size = weft_jvm_shape (note)->code_end - note->code_start;
   if (!jvm_find_thread (note))
     return 0;
-  result = weft_jvm_begin (note, weft_jvm_walk (note)->thread);
-#pragma clang loop unroll(disable)
-  for (int i = 0; i < JVM_STEPS_PER_CALL && result == WEFT_JVM_GO_ON; i++)
-    result = jvm_take_steps (note);
+  result = weft_jvm_begin (note);
+  if (result == WEFT_JVM_GO_ON)
+    result = jvm_walk_on (note);
   weft_jvm_end (note, result);
   weft_jvm_walk (note)->n_copied = weft_jvm_walk (note)->copy_step = 0;
   note->n_details = 1;
@@ -184,15 +178,12 @@ __noinline int
 jvm_look_at_wait (WeftNote *note)
 {
   WeftJvmWait *wait;
-  __u64 object;
 
   if (note == NULL || !jvm_find_thread (note))
     return false;
   wait = (WeftJvmWait *) note->words;
   *wait = (WeftJvmWait){ 0 };
-  object = weft_jvm_find_awaited (note, weft_jvm_walk (note)->thread, wait);
-  if (object != 0)
-    weft_jvm_add_class (note, object, wait);
+  weft_jvm_look_at_wait (note, wait);
   return wait->type != 0;
 }
 

@@ -14,11 +14,13 @@ typedef struct
   __u64 entry_return; /* where a Java method returns to the native code that called it */
   __u64 threads;      /* of the pointer to their array, or with `thread_next` to the first */
   __u64 is_collecting;
+  __u64 safepoints; /* of their count, or 0 */
   __u64 oop_base, class_base;
-  __u64 class_of_classes;
+  __u64 class_of_classes, class_of_objects;
 
   /* Offsets and sizes. */
   __u16 list_length, list_threads;
+  __u16 thread_bytes; /* up to the end of the last of its fields that follow */
   __u16 thread_next, thread_stack, thread_ended, thread_anchor, thread_object, thread_os, os_tid;
   __u16 thread_entering, thread_waiting, monitor_object, monitor_owner;
   __u16 anchor_pc, anchor_fp, wrapper_anchor;
@@ -26,7 +28,8 @@ typedef struct
   __u16 block_bytes, block_used;
   __u16 blob_size, blob_header_size, blob_frame_size, blob_frame_complete, blob_code;
   __u16 nmethod_bytes, nmethod_id, nmethod_deopt, nmethod_deopt_handle, nmethod_original_pc;
-  __u16 method_body, body_bytes, body_pool, body_code_size, body_name, pool_class, class_name, symbol_hash;
+  __u16 method_body, body_bytes, body_pool, body_code_size, body_name, pool_class, symbol_hash;
+  __u16 class_name, class_super;
   __u16 pool_bytes, source_file, nmethod_method, nmethod_places, nmethod_scopes;
   /* Each of these is 0 in a version that lacks it. */
   __u16 nmethod_places_end, nmethod_metadata, nmethod_constant_data, blob_data, blob_mutable_data,
@@ -40,6 +43,7 @@ typedef struct
   __u8 has_narrow_oops, has_narrow_classes;
   __u8 has_handles;       /* threads and monitors refer to objects through one more pointer */
   __u8 has_blob_offsets;  /* a blob has offsets from its start, where it once had addresses */
+  __u8 has_sweeper;       /* which frees code with no safepoint */
   __u8 has_still_objects; /* they move only while `is_collecting` */
 } __attribute__ ((may_alias)) WeftJvmShape;
 _Static_assert(sizeof (WeftJvmShape) <= WEFT_SETUP_WORDS * sizeof (__u64), "it is the setup");

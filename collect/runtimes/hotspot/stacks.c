@@ -36,16 +36,9 @@ take_note (WeftNote *note, guint64 thread)
   WeftJvmStep step;
 
   note->n_words = 0;
-  step = weft_jvm_begin (note, thread);
+  step = weft_jvm_load_thread (note, thread) ? weft_jvm_begin (note) : WEFT_JVM_BROKEN;
   for (guint i = 0; i < MAX_STEPS && step == WEFT_JVM_GO_ON; i++)
-    {
-      gboolean is_blob = FALSE;
-      guint64 blob;
-
-      step = weft_jvm_step_other (note, &is_blob);
-      if (is_blob && (blob = weft_jvm_find_blob (note)) != 0)
-        step = weft_jvm_step_blob (note, blob);
-    }
+    step = weft_jvm_step (note);
   weft_jvm_end (note, step);
 }
 

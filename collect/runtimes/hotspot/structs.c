@@ -4,6 +4,7 @@
 
 #define MAX_ENTRIES 8192
 #define MAX_TEXT_BYTES (32 << 20)
+#define SAFEPOINT_COUNTER "_ZN20SafepointSynchronize18_safepoint_counterE"
 
 /* The exported variables, less their prefix "gHotSpotVM". */
 typedef enum
@@ -38,6 +39,7 @@ static const struct
 struct WeftJvmFile
 {
   guint64 exports[G_N_ELEMENTS (tables)][N_COLUMNS];
+  guint64 safepoints; /* which the tables leave out; or 0 */
   /* The names lie all over the constant data, most of which a process has never paged in. */
   guint64 text_address;
   gsize text_size;
@@ -69,6 +71,8 @@ weft_jvm_file_new (const WeftImage *image)
           return NULL;
         file.exports[i][k] = symbol.st_value;
       }
+  if (weft_image_find_symbol (image, SAFEPOINT_COUNTER, &symbol))
+    file.safepoints = symbol.st_value;
   if (gelf_getclass (weft_image_elf (image)) == ELFCLASS64
       && gelf_getshdr (weft_image_section (image, ".rodata"), &header) != NULL
       && header.sh_size <= MAX_TEXT_BYTES
@@ -158,6 +162,12 @@ weft_jvm_structs_find (const WeftJvmStructs *self, const char *names, guint64 *v
         }
     }
   return FALSE;
+}
+
+guint64
+weft_jvm_structs_safepoints (const WeftJvmStructs *self)
+{
+  return self->file->safepoints != 0 ? self->bias + self->file->safepoints : 0;
 }
 
 gboolean

@@ -23,3 +23,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftJvmStructs, weft_jvm_structs_free)
 gboolean weft_jvm_structs_find (const WeftJvmStructs *self, const char *names, guint64 *value);
 /* Whether the boolean -XX option is there, and on. */
 gboolean weft_jvm_structs_is_on (const WeftJvmStructs *self, const char *option);
+/* The address of a number that rises as each safepoint begins and ends, or 0. */
+guint64 weft_jvm_structs_safepoints (const WeftJvmStructs *self);

@@ -28,8 +28,11 @@ typedef struct
 {
   __u64 fields[WEFT_JVM_STRUCT_WORDS]; /* the structure that was read last */
   __u64 pc, sp, fp;                    /* of the next frame */
-  __u64 is_interrupted;                /* it may be half built */
-  __u64 is_between_calls;
+  __u64 stack_base;
+  __u32 era;            /* the count of safepoints plus 1, or 0 */
+  __u32 has_anchor;     /* so the walk cannot go astray */
+  __u32 is_interrupted; /* the next frame may be half built */
+  __u32 is_between_calls;
   __u64 segment, map; /* of the search for a blob */
   __u64 thread, next, n_left, n_seen;
   __u64 n_copied, copy_step;
@@ -43,18 +46,22 @@ typedef enum
   WEFT_JVM_BROKEN,
 } WeftJvmStep;
 
-/* A method that was on a stack a moment ago. To put another in its place takes a collection that unloads its
- * class, and the loading of a new one, which is far longer than this. */
+/* What was read of a method or of compiled code that was on a stack, or of a live object's class, holds until
+ * the next safepoint. Only code that a sweeper frees needs none. Either way it holds for this long: to put
+ * another in its place takes a whole collection that begins later, or three sweeps of all code, and then the
+ * loading or compiling of the other. */
 #define WEFT_JVM_RECENT_NS 250000
-typedef struct
-{
-  __u64 key, time_ns, body;
-  __u32 print, code_size;
-} WeftJvmRecent;
 
-#ifndef weft_jvm_recent
-#define weft_jvm_recent(method) ((WeftJvmRecent *) 0)
-#endif
+/* The WeftRecent of  has as its address  print                     and size
+ *   a method         its ConstMethod     its fingerprint           that of its bytecode
+ *   a pc             its blob            its compilation's number  that of its frame
+ *   a class          its superclass      its fingerprint */
+typedef enum
+{
+  WEFT_JVM_ERA, /* 0 if only the time counts */
+  WEFT_JVM_PLACE,
+  WEFT_JVM_IS_NMETHOD,
+} WeftJvmRecentWord;
 
 #define weft_jvm_shape(note) ((const WeftJvmShape *) (note)->setup.words)
 #define weft_jvm_walk(note) ((WeftJvmWalk *) (note)->scratch)
@@ -79,26 +86,117 @@ weft_jvm_field (WeftNote *note, __u64 offset)
 }
 
 /* Both give 0 for what cannot be read. */
-weft_jvm_inline __u64
+WEFT_APART __u64
 weft_jvm_word (WeftNote *note, __u64 address)
 {
   __u64 word = 0;
 
-  return weft_jvm_read (note, &word, sizeof word, address) ? word : 0;
+  return note != 0 && weft_jvm_read (note, &word, sizeof word, address) ? word : 0;
 }
 
-weft_jvm_inline __u32
+WEFT_APART __u32
 weft_jvm_half (WeftNote *note, __u64 address)
 {
   __u32 half = 0;
 
-  return weft_jvm_read (note, &half, sizeof half, address) ? half : 0;
+  return note != 0 && weft_jvm_read (note, &half, sizeof half, address) ? half : 0;
 }
 
 weft_jvm_inline int
 weft_jvm_is_code (const WeftJvmShape *shape, __u64 address)
 {
   return address - shape->heap_start[0] < shape->code_end - shape->heap_start[0];
+}
+
+/* A walk that has gone astray may take one kind of address for another. */
+#define weft_jvm_method_key(note, method) ((note)->space ^ (method))
+#define weft_jvm_class_key(note, class) ((note)->space ^ (class) ^ 1)
+#define weft_jvm_pc_key(note, pc) ((note)->space ^ ~(pc))
+
+weft_jvm_inline int
+weft_jvm_is_recent (const WeftNote *note, const WeftRecent *known, __u64 key)
+{
+  return known->key == key && note->time_ns - known->stamp < WEFT_JVM_RECENT_NS;
+}
+
+weft_jvm_inline int
+weft_jvm_holds (const WeftNote *note, const WeftRecent *known, __u64 key)
+{
+  return known->key == key
+         && ((known->own[WEFT_JVM_ERA] == weft_jvm_walk (note)->era && known->own[WEFT_JVM_ERA] != 0)
+             || note->time_ns - known->stamp < WEFT_JVM_RECENT_NS);
+}
+
+weft_jvm_inline void
+weft_jvm_read_era (WeftNote *note)
+{
+  const __u64 address = weft_jvm_shape (note)->safepoints;
+  __u32 count = 0;
+
+  weft_jvm_walk (note)->era =
+      address != 0 && weft_jvm_read (note, &count, sizeof count, address) ? count + 1 : 0;
+}
+
+weft_jvm_inline void
+weft_jvm_stamp (const WeftNote *note, WeftRecent *known, __u64 key)
+{
+  known->key = key;
+  known->stamp = note->time_ns;
+  known->own[WEFT_JVM_ERA] = 0;
+}
+
+/* Its fields last until the walk reads the stack. */
+weft_jvm_inline int
+weft_jvm_load_thread (WeftNote *note, __u64 thread)
+{
+  __u64 size = weft_jvm_shape (note)->thread_bytes;
+
+  __asm__ volatile("" : "+r"(size));
+  note->window_start = note->window_size = 0;
+  return size <= WEFT_WINDOW_BYTES && weft_jvm_read (note, note->window, size, thread);
+}
+
+weft_jvm_inline __u64
+weft_jvm_thread_field (const WeftNote *note, __u64 offset)
+{
+  return note->window[offset % WEFT_WINDOW_BYTES / 8] >> (offset % 8 * 8);
+}
+
+/* Fills the window with the stack from @address. A large native frame may have a page that was never touched,
+ * and then it takes just @size bytes. */
+WEFT_APART int
+weft_jvm_slide (WeftNote *note, __u64 address, __u64 size)
+{
+  __u64 rest;
+
+  if (note == 0 || size > WEFT_WINDOW_BYTES)
+    return 0;
+  rest = weft_jvm_walk (note)->stack_base - address;
+  if (rest > WEFT_WINDOW_BYTES)
+    rest = WEFT_WINDOW_BYTES;
+  if (note->n_used != 0)
+    note->n_used += WEFT_NOTE_USED_WORDS;
+  note->window_start = address;
+  if (rest >= size && weft_jvm_read (note, note->window, rest, address))
+    note->window_size = rest;
+  else
+    note->window_size = weft_jvm_read (note, note->window, size, address) ? size : 0;
+  return note->window_size != 0;
+}
+
+/* Has the window show @n_words of the stack. */
+weft_jvm_inline int
+weft_jvm_show (WeftNote *note, __u64 address, __u64 n_words)
+{
+  return address % sizeof (__u64) == 0
+         && (weft_note_shows (note, address, n_words * sizeof (__u64))
+             || weft_jvm_slide (note, address, n_words * sizeof (__u64)));
+}
+
+WEFT_APART __u64
+weft_jvm_stack_word (WeftNote *note, __u64 address)
+{
+  return note != 0 && weft_jvm_show (note, address, 1) ? weft_note_use (note, address) : 0;
 }
 
 /* Tells a class from one that had its address before: each name has a random number. */
@@ -130,31 +228,35 @@ weft_jvm_method_print (WeftNote *note, __u64 body)
 
 /* A thread that has left Java code has an anchor, which tells its last frame there. */
 weft_jvm_inline WeftJvmStep
-weft_jvm_take_anchor (WeftNote *note, __u64 anchor)
+weft_jvm_take_anchor (WeftNote *note, __u64 sp, __u64 pc, __u64 fp)
 {
-  const WeftJvmShape *shape = weft_jvm_shape (note);
   WeftJvmWalk *walk = weft_jvm_walk (note);
 
-  if (!weft_jvm_load (note, anchor, 3 * sizeof (__u64)))
-    return WEFT_JVM_BROKEN;
-  walk->sp = walk->fields[0];
-  walk->pc = weft_jvm_field (note, shape->anchor_pc);
-  walk->fp = weft_jvm_field (note, shape->anchor_fp);
+  walk->sp = sp;
+  walk->pc = pc;
+  walk->fp = fp;
   walk->is_interrupted = walk->is_between_calls = 0;
   if (walk->sp == 0)
     return WEFT_JVM_DONE;
   if (walk->pc == 0)
-    walk->pc = weft_jvm_word (note, walk->sp - sizeof (__u64));
+    walk->pc = weft_jvm_stack_word (note, walk->sp - sizeof (__u64));
   return WEFT_JVM_GO_ON;
 }
 
+/* The thread was loaded last. */
 weft_jvm_inline WeftJvmStep
-weft_jvm_begin (WeftNote *note, __u64 thread)
+weft_jvm_begin (WeftNote *note)
 {
+  const WeftJvmShape *shape = weft_jvm_shape (note);
   WeftJvmWalk *walk = weft_jvm_walk (note);
-  const WeftJvmStep step = weft_jvm_take_anchor (note, thread + weft_jvm_shape (note)->thread_anchor);
+  WeftJvmStep step;
 
-  if (step != WEFT_JVM_DONE || !weft_jvm_is_code (weft_jvm_shape (note), note->pc))
+  walk->stack_base = weft_jvm_thread_field (note, shape->thread_stack);
+  step = weft_jvm_take_anchor (note, weft_jvm_thread_field (note, shape->thread_anchor),
+                               weft_jvm_thread_field (note, shape->thread_anchor + shape->anchor_pc),
+                               weft_jvm_thread_field (note, shape->thread_anchor + shape->anchor_fp));
+  walk->has_anchor = step == WEFT_JVM_GO_ON;
+  if (step != WEFT_JVM_DONE || !weft_jvm_is_code (shape, note->pc))
     return step;
   walk->pc = note->pc;
   walk->sp = note->sp;
@@ -163,60 +265,76 @@ weft_jvm_begin (WeftNote *note, __u64 thread)
   return WEFT_JVM_GO_ON;
 }
 
+/* Takes the caller's frame pointer and pc from @address. Compiled code has the former for any use. */
+weft_jvm_inline void
+weft_jvm_take_link (WeftNote *note, __u64 address)
+{
+  const WeftJvmShape *shape = weft_jvm_shape (note);
+  WeftJvmWalk *walk = weft_jvm_walk (note);
+
+  walk->pc = weft_note_use (note, address + sizeof (__u64));
+  walk->fp = weft_note_use (note, address);
+  note->n_used -= walk->pc - shape->interpreter >= shape->interpreter_size && walk->pc != shape->entry_return;
+}
+
 /* Goes to the caller, whose stack pointer is @sp. A frame of one word has not saved the frame pointer. */
 weft_jvm_inline WeftJvmStep
 weft_jvm_return (WeftNote *note, __u64 sp)
 {
   WeftJvmWalk *walk = weft_jvm_walk (note);
+  const __u64 fp = walk->fp;
 
-  if (sp <= walk->sp || !weft_jvm_load (note, sp - 2 * sizeof (__u64), 2 * sizeof (__u64)))
+  if (sp <= walk->sp || !weft_jvm_show (note, sp - 2 * sizeof (__u64), 2))
     return WEFT_JVM_BROKEN;
-  if (sp - walk->sp > sizeof (__u64))
-    walk->fp = walk->fields[0];
-  walk->pc = walk->fields[1];
+  weft_jvm_take_link (note, sp - 2 * sizeof (__u64));
+  if (sp - walk->sp <= sizeof (__u64))
+    walk->fp = fp;
   walk->sp = sp;
   walk->is_interrupted = 0;
   return WEFT_JVM_GO_ON;
 }
 
+WEFT_APART int
+weft_jvm_read_method (WeftNote *note, WeftRecent *known, __u64 method)
+{
+  if (note == 0 || known == 0)
+    return 0;
+  weft_jvm_stamp (note, known, weft_jvm_method_key (note, method));
+  known->address = weft_jvm_word (note, method + weft_jvm_shape (note)->method_body);
+  known->print = weft_jvm_method_print (note, known->address);
+  known->size = (__u16) weft_jvm_field (note, weft_jvm_shape (note)->body_code_size);
+  if (known->print != 0 && weft_jvm_walk (note)->has_anchor)
+    known->own[WEFT_JVM_ERA] = weft_jvm_walk (note)->era;
+  return 0;
+}
+
 weft_jvm_inline WeftJvmStep
 weft_jvm_step_interpreted (WeftNote *note)
 {
-  const WeftJvmShape *shape = weft_jvm_shape (note);
   WeftJvmWalk *walk = weft_jvm_walk (note);
-  const __u64 *frame = &walk->fields[WEFT_JVM_SLOT_BYTECODE];
-  const __u64 start = walk->fp - WEFT_JVM_SLOT_BYTECODE * sizeof (__u64);
-  WeftJvmRecent unkept = { 0 };
-  WeftJvmRecent *recent;
+  const __u64 fp = walk->fp;
+  const __u64 start = fp - WEFT_JVM_SLOT_BYTECODE * sizeof (__u64);
+  WeftRecent *known;
   __u64 method, bytecode;
 
-  if (start < walk->sp || !weft_jvm_load (note, start, (WEFT_JVM_SLOT_BYTECODE + 2) * sizeof (__u64)))
+  if (start < walk->sp || !weft_jvm_show (note, start, WEFT_JVM_SLOT_BYTECODE + 2))
     return WEFT_JVM_BROKEN;
-  method = frame[-WEFT_JVM_SLOT_METHOD];
-  bytecode = frame[-WEFT_JVM_SLOT_BYTECODE];
-  walk->sp = frame[-WEFT_JVM_SLOT_CALLER_SP];
-  walk->fp = frame[0];
-  walk->pc = frame[1];
-  recent = weft_jvm_recent (method);
-  if (recent == 0)
-    recent = &unkept;
-  if (recent->key != (method ^ shape->threads) || note->time_ns - recent->time_ns >= WEFT_JVM_RECENT_NS)
-    {
-      recent->key = method ^ shape->threads;
-      recent->time_ns = note->time_ns;
-      recent->body = weft_jvm_word (note, method + shape->method_body);
-      recent->print = weft_jvm_method_print (note, recent->body);
-      recent->code_size = (__u16) weft_jvm_field (note, shape->body_code_size);
-    }
-  if (recent->print == 0 || (method & WEFT_JVM_TAG_MASK) != 0)
+  bytecode = weft_note_use (note, start);
+  method = weft_note_use (note, fp - WEFT_JVM_SLOT_METHOD * sizeof (__u64));
+  walk->sp = weft_note_use (note, fp - WEFT_JVM_SLOT_CALLER_SP * sizeof (__u64));
+  weft_jvm_take_link (note, fp);
+  known = weft_note_recent (note, weft_jvm_method_key (note, method));
+  if (known == 0 || (method & WEFT_JVM_TAG_MASK) != 0)
     return WEFT_JVM_BROKEN;
+  if (!weft_jvm_holds (note, known, weft_jvm_method_key (note, method)))
+    weft_jvm_read_method (note, known, method);
   /* A native method has no bytecode. One that runs keeps its place in a register. */
   if (bytecode != 0)
-    bytecode -= recent->body + shape->body_bytes - 1;
-  if (bytecode > (__u64) recent->code_size + 1)
+    bytecode -= known->address + weft_jvm_shape (note)->body_bytes - 1;
+  if (known->print == 0 || bytecode > (__u64) known->size + 1)
     return WEFT_JVM_BROKEN;
   weft_note_add (note, method + WEFT_JVM_INTERPRETED);
-  weft_note_add (note, (__u64) recent->print << 32 | (walk->is_between_calls ? 0 : bytecode));
+  weft_note_add (note, (__u64) known->print << 32 | (walk->is_between_calls ? 0 : bytecode));
   walk->is_interrupted = walk->is_between_calls = 0;
   return WEFT_JVM_GO_ON;
 }
@@ -260,15 +378,19 @@ weft_jvm_blob_address (WeftNote *note, __u64 blob, __u64 offset)
 }
 
 /* Returns the blob that holds the pc, loaded; or 0. */
-weft_jvm_inline __u64
+WEFT_APART __u64
 weft_jvm_find_blob (WeftNote *note)
 {
-  const WeftJvmShape *shape = weft_jvm_shape (note);
-  WeftJvmWalk *walk = weft_jvm_walk (note);
-  const __u64 heap = walk->pc >= shape->heap_start[2] ? 2 : walk->pc >= shape->heap_start[1];
+  const WeftJvmShape *shape;
+  WeftJvmWalk *walk;
   WeftJvmStep step = WEFT_JVM_GO_ON;
-  __u64 blob;
+  __u64 heap, blob;
 
+  if (note == 0)
+    return 0;
+  shape = weft_jvm_shape (note);
+  walk = weft_jvm_walk (note);
+  heap = walk->pc >= shape->heap_start[2] ? 2 : walk->pc >= shape->heap_start[1];
   walk->map = shape->heap_map[heap];
   walk->segment = (walk->pc - shape->heap_start[heap]) >> (shape->segment_shift % 64);
   for (int i = 0; i < WEFT_JVM_MAX_HOPS && step == WEFT_JVM_GO_ON; i++)
@@ -333,64 +455,126 @@ weft_jvm_built_size (WeftNote *note, __u64 size, int is_past_entry)
   return size;
 }
 
-/* A stub that calls nothing has either no frame or a frame pointer. */
-weft_jvm_inline WeftJvmStep
-weft_jvm_leave_stub (WeftNote *note, __u64 blob)
+/* A stub that calls nothing has either no frame or a frame pointer. Returns its caller's stack pointer, or 0.
+ */
+weft_jvm_inline __u64
+weft_jvm_leave_stub (WeftNote *note)
 {
   WeftJvmWalk *walk = weft_jvm_walk (note);
 
-  weft_note_add (note, blob + WEFT_JVM_STUB);
-  weft_note_add (note, 0);
   if (walk->fp - walk->sp < WEFT_JVM_MAX_STUB_FRAME
       && !weft_jvm_is_code (weft_jvm_shape (note), weft_jvm_word (note, walk->sp)))
-    return weft_jvm_return (note, walk->fp + 2 * sizeof (__u64));
-  return WEFT_JVM_IS_X86 ? weft_jvm_return (note, walk->sp + sizeof (__u64)) : WEFT_JVM_BROKEN;
+    return walk->fp + 2 * sizeof (__u64);
+  return WEFT_JVM_IS_X86 ? walk->sp + sizeof (__u64) : 0;
+}
+
+/* Whether the compilation that @known has is still in its place. */
+weft_jvm_inline int
+weft_jvm_is_still_compiled (WeftNote *note, const WeftRecent *known)
+{
+  return known->own[WEFT_JVM_IS_NMETHOD] && weft_jvm_load_blob (note, known->address)
+         && (__u32) weft_jvm_blob_field (note, weft_jvm_shape (note)->nmethod_id) == known->print
+         && (__u16) weft_jvm_blob_field (note, weft_jvm_shape (note)->blob_header_size)
+                == weft_jvm_shape (note)->nmethod_bytes;
+}
+
+/* Makes @known true of the next frame. It gets no key unless it is true of every frame at that pc. */
+WEFT_APART int
+weft_jvm_read_pc (WeftNote *note, WeftRecent *known)
+{
+  const WeftJvmShape *shape;
+  WeftJvmWalk *walk;
+  __u64 blob, pc, place;
+
+  if (note == 0 || known == 0)
+    return 0;
+  shape = weft_jvm_shape (note);
+  walk = weft_jvm_walk (note);
+  pc = walk->pc;
+  blob = known->key == weft_jvm_pc_key (note, pc) && weft_jvm_is_still_compiled (note, known)
+             ? known->address
+             : weft_jvm_find_blob (note);
+  if (blob == 0)
+    return 0;
+  *known =
+      (WeftRecent){ .address = blob,
+                    .print = (__u32) weft_jvm_blob_field (note, shape->nmethod_id),
+                    .size = (__u16) weft_jvm_blob_field (note, shape->blob_frame_size) * sizeof (__u64) };
+  if ((__u16) weft_jvm_blob_field (note, shape->blob_header_size) == shape->nmethod_bytes)
+    {
+      /* A frame that is to be deoptimized returns to a handler, and keeps the pc that it had. */
+      if (pc == weft_jvm_blob_address (note, blob, shape->nmethod_deopt)
+          || pc == weft_jvm_blob_address (note, blob, shape->nmethod_deopt_handle))
+        walk->pc = weft_jvm_stack_word (
+            note, walk->sp + (__u32) weft_jvm_blob_field (note, shape->nmethod_original_pc));
+      place = walk->pc - weft_jvm_blob_address (note, blob, shape->blob_code);
+      if (place >= (__u32) weft_jvm_blob_field (note, shape->blob_size) || place >= WEFT_JVM_BETWEEN_CALLS)
+        return 0;
+      known->own[WEFT_JVM_PLACE] = (__u32) place;
+      known->own[WEFT_JVM_IS_NMETHOD] = 1;
+      if (walk->is_interrupted)
+        known->size = (__u32) weft_jvm_built_size (
+            note, known->size, place >= (__u16) weft_jvm_blob_field (note, shape->blob_frame_complete));
+    }
+  if (walk->pc != pc || walk->is_interrupted)
+    return 1;
+  weft_jvm_stamp (note, known, weft_jvm_pc_key (note, pc));
+  if (known->own[WEFT_JVM_IS_NMETHOD] && walk->has_anchor && !shape->has_sweeper)
+    known->own[WEFT_JVM_ERA] = walk->era;
+  return 1;
 }
 
 weft_jvm_inline WeftJvmStep
-weft_jvm_step_blob (WeftNote *note, __u64 blob)
+weft_jvm_step_blob (WeftNote *note)
 {
-  const WeftJvmShape *shape = weft_jvm_shape (note);
   WeftJvmWalk *walk = weft_jvm_walk (note);
-  __u64 size = (__u64) (__u16) weft_jvm_blob_field (note, shape->blob_frame_size) * sizeof (__u64);
-  __u64 place;
+  WeftRecent *known = weft_note_recent (note, weft_jvm_pc_key (note, walk->pc));
+  __u64 sp;
 
-  if ((__u16) weft_jvm_blob_field (note, shape->blob_header_size) != shape->nmethod_bytes)
-    return walk->is_interrupted ? weft_jvm_leave_stub (note, blob) : weft_jvm_return (note, walk->sp + size);
-  /* A frame that is to be deoptimized returns to a handler, and keeps the pc that it had. */
-  if (walk->pc == weft_jvm_blob_address (note, blob, shape->nmethod_deopt)
-      || walk->pc == weft_jvm_blob_address (note, blob, shape->nmethod_deopt_handle))
-    walk->pc =
-        weft_jvm_word (note, walk->sp + (__u32) weft_jvm_blob_field (note, shape->nmethod_original_pc));
-  place = walk->pc - weft_jvm_blob_address (note, blob, shape->blob_code);
-  if (place >= (__u32) weft_jvm_blob_field (note, shape->blob_size) || place >= WEFT_JVM_BETWEEN_CALLS)
+  if (known == 0
+      || ((walk->is_interrupted || !weft_jvm_holds (note, known, weft_jvm_pc_key (note, walk->pc)))
+          && !weft_jvm_read_pc (note, known)))
     return WEFT_JVM_BROKEN;
-  weft_note_add (note, blob);
-  weft_note_add (note, weft_jvm_blob_field (note, shape->nmethod_id) << 32 | place
-                           | (walk->is_between_calls ? WEFT_JVM_BETWEEN_CALLS : 0));
-  walk->is_between_calls = 0;
-  if (walk->is_interrupted)
-    size = weft_jvm_built_size (note, size,
-                                place >= (__u16) weft_jvm_blob_field (note, shape->blob_frame_complete));
-  return weft_jvm_return (note, walk->sp + size);
+  sp = walk->sp + known->size;
+  if (known->own[WEFT_JVM_IS_NMETHOD])
+    {
+      weft_note_add (note, known->address);
+      weft_note_add (note, (__u64) known->print << 32 | known->own[WEFT_JVM_PLACE]
+                               | (walk->is_between_calls ? WEFT_JVM_BETWEEN_CALLS : 0));
+      walk->is_between_calls = 0;
+    }
+  else if (walk->is_interrupted)
+    {
+      weft_note_add (note, known->address + WEFT_JVM_STUB);
+      weft_note_add (note, 0);
+      sp = weft_jvm_leave_stub (note);
+    }
+  return weft_jvm_return (note, sp);
 }
 
-/* Takes every step but that over a blob, for which it sets @is_blob. */
 weft_jvm_inline WeftJvmStep
-weft_jvm_step_other (WeftNote *note, int *is_blob)
+weft_jvm_step (WeftNote *note)
 {
   const WeftJvmShape *shape = weft_jvm_shape (note);
   WeftJvmWalk *walk = weft_jvm_walk (note);
+  __u64 anchor;
 
   if (note->n_words >= 2 * (__u64) WEFT_JVM_MAX_FRAMES || !weft_jvm_is_code (shape, walk->pc))
     return WEFT_JVM_BROKEN;
   if (walk->pc - shape->interpreter < shape->interpreter_size)
     return weft_jvm_step_interpreted (note);
-  if (walk->pc == shape->entry_return)
-    return weft_jvm_take_anchor (note, weft_jvm_word (note, walk->fp + (__u64) (__s64) shape->entry_wrapper)
-                                           + shape->wrapper_anchor);
-  *is_blob = 1;
-  return WEFT_JVM_BROKEN;
+  if (walk->pc != shape->entry_return)
+    return weft_jvm_step_blob (note);
+  anchor =
+      weft_jvm_stack_word (note, walk->fp + (__u64) (__s64) shape->entry_wrapper) + shape->wrapper_anchor;
+  if (!weft_jvm_show (note, anchor, 3))
+    return WEFT_JVM_BROKEN;
+  /* The outermost has only its first word set. */
+  if (weft_note_use (note, anchor) == 0)
+    return WEFT_JVM_DONE;
+  return weft_jvm_take_anchor (note, *weft_note_view (note, anchor),
+                               weft_note_use (note, anchor + shape->anchor_pc),
+                               weft_note_use (note, anchor + shape->anchor_fp));
 }
 
 weft_jvm_inline void
@@ -400,36 +584,47 @@ weft_jvm_end (WeftNote *note, WeftJvmStep step)
     weft_note_add (note, 0);
 }
 
+/* The object that a field refers to, whose value is in the low bits of @word. */
+weft_jvm_inline __u64
+weft_jvm_decode (const WeftJvmShape *shape, __u64 word)
+{
+  if (!shape->has_narrow_oops)
+    return word;
+  return (__u32) word != 0 ? shape->oop_base + ((__u64) (__u32) word << (shape->oop_shift % 64)) : 0;
+}
+
 weft_jvm_inline __u64
 weft_jvm_reference (WeftNote *note, __u64 address)
 {
   const WeftJvmShape *shape = weft_jvm_shape (note);
-  __u64 narrow;
 
-  if (!shape->has_narrow_oops)
-    return weft_jvm_word (note, address);
-  narrow = weft_jvm_half (note, address);
-  return narrow != 0 ? shape->oop_base + (narrow << (shape->oop_shift % 64)) : 0;
+  return weft_jvm_decode (shape, shape->has_narrow_oops ? weft_jvm_half (note, address)
+                                                        : weft_jvm_word (note, address));
 }
 
-/* The object that a field of a thread or monitor refers to, or 0 while it may be on the move. */
+/* The object that a thread or monitor refers to by @root, or 0 while it may be on the move. */
+weft_jvm_inline __u64
+weft_jvm_follow (WeftNote *note, __u64 root)
+{
+  const WeftJvmShape *shape = weft_jvm_shape (note);
+
+  if (root == 0 || !shape->has_still_objects || (__u8) weft_jvm_half (note, shape->is_collecting) != 0)
+    return 0;
+  return shape->has_handles ? weft_jvm_word (note, root) : root;
+}
+
 weft_jvm_inline __u64
 weft_jvm_root (WeftNote *note, __u64 address)
 {
-  const WeftJvmShape *shape = weft_jvm_shape (note);
-  __u64 root;
-
-  if (!shape->has_still_objects || (__u8) weft_jvm_half (note, shape->is_collecting) != 0)
-    return 0;
-  root = weft_jvm_word (note, address);
-  return shape->has_handles && root != 0 ? weft_jvm_word (note, root) : root;
+  return weft_jvm_follow (note, weft_jvm_word (note, address));
 }
 
+/* Of the object that was loaded last. */
 weft_jvm_inline __u64
-weft_jvm_class_of (WeftNote *note, __u64 object)
+weft_jvm_class_of (WeftNote *note)
 {
   const WeftJvmShape *shape = weft_jvm_shape (note);
-  const __u64 word = weft_jvm_word (note, object + (shape->header_class_shift != 0 ? 0 : sizeof (__u64)));
+  const __u64 word = weft_jvm_field (note, shape->header_class_shift != 0 ? 0 : sizeof (__u64));
 
   if (!shape->has_narrow_classes || word == 0)
     return word;
@@ -438,25 +633,28 @@ weft_jvm_class_of (WeftNote *note, __u64 object)
 }
 
 /* 0 unless @thread is a JavaThread that lives. */
-weft_jvm_inline __u32
+WEFT_APART __u32
 weft_jvm_tid (WeftNote *note, __u64 thread)
 {
-  const WeftJvmShape *shape = weft_jvm_shape (note);
+  const WeftJvmShape *shape;
 
+  if (note == 0)
+    return 0;
+  shape = weft_jvm_shape (note);
   if (weft_jvm_half (note, thread + shape->thread_ended) != shape->not_ended)
     return 0;
   return weft_jvm_half (note, weft_jvm_word (note, thread + shape->thread_os) + shape->os_tid);
 }
 
-/* Fills in @wait, which is zeros, but for its class. Returns the object, or 0. A read that fails is slow, so
- * none is made through a null pointer. */
+/* Fills in @wait, which is zeros, but for its class and a blocker's owner. Returns the object, or 0. A read
+ * that fails is slow, so none is made through a null pointer. */
 weft_jvm_inline __u64
-weft_jvm_find_awaited (WeftNote *note, __u64 thread, WeftJvmWait *wait)
+weft_jvm_find_awaited (WeftNote *note, WeftJvmWait *wait)
 {
   const WeftJvmShape *shape = weft_jvm_shape (note);
   __u64 object, owner;
 
-  if ((wait->address = weft_jvm_word (note, thread + shape->thread_entering)) != 0)
+  if ((wait->address = weft_jvm_thread_field (note, shape->thread_entering)) != 0)
     {
       wait->type = WEFT_JVM_ENTERS;
       /* It may also be an address in the owner's stack, or a small number, which takes a search. */
@@ -466,31 +664,60 @@ weft_jvm_find_awaited (WeftNote *note, __u64 thread, WeftJvmWait *wait)
       else if (owner >> 32 == 0 && owner >> 24 != 0)
         wait->owner = weft_jvm_tid (note, owner);
     }
-  else if ((wait->address = weft_jvm_word (note, thread + shape->thread_waiting)) != 0)
+  else if ((wait->address = weft_jvm_thread_field (note, shape->thread_waiting)) != 0)
     wait->type = WEFT_JVM_WAITS;
   if (wait->address != 0)
     return weft_jvm_root (note, wait->address + shape->monitor_object);
-  object = weft_jvm_root (note, thread + shape->thread_object);
+  object = weft_jvm_follow (note, weft_jvm_thread_field (note, shape->thread_object));
   if (object == 0 || (wait->address = weft_jvm_reference (note, object + shape->java_blocker)) == 0)
     return 0;
   wait->type = WEFT_JVM_PARKS;
-  owner = weft_jvm_reference (note, wait->address + shape->java_owner);
-  /* In a blocker of another class the field is anything. */
-  if (owner != 0 && (owner = weft_jvm_word (note, owner + shape->java_native_thread)) >> 24 != 0
-      && owner >> 56 == 0)
-    wait->owner = weft_jvm_tid (note, owner);
   return wait->address;
 }
 
-/* A static method locks its class's mirror. */
+/* @field is where a lock has its owner. In a blocker of another class it is anything. */
+weft_jvm_inline __u32
+weft_jvm_owner_tid (WeftNote *note, __u64 field)
+{
+  __u64 owner = weft_jvm_decode (weft_jvm_shape (note), field);
+
+  if (owner == 0)
+    return 0;
+  owner = weft_jvm_word (note, owner + weft_jvm_shape (note)->java_native_thread);
+  return owner >> 24 != 0 && owner >> 56 == 0 ? weft_jvm_tid (note, owner) : 0;
+}
+
+/* Fills in @wait, which is zeros, for the thread that was loaded last. A static method locks its class's
+ * mirror. */
 weft_jvm_inline void
-weft_jvm_add_class (WeftNote *note, __u64 object, WeftJvmWait *wait)
+weft_jvm_look_at_wait (WeftNote *note, WeftJvmWait *wait)
 {
   const WeftJvmShape *shape = weft_jvm_shape (note);
+  const __u64 object = weft_jvm_find_awaited (note, wait);
+  WeftRecent *known;
 
-  wait->class = weft_jvm_class_of (note, object);
+  /* No object is smaller than two words. */
+  if (object == 0
+      || !weft_jvm_load (note, object,
+                         wait->type == WEFT_JVM_PARKS && shape->java_owner >= 2 * sizeof (__u64)
+                             ? 3 * sizeof (__u64)
+                             : 2 * sizeof (__u64)))
+    return;
+  wait->class = weft_jvm_class_of (note);
   wait->is_static = wait->class == shape->class_of_classes;
   if (wait->is_static)
     wait->class = weft_jvm_word (note, object + shape->mirror_class);
-  wait->class_print = weft_jvm_class_print (note, wait->class);
+  known = weft_note_recent (note, weft_jvm_class_key (note, wait->class));
+  if (known == 0)
+    return;
+  if (!weft_jvm_is_recent (note, known, weft_jvm_class_key (note, wait->class)))
+    {
+      *known = (WeftRecent){ .address = weft_jvm_word (note, wait->class + shape->class_super),
+                             .print = weft_jvm_class_print (note, wait->class) };
+      weft_jvm_stamp (note, known, weft_jvm_class_key (note, wait->class));
+    }
+  wait->class_print = known->print;
+  /* A lock inherits the field of its owner. */
+  if (wait->type == WEFT_JVM_PARKS && known->address != shape->class_of_objects)
+    wait->owner = weft_jvm_owner_tid (note, weft_jvm_field (note, shape->java_owner));
 }

@@ -1,15 +1,23 @@
 import java.io.InputStream;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MutableCallSite;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Waits at the end of 1,024 different ways, each once. With "churn", it waits in
- * classes that it keeps loading and dropping, while another thread collects them.
+ * Waits at the end of 1,024 different ways, each once and for as many nanoseconds as the property "nap" says. With
+ * "churn", it waits in classes that it keeps loading and dropping, while another thread collects them. With
+ * "deoptimize" too, it invalidates the compiled code of its callers before every fifth wait.
  */
 public class Restless {
+    static final long NAP_NS = Long.getLong("nap", 200_000);
+    static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 1));
+    public static final MethodHandle CONSTANT = SITE.dynamicInvoker();
     static volatile Object garbage;
+    static boolean deoptimizes;
 
     static void nap() {
-        LockSupport.parkNanos(200_000);
+        LockSupport.parkNanos(NAP_NS);
     }
 
     static void left(int way) {
@@ -29,6 +37,21 @@ public class Restless {
             right(way / 2);
     }
 
+    /* Code that has this inlined lasts only until the site gets a new target. */
+    public static int one() {
+        try {
+            return (int) CONSTANT.invokeExact();
+        } catch (Throwable e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    public static void pause(int i) {
+        if (deoptimizes && i % 1000 == 801)
+            SITE.setTarget(MethodHandles.constant(int.class, 1));
+        LockSupport.parkNanos(100_000);
+    }
+
     /* The two are alike but for their names, so each fits the place that the other has left. */
     public static class Red implements Runnable {
         public void run() {
@@ -37,8 +60,8 @@ public class Restless {
         }
 
         static void red(int i) {
-            if (i % 200 == 0)
-                LockSupport.parkNanos(100_000);
+            if (i % 200 == one())
+                pause(i);
         }
     }
 
@@ -49,8 +72,8 @@ public class Restless {
         }
 
         static void tan(int i) {
-            if (i % 200 == 0)
-                LockSupport.parkNanos(100_000);
+            if (i % 200 == one())
+                pause(i);
         }
     }
 
@@ -81,7 +104,7 @@ public class Restless {
 
     static void work(boolean churns) {
         try {
-            for (int i = 0; churns && i < 150; i++) {
+            for (int i = 0; churns && i < (deoptimizes ? 80 : 150); i++) {
                 runRed();
                 runTan();
             }
@@ -101,6 +124,7 @@ public class Restless {
         collector.setDaemon(true);
         if (args.length > 0)
             collector.start();
+        deoptimizes = args.length > 1;
         worker.start();
         worker.join();
         System.out.println("done 1");

@@ -11,7 +11,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    Lock = threading.Lock | threading.RLock
 
 N_STACKS = 1000
 
@@ -118,6 +121,25 @@ def churn() -> None:
     sys.stdin.read()
 
 
+def hot_churn() -> None:
+    """The same, with functions that are called until they are specialized. Half lend `kept` their code."""
+    kept = define("def kept(t): pass", "kept.py", "kept")
+    idle = kept.__code__
+    tell("ready now")
+    sys.stdin.readline()
+    for i in range(N_STACKS // 4):
+        name = f"f{i:04}" if i % 4 < 2 else "same"
+        function = define(f"def {name}(t):" + "\n" * (1 + i % 7) + " t and sleep(t)", f"/srv/generated/{i:04}.py", name)
+        if i % 50 >= 25:
+            kept.__code__ = function.__code__
+            function = kept
+        define("def often(f):\n for k in range(40): f(0.0003 * (k >= 36))", "often.py", "often")(function)
+        kept.__code__ = idle
+        del function
+    tell("done now")
+    sys.stdin.read()
+
+
 def in_child() -> None:
     time.sleep(0.1)
 
@@ -160,7 +182,7 @@ def purposes() -> None:
         thread.join()
 
 
-def cross(first: threading.Lock, second: threading.Lock, both: threading.Barrier) -> None:
+def cross(first: Lock, second: Lock, both: threading.Barrier) -> None:
     with first:
         try:
             both.wait()
@@ -169,15 +191,16 @@ def cross(first: threading.Lock, second: threading.Lock, both: threading.Barrier
                 pass
 
 
-def lend(lock: threading.Lock) -> None:
+def lend(lock: Lock) -> None:
     with lock:
         threading.Condition(lock).wait()
 
 
 def deadlock() -> None:
     """The threads `lender-*` are in a with block of a lock too, but have let go of it."""
-    a, b, both = threading.Lock(), threading.Lock(), threading.Barrier(2)
-    for i, lock in enumerate((a, b)):
+    a, b, both = threading.Lock(), threading.RLock(), threading.Barrier(2)
+    locks: list[Lock] = [a, b]
+    for i, lock in enumerate(locks):
         spawn(f"lender-{i}", lend, lock)
     time.sleep(0.05)
     tell("ready now")
