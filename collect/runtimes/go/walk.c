@@ -76,7 +76,8 @@ weft_go_walk (const WeftGoLayout *layout, const WeftGoContext *context, WeftGoSt
       address -= !is_interrupted && (address != function.entry || function.is_stand_in);
       if (size < 0)
         return FALSE;
-      if (context->keeps_wrappers || !weft_go_table_only_wraps (layout->table, &function, address))
+      if (context->keeps_wrappers || depth == 0
+          || !weft_go_table_only_wraps (layout->table, &function, address))
         backtrace->addresses[backtrace->depth++] = address + context->bias;
       if (function.is_outermost)
         return context->top - sp <= MAX_BYTES_ABOVE_FIRST_FRAME;
