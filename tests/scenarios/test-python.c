@@ -2,6 +2,8 @@
 #include "tests/scenarios/harness/live.h"
 
 #define N_STACKS 1000
+#define N_RESTING 5
+#define REPORT_PERIOD_US 300000
 #define CONTAINER "/usr/bin/unshare --pid --fork --mount-proc "
 
 static const char *const places[] = { "", CONTAINER };
@@ -105,7 +107,21 @@ expect_as_dumped (Process *python, JsonObject *report, const char *dump_path, co
                      "%s has\n%.900s\nbut Python says\n%.900s", words[1], ours, own);
       ck_assert (!flag (wait, "stack_cut"));
     }
-  ck_assert_uint_eq (n_threads, 5);
+  ck_assert_uint_eq (n_threads, N_RESTING);
+}
+
+/* The perf engine reads a wait's frames some time after it has begun, and only while it lasts. */
+static void
+await_rests (guint n_wanted)
+{
+  guint n_seen = 0;
+
+  while (!is_exact () && n_seen < n_wanted)
+    {
+      g_usleep (REPORT_PERIOD_US);
+      n_seen = g_strv_length (g_strsplit (run ("weft report --json rec")->out, "\"rest\"", -1));
+      n_seen -= n_seen > 0;
+    }
 }
 
 /* The first waits began before the recording, and the second during it. */
@@ -115,8 +131,10 @@ START_TEST (frames_and_lines_are_those_of_faulthandler)
   Process *recorder = attach (python, "");
   JsonObject *report;
 
+  await_rests (N_RESTING);
   send_input (python, "before\nturn\nafter\n");
   told_text (python, "after");
+  await_rests (2 * N_RESTING);
   report = detach (recorder);
   expect_as_dumped (python, report, "before", "semaphore");
   expect_as_dumped (python, report, "after", "sleep");
