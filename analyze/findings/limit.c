@@ -1,4 +1,5 @@
 #include "analyze/findings/detectors.h"
+#include "analyze/timeline/virtual-threads.h"
 
 /* Beside a pause, less than this shows nothing. */
 #define MIN_WATCHED_NS (5 * WEFT_NS_PER_MS)
@@ -43,39 +44,6 @@ hides_goroutines (const WeftDiagnosis *diagnosis)
                                      ((const WeftWaitTotal *) site->waits->pdata[0])->thread->pid)
           && WEFT_IS (WEFT_MUCH, site->total_ns, weft_diagnosis_elapsed_ns (diagnosis)))
         return TRUE;
-    }
-  return FALSE;
-}
-
-static gboolean
-involves_virtual_thread (const WeftStack *stack)
-{
-  for (guint i = 0; i < stack->n_frames; i++)
-    {
-      const char *function = weft_frame_original (stack->frames[i])->function;
-
-      if (function != NULL && g_str_has_prefix (function, "java.lang.VirtualThread."))
-        return TRUE;
-    }
-  return FALSE;
-}
-
-/* Java's virtual threads park inside the process too, and are not sampled. They show where one is scheduled.
- */
-static gboolean
-has_virtual_threads (const WeftDiagnosis *diagnosis)
-{
-  const GPtrArray *waits = weft_summary_waits (diagnosis->summary);
-
-  for (guint i = 0; i < waits->len; i++)
-    {
-      const WeftWaitTotal *wait = waits->pdata[i];
-
-      if (involves_virtual_thread (wait->cause->stack))
-        return TRUE;
-      for (guint k = 0; wait->wakers != NULL && k < wait->wakers->len; k++)
-        if (involves_virtual_thread (((const WeftWakerTotal *) wait->wakers->pdata[k])->waker.stack))
-          return TRUE;
     }
   return FALSE;
 }
@@ -252,7 +220,7 @@ find_bound (const WeftDiagnosis *diagnosis)
     return (WeftLimit){ WEFT_LIMIT_ALL_CPUS, .hot = weft_diagnosis_hot_spot (diagnosis, NULL) };
   if (busy.kind != WEFT_LIMIT_NONE)
     return busy;
-  if (has_virtual_threads (diagnosis))
+  if (weft_has_virtual_threads (diagnosis->summary))
     return doubt (WEFT_DOUBT_VIRTUAL_THREADS, 0, 0);
   return (WeftLimit){ WEFT_LIMIT_DEMAND, .site = find_rest (diagnosis),
                       .hot = weft_diagnosis_hot_spot (diagnosis, NULL) };

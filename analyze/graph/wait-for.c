@@ -1,5 +1,6 @@
 #include "analyze/graph/wait-for-private.h"
 #include "analyze/stacks/call-site.h"
+#include "analyze/timeline/virtual-threads.h"
 #include "analyze/waits/locks.h"
 
 /* The kernel follows a longer chain of priority-inheriting mutexes, but programs do not make one. */
@@ -271,9 +272,10 @@ add_suspect (WeftParty *party, const WeftWaitLink *link)
     party->serving = link->thread;
 }
 
-/* A thread keeps a mutex across its wait for another, and a session keeps its locks between requests. */
+/* A thread keeps a mutex across its wait for another, and a session keeps its locks between requests. A
+ * virtual thread, which is not seen, is the likelier holder of a lock that names none. */
 static void
-choose_suspect (WeftWaitNode *node)
+choose_suspect (WeftWaitNode *node, gboolean has_virtual_threads)
 {
   WeftWaitLink *link = &node->link;
   const WeftParty *party = weft_link_is_private (link) ? node->process : node->kin;
@@ -285,7 +287,7 @@ choose_suspect (WeftWaitNode *node)
       link->owner = party->serving;
       link->n_owners = party->n_serving;
     }
-  else if (other != NULL)
+  else if (other != NULL && !has_virtual_threads)
     link->owner = other->thread;
 }
 
@@ -352,6 +354,7 @@ void
 weft_wait_graph_finish (WeftWaitGraph *self, const WeftWaits *waits, const WeftSummary *summary)
 {
   const GPtrArray *threads = weft_timeline_threads (self->timeline);
+  const gboolean has_virtual_threads = weft_has_virtual_threads (summary);
 
   self->waits = waits;
   self->summary = summary;
@@ -372,7 +375,7 @@ weft_wait_graph_finish (WeftWaitGraph *self, const WeftWaits *waits, const WeftS
       WeftWaitNode *node = &self->nodes[i];
 
       if (node->link.tie == WEFT_TIE_UNOWNED)
-        choose_suspect (node);
+        choose_suspect (node, has_virtual_threads);
       else if (node->link.tie == WEFT_TIE_PROCESS)
         choose_holder (self, node);
       else if (node->link.tie == WEFT_TIE_REFUSED)

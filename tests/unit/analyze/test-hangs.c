@@ -204,6 +204,28 @@ START_TEST (lock_with_no_owner_hangs_when_nobody_is_at_work)
 }
 END_TEST
 
+/* Two threads wait for two locks. The third waits for events, or for virtual threads to unblock. */
+START_TEST (virtual_threads_may_hold_what_waiters_are_suspected_of)
+{
+  const BuilderWait for_other = { "futex",
+                                  "libc.so.6!syscall < std::sys::Mutex::lock_contended < audit@bank.rs:9",
+                                  0x89, 0x80, "LEDGER" };
+  const BuilderWait unblocks = { "epoll_wait", "java.lang.VirtualThread.unblockVirtualThreads",
+                                 WEFT_OPERATION_UNTIMED };
+  g_autoptr (Builder) b = start (3);
+  g_auto (Analysis) analysis = { 0 };
+  g_autoptr (WeftVerdict) verdict = NULL;
+
+  builder_block (b, MS, PARENT, &for_rust_mutex);
+  builder_block (b, MS, PARENT + 1, &for_other);
+  builder_block (b, MS, PARENT + 2, _i == 0 ? &for_events : &unblocks);
+  analysis = diagnose (b, END_MS * MS, NULL);
+  verdict = weft_verdict_new (analysis.diagnosis);
+  assert_contains (verdict->details,
+                   _i == 0 ? "for ACCOUNTS, perhaps held by" : "for ACCOUNTS, which names no owner");
+}
+END_TEST
+
 /* The other thread sleeps in short steps: beneath the function that takes the lock, or elsewhere. */
 START_TEST (holder_that_polls_is_no_timer)
 {
@@ -332,6 +354,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, holders_of_an_earlier_wait_do_not_count);
   tcase_add_loop_test (tests, own_pipe_is_no_deadlock, 0, 2);
   tcase_add_loop_test (tests, lock_with_no_owner_hangs_when_nobody_is_at_work, 0, 4);
+  tcase_add_loop_test (tests, virtual_threads_may_hold_what_waiters_are_suspected_of, 0, 2);
   tcase_add_loop_test (tests, holder_that_polls_is_no_timer, 0, 2);
   tcase_add_loop_test (tests, retries_of_a_lock_are_one_wait, 0, 2);
   tcase_add_loop_test (tests, killer_holds_no_file_lock, 0, 2);
