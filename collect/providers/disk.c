@@ -240,7 +240,8 @@ on_loss (gpointer data, guint64 n_lost)
   g_hash_table_remove_all (self->devices);
 }
 
-/* An extent that later ones have overtaken may yet complete, but so far the counts lack it. */
+/* An extent that later ones have overtaken, or that has outlived its thread, may yet complete, but so far the
+ * counts lack it. */
 static void
 count_loss (WeftProvider *provider)
 {
@@ -254,7 +255,13 @@ count_loss (WeftProvider *provider)
       const Device *device = value;
 
       for (const GList *link = device->pending.head; link != NULL; link = link->next)
-        provider->n_unfinished += ((const Extent *) link->data)->time_ns < device->answered_ns;
+        {
+          const Extent *extent = link->data;
+
+          provider->n_unfinished += extent->time_ns < device->answered_ns
+                                    || (device->answered_ns != 0
+                                        && weft_tasks_find (provider->context->tasks, extent->tid) == NULL);
+        }
     }
 }
 

@@ -155,30 +155,24 @@ START_TEST (deadlock_of_std_mutexes_is_in_every_report)
 }
 END_TEST
 
-/* Each worker has a CPU to itself, so any ready time is another process's doing, and rightly ranks first. */
-static JsonObject *
-record_undisturbed (const char *scenario, int n_idle)
-{
-  for (int attempt = 0; attempt < 4; attempt++)
-    {
-      JsonObject *report = record ("spinners %s fault %d", scenario, n_idle).report;
-      JsonObject *one = thread_named (report, "worker-0");
-      JsonObject *other = thread_named (report, "worker-1");
-
-      if (state_ns (one, "ready") + state_ns (other, "ready") < lifetime_ns (one) / 3)
-        return report;
-    }
-  skip ("other processes keep the CPUs busy");
-}
-
+/* Each worker has a CPU to itself, so any ready time is another process's doing, and may rightly rank first.
+ */
 START_TEST (spinning_comes_first)
 {
   const int row = _i % N_SPINS;
-  JsonObject *report;
+  JsonObject *report, *one, *other;
 
   require_tracing ();
   require_two_cpus ();
-  report = record_undisturbed (spins[row].scenario, count_idle (_i, N_SPINS));
+  report = record ("spinners %s fault %d", spins[row].scenario, count_idle (_i, N_SPINS)).report;
+  one = thread_named (report, "worker-0");
+  other = thread_named (report, "worker-1");
+  if (state_ns (one, "ready") + state_ns (other, "ready") >= lifetime_ns (one) / 3
+      && expect_finding (report, "spinning") != item (report, "findings", 0))
+    {
+      expect_first_finding (report, "oversubscription", NULL, NULL);
+      json_array_remove_element (json_object_get_array_member (report, "findings"), 0);
+    }
   assert_contains (text (expect_first_finding (report, "spinning", "worker-*", spins[row].object), "message"),
                    spins[row].words);
 }

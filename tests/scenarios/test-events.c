@@ -6,10 +6,10 @@
 
 #include "tests/scenarios/harness/session.h"
 #include "trace/stream.h"
+#include "trace/util/text.h"
 
 #define BLOCK_BYTES 65536
 #define N_BLOCKS 20
-#define MAX_DISK_TRIES 10
 
 typedef struct
 {
@@ -97,31 +97,38 @@ START_TEST (file_has_paths_and_bytes)
 }
 END_TEST
 
+static gint64
+count_unfinished (JsonObject *report)
+{
+  static const char words[] = "saw no end to ";
+  const char *found = strstr (json_to_string (json_object_get_member (report, "limits"), FALSE), words);
+
+  return found != NULL ? g_ascii_strtoll (found + strlen (words), NULL, 10) : 0;
+}
+
 /* A device may split a request, and the file system may read a little for itself. */
 START_TEST (disk_has_the_targets_requests)
 {
   struct statfs system;
-  Sum reads = { 0 }, writes = { 0 };
+  Sum reads, writes;
+  gint64 n_unfinished;
 
   require_tracing ();
   make_blocks ();
   if (statfs (".", &system) != 0 || system.f_type != EXT4_SUPER_MAGIC)
     skip ("only ext4 is known to write just what it is asked to");
-  /* Some kernels hide a completion now and then. Too much is never right, and too little is tried again. */
-  for (int n_tries = 0;
-       n_tries < MAX_DISK_TRIES
-       && (writes.bytes < N_BLOCKS * BLOCK_BYTES || reads.bytes < N_BLOCKS / 2 * BLOCK_BYTES);
-       n_tries++)
-    {
-      record_events ("Disk", "operations disk");
-      writes = sum_rows ("rec", "Disk,write,/dev/*");
-      reads = sum_rows ("rec", "Disk,read,/dev/*");
-    }
-  ck_assert_int_eq (writes.bytes, N_BLOCKS * BLOCK_BYTES);
-  expect_between (writes.count, N_BLOCKS, 2 * N_BLOCKS);
-  expect_between (reads.bytes, N_BLOCKS / 2 * BLOCK_BYTES, (N_BLOCKS / 2 + 1) * BLOCK_BYTES - 1);
+  record_events ("Disk", "operations disk");
+  writes = sum_rows ("rec", "Disk,write,/dev/*");
+  reads = sum_rows ("rec", "Disk,read,/dev/*");
+  /* Some kernels hide a completion now and then. Whatever is missing must be owned up to. */
+  n_unfinished = count_unfinished (load_report ("rec"));
+  expect_between (writes.bytes, MAX (N_BLOCKS - n_unfinished, 1) * BLOCK_BYTES, N_BLOCKS * BLOCK_BYTES);
+  expect_between (writes.count, writes.bytes / BLOCK_BYTES, 2 * N_BLOCKS);
+  ck_assert_int_lt (reads.bytes, (N_BLOCKS / 2 + 1) * BLOCK_BYTES);
+  ck_assert_int_ge (writes.bytes + reads.bytes, (N_BLOCKS + N_BLOCKS / 2 - n_unfinished) * BLOCK_BYTES);
   succeed ("weft render rec --view threads -o lanes.svg");
-  assert_contains (read_text ("lanes.svg"), "writes: 1,310,720 bytes");
+  assert_contains (read_text ("lanes.svg"),
+                   g_strdup_printf ("writes: %s bytes", weft_text_count (writes.bytes)));
 }
 END_TEST
 

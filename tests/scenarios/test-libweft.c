@@ -217,12 +217,18 @@ START_TEST (program_cannot_control_another_family)
 }
 END_TEST
 
+/* The kernel's rings can hold all of its events, however late the collector gets to run. */
+static void
+record_many_threads (const char *step)
+{
+  expect_status (finish (start_record ("--no-report -o rec --buffer-size 8M -- marking %s", step)), 0);
+  ck_assert_int_eq (number (load_report ("rec"), "lost_events"), 0);
+}
+
 START_TEST (threads_that_come_and_go_do_not_use_the_rings_up)
 {
   require_recording ();
-  expect_status (finish (start_record ("--no-report -o rec -- marking churn=1500")), 0);
-  if (number (load_report ("rec"), "lost_events") > 0)
-    skip ("the machine is too busy to follow every thread");
+  record_many_threads ("churn=1500");
   ck_assert_uint_eq (read_marks ()->len, 2 * 1500);
   ck_assert_str_eq (limits_of ("rec"), "");
 }
@@ -425,9 +431,7 @@ END_TEST
 START_TEST (threads_beyond_the_last_ring_are_counted)
 {
   require_recording ();
-  expect_status (finish (start_record ("--no-report -o rec -- marking crowd=1030")), 0);
-  if (number (load_report ("rec"), "lost_events") > 0)
-    skip ("the machine is too busy to follow every thread");
+  record_many_threads ("crowd=1030");
   ck_assert_uint_eq (length (load_report ("rec"), "marks"), 1024);
   ck_assert_int_eq (number (load_report ("rec"), "lost_marks"), 6);
   assert_contains (limits_of ("rec"), "dropped 6 of");
