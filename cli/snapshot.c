@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "cli/present.h"
 #include "cli/session.h"
+#include "collect/symbols/late-names.h"
 #include "trace/names.h"
 #include "trace/util/error.h"
 #include "trace/util/output.h"
@@ -60,6 +61,16 @@ save (WeftClient *client, const char *name, GError **error)
   return TRUE;
 }
 
+static gboolean
+present (const char *name, gboolean redact, GError **error)
+{
+  g_autofree char *path = weft_name_part_path (name, WEFT_PART_MAIN);
+
+  if (weft_can_draw)
+    weft_late_names_add_put_off (path);
+  return weft_present (name, redact, error);
+}
+
 static int
 run (int argc, char **argv, GError **error)
 {
@@ -86,8 +97,7 @@ run (int argc, char **argv, GError **error)
   name = weft_name_from_path (output != NULL ? output : "snapshot");
   return weft_exit_status (weft_options_check_name (name, error)
                            && ask_session (&client, name, &redact, error) && weft_name_check (name, error)
-                           && save (&client, name, error)
-                           && (no_report || weft_present (name, redact, error)));
+                           && save (&client, name, error) && (no_report || present (name, redact, error)));
 }
 
 const WeftCommand weft_snapshot_command = { "snapshot", "Save and draw what the session has so far", run,

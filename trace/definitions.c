@@ -19,6 +19,8 @@ struct WeftDefinitions
   WeftWriter *writer;
   GHashTable *strings; /* text -> id */
   GHashTable *entries; /* set of Entry */
+  const WeftStackTable *stacks;
+  WeftStackTable *own_stacks; /* NULL if the writer's store has them */
   guint32 last_id[WEFT_N_RECORD_TYPES];
 };
 
@@ -75,6 +77,10 @@ weft_definitions_new (WeftWriter *writer)
   self->writer = writer;
   self->strings = g_hash_table_new_full (string_hash, g_str_equal, g_free, NULL);
   self->entries = g_hash_table_new_full (entry_hash, entry_equal, g_free, NULL);
+  if (weft_writer_store (writer) == NULL)
+    self->stacks = self->own_stacks = weft_stack_table_new (FALSE);
+  else
+    self->stacks = weft_store_stacks (weft_writer_store (writer));
   self->last_id[WEFT_RECORD_STACK] = WEFT_STACK_CUT;
   return self;
 }
@@ -86,6 +92,7 @@ weft_definitions_free (WeftDefinitions *self)
     return;
   g_hash_table_unref (self->strings);
   g_hash_table_unref (self->entries);
+  weft_stack_table_free (self->own_stacks);
   g_free (self);
 }
 
@@ -248,7 +255,32 @@ weft_definitions_jit_location (WeftDefinitions *self, guint32 module, guint64 ad
 guint32
 weft_definitions_stack (WeftDefinitions *self, guint32 caller, guint32 location)
 {
-  return intern (self, &(Entry){ WEFT_RECORD_STACK, .fields = { caller, location } });
+  guint32 id = weft_definitions_find_stack (self, caller, location);
+
+  if (id != 0)
+    return id;
+  id = next_id (self, WEFT_RECORD_STACK);
+  if (self->own_stacks != NULL)
+    weft_stack_table_add (self->own_stacks, &(WeftStackNode){ id, caller, location });
+  weft_writer_put (self->writer, &(WeftRecord){ WEFT_RECORD_STACK, .stack = { id, caller, location } });
+  return id;
+}
+
+guint32
+weft_definitions_find_stack (WeftDefinitions *self, guint32 caller, guint32 location)
+{
+  const WeftStackNode *node = weft_stack_table_find (self->stacks, caller, location);
+
+  if (node == NULL)
+    return 0;
+  weft_definitions_keep (self, WEFT_RECORD_STACK, node->id);
+  return node->id;
+}
+
+guint
+weft_definitions_n_stacks (const WeftDefinitions *self)
+{
+  return weft_stack_table_count (self->stacks);
 }
 
 guint32

@@ -5,7 +5,7 @@
 
 typedef struct WeftDefinitions WeftDefinitions;
 
-/* @writer must outlive the result. */
+/* @writer must outlive the result, and have its store by now if it is to have one. */
 WeftDefinitions *weft_definitions_new (WeftWriter *writer);
 void weft_definitions_free (WeftDefinitions *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftDefinitions, weft_definitions_free)
@@ -30,6 +30,10 @@ guint32 weft_definitions_jit_location (WeftDefinitions *self, guint32 module, gu
                                        guint64 version, gboolean *is_new);
 /* The stack that @caller becomes with one more frame at its inner end. */
 guint32 weft_definitions_stack (WeftDefinitions *self, guint32 caller, guint32 location);
+/* The same if it is defined already, and otherwise 0. */
+guint32 weft_definitions_find_stack (WeftDefinitions *self, guint32 caller, guint32 location);
+/* How many stacks are kept in memory, where each caller is one too. */
+guint weft_definitions_n_stacks (const WeftDefinitions *self);
 guint32 weft_definitions_file (WeftDefinitions *self, WeftFileType type, const char *name, guint64 device,
                                guint64 inode);
 guint32 weft_definitions_socket (WeftDefinitions *self, WeftSocketRole role, const char *name, guint64 device,

@@ -397,6 +397,8 @@ typedef void (*WeftRecordFunc) (gpointer data, const WeftRecord *record);
 
 /* How the LIMIT begins that `weft symbolize` can put out of date. */
 #define WEFT_LIMIT_UNREADABLE "Some code has no names, and stacks end there"
+/* The same for one that it takes away, which goes on with the path of a module and a closing quote. */
+#define WEFT_LIMIT_NO_LINES "Some code has no source lines yet (first: “"
 
 #define WEFT_ENGINE_IMPORT "import"
 

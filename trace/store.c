@@ -7,6 +7,9 @@
 
 #define N_FIELDS 6 /* of the longest definition */
 #define RECENT_BITS 12
+#define WORD_BITS (8 * sizeof (gsize))
+/* An Entry, and its twin in the table that finds its id, beside their texts. */
+#define ENTRY_COST 192
 #define KEY(type, id) GSIZE_TO_POINTER ((gsize) (type) << 32 | (guint32) (id))
 
 typedef struct Entry
@@ -21,8 +24,10 @@ typedef struct Entry
 
 struct WeftStore
 {
-  GMutex mutex; /* held to change the table or a chain, and by other threads to read them */
-  GHashTable *entries;
+  GMutex mutex;        /* held to change the table or a chain, and by other threads to read them */
+  GHashTable *entries; /* all but the stacks */
+  WeftStackTable *stacks;
+  guint64 total_cost;
   guint64 round;
   gconstpointer recent[1 << RECENT_BITS]; /* keys used in this round: spares most events their look-ups */
 };
@@ -44,6 +49,7 @@ weft_store_new (void)
 
   g_mutex_init (&self->mutex);
   self->entries = g_hash_table_new_full (NULL, NULL, NULL, chain_free);
+  self->stacks = weft_stack_table_new (TRUE);
   return self;
 }
 
@@ -53,6 +59,7 @@ weft_store_free (WeftStore *self)
   if (self == NULL)
     return;
   g_hash_table_unref (self->entries);
+  weft_stack_table_free (self->stacks);
   g_mutex_clear (&self->mutex);
   g_free (self);
 }
@@ -98,8 +105,12 @@ void
 weft_store_add (WeftStore *self, const WeftRecord *record)
 {
   g_mutex_lock (&self->mutex);
+  self->total_cost += weft_definition_cost (record);
   if (record->type == WEFT_RECORD_SYMBOL)
     add_symbol (self, record);
+  else if (record->type == WEFT_RECORD_STACK)
+    weft_stack_table_add (self->stacks, &(WeftStackNode){ record->stack.id, record->stack.caller,
+                                                          record->stack.location, self->round });
   else
     {
       Entry *entry = entry_new (record);
@@ -114,10 +125,41 @@ weft_store_add (WeftStore *self, const WeftRecord *record)
 gboolean
 weft_store_has (const WeftStore *self, WeftRecordType type, guint64 id)
 {
-  return g_hash_table_contains (self->entries, KEY (type, id));
+  return type == WEFT_RECORD_STACK ? weft_stack_table_find_id (self->stacks, id) != NULL
+                                   : g_hash_table_contains (self->entries, KEY (type, id));
+}
+
+const WeftStackTable *
+weft_store_stacks (const WeftStore *self)
+{
+  return self->stacks;
+}
+
+gsize
+weft_definition_cost (const WeftRecord *record)
+{
+  return record->type == WEFT_RECORD_STACK ? WEFT_STACK_COST : ENTRY_COST + 2 * record->n_bytes;
+}
+
+guint64
+weft_store_total_cost (const WeftStore *self)
+{
+  return self->total_cost;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): a definition is built from older ones, no deeper than a stack. */
+static void
+use_stack (WeftStore *self, guint32 id)
+{
+  WeftStackNode *node = weft_stack_table_find_id (self->stacks, id);
+
+  if (node == NULL || node->round == (guint32) self->round)
+    return;
+  node->round = self->round;
+  weft_store_use (self, WEFT_RECORD_LOCATION, node->location);
+  weft_store_use (self, WEFT_RECORD_STACK, node->caller);
+}
+
 void
 weft_store_use (WeftStore *self, WeftRecordType type, guint64 id)
 {
@@ -128,6 +170,11 @@ weft_store_use (WeftStore *self, WeftRecordType type, guint64 id)
   if (G_LIKELY (*recent == key))
     return;
   *recent = key;
+  if (type == WEFT_RECORD_STACK)
+    {
+      use_stack (self, id);
+      return;
+    }
   entry = g_hash_table_lookup (self->entries, key);
   if (entry == NULL || entry->round == self->round)
     return;
@@ -153,17 +200,38 @@ weft_store_use_fields (WeftStore *self, const WeftRecord *record)
   weft_store_use_ids (self, record->type, record->fields);
 }
 
+/* Returns FALSE if it was there. Ids come in runs, so each value of @done is a word of bits. */
+static gboolean
+mark_done (GHashTable *done, WeftRecordType type, guint64 id)
+{
+  gpointer key = KEY (type, id / WORD_BITS);
+  const gsize bits = GPOINTER_TO_SIZE (g_hash_table_lookup (done, key));
+  const gsize bit = (gsize) 1 << id % WORD_BITS;
+
+  if ((bits & bit) != 0)
+    return FALSE;
+  g_hash_table_insert (done, key, GSIZE_TO_POINTER (bits | bit));
+  return TRUE;
+}
+
 /* Gathers copies, so that the lock is not held while they are written. */
 static void
-gather (const WeftStore *self, gpointer key, GHashTable *done, GPtrArray *copies)
+gather (const WeftStore *self, WeftRecordType type, guint64 id, GHashTable *done, GPtrArray *copies)
 {
-  if (!g_hash_table_add (done, key))
-    return;
-  for (const Entry *entry = g_hash_table_lookup (self->entries, key); entry != NULL; entry = entry->next)
+  const WeftStackNode *node;
+  const Entry *entry;
+  Entry stack;
+
+  node = type == WEFT_RECORD_STACK ? weft_stack_table_find_id (self->stacks, id) : NULL;
+  if (node != NULL)
+    stack = (Entry){ .type = type, .fields = { id, node->caller, node->location } };
+  for (entry = node != NULL ? &stack : g_hash_table_lookup (self->entries, KEY (type, id)); entry != NULL;
+       entry = entry->next)
     {
       g_ptr_array_add (copies, g_memdup2 (entry, sizeof *entry + entry->n_bytes));
       for (const WeftIdField *field = weft_record_id_fields (entry->type); field->type != 0; field++)
-        gather (self, KEY (field->type, entry->fields[field->index]), done, copies);
+        if (mark_done (done, field->type, entry->fields[field->index]))
+          gather (self, field->type, entry->fields[field->index], done, copies);
     }
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -174,14 +242,13 @@ weft_store_export (WeftStore *self, const WeftRecord *record, GHashTable *done, 
 {
   for (const WeftIdField *field = weft_record_id_fields (record->type); field->type != 0; field++)
     {
-      gpointer key = KEY (field->type, record->fields[field->index]);
       g_autoptr (GPtrArray) copies = NULL;
 
-      if (record->fields[field->index] == 0 || g_hash_table_contains (done, key))
+      if (record->fields[field->index] == 0 || !mark_done (done, field->type, record->fields[field->index]))
         continue;
       copies = g_ptr_array_new_with_free_func (g_free);
       g_mutex_lock (&self->mutex);
-      gather (self, key, done, copies);
+      gather (self, field->type, record->fields[field->index], done, copies);
       g_mutex_unlock (&self->mutex);
       for (guint i = 0; i < copies->len; i++)
         {
@@ -210,5 +277,6 @@ weft_store_drop_unused (WeftStore *self, guint64 since_round)
 {
   g_mutex_lock (&self->mutex);
   g_hash_table_foreach_remove (self->entries, is_older, &since_round);
+  weft_stack_table_drop_unused (self->stacks, since_round);
   g_mutex_unlock (&self->mutex);
 }

@@ -17,6 +17,12 @@
 /* The traces may use ids whose strings were lost from the main part. A collector's ids are all below this. */
 #define FIRST_UNUSED_ID (G_GUINT64_CONSTANT (1) << 32)
 
+typedef struct
+{
+  const char *prefix; /* `text` owns both */
+  const char *sentence;
+} Replacement;
+
 struct WeftSymbolAdder
 {
   char *path; /* of the main part, past any link */
@@ -29,8 +35,7 @@ struct WeftSymbolAdder
   GStringChunk *text;
   guint64 next_id;
   GArray *additions; /* WeftRecords */
-  const char *limit_prefix;
-  const char *limit;
+  GArray *replacements;
   WeftPartWriter *writer;
 };
 
@@ -149,6 +154,7 @@ weft_symbol_adder_open (const char *path, GError **error)
   self->strings = g_hash_table_new (g_str_hash, g_str_equal);
   self->text = g_string_chunk_new (4096);
   self->additions = g_array_new (FALSE, FALSE, sizeof (WeftRecord));
+  self->replacements = g_array_new (FALSE, FALSE, sizeof (Replacement));
   self->next_id = 1;
   if (!open_main_part (self, main_path, error))
     return NULL;
@@ -173,6 +179,7 @@ weft_symbol_adder_free (WeftSymbolAdder *self)
   g_hash_table_unref (self->strings);
   g_string_chunk_free (self->text);
   g_array_unref (self->additions);
+  g_array_unref (self->replacements);
   free (self->path);
   g_free (self);
 }
@@ -211,8 +218,10 @@ weft_symbol_adder_add (WeftSymbolAdder *self, guint64 location, guint depth, con
 void
 weft_symbol_adder_replace_limit (WeftSymbolAdder *self, const char *prefix, const char *sentence)
 {
-  self->limit_prefix = prefix;
-  self->limit = sentence;
+  const Replacement replacement = { g_string_chunk_insert (self->text, prefix),
+                                    sentence != NULL ? g_string_chunk_insert (self->text, sentence) : NULL };
+
+  g_array_append_val (self->replacements, replacement);
 }
 
 static gboolean
@@ -229,12 +238,17 @@ copy_definition (gpointer data, const WeftRecord *record, const guint8 *body, gs
 {
   WeftSymbolAdder *self = data;
 
-  if (record->type == WEFT_RECORD_LIMIT && self->limit != NULL
-      && record->n_bytes >= strlen (self->limit_prefix)
-      && memcmp (record->bytes, self->limit_prefix, strlen (self->limit_prefix)) == 0)
-    return write_record (
-        self, &(WeftRecord){ WEFT_RECORD_LIMIT, .bytes = self->limit, .n_bytes = strlen (self->limit) },
-        error);
+  for (guint i = 0; record->type == WEFT_RECORD_LIMIT && i < self->replacements->len; i++)
+    {
+      const char *prefix = g_array_index (self->replacements, Replacement, i).prefix;
+      const char *sentence = g_array_index (self->replacements, Replacement, i).sentence;
+
+      if (record->n_bytes >= strlen (prefix) && memcmp (record->bytes, prefix, strlen (prefix)) == 0)
+        return sentence == NULL
+               || write_record (
+                   self, &(WeftRecord){ WEFT_RECORD_LIMIT, .bytes = sentence, .n_bytes = strlen (sentence) },
+                   error);
+    }
   return weft_part_writer_copy_definition (self->writer, body, size, error);
 }
 

@@ -31,7 +31,7 @@ const GPtrArray *weft_symbol_adder_modules (const WeftSymbolAdder *self);
 
 /* Takes the function, file, line, displacement and loop of @frame. Depth 0 replaces what was known. */
 void weft_symbol_adder_add (WeftSymbolAdder *self, guint64 location, guint depth, const WeftFrame *frame);
-/* Limits that begin with @prefix become @sentence. Both must outlive @self. */
+/* Limits that begin with @prefix become @sentence, or go if that is NULL. */
 void weft_symbol_adder_replace_limit (WeftSymbolAdder *self, const char *prefix, const char *sentence);
 /* Replaces the main part at once, with its owner and mode. Does nothing if no symbol was added. */
 gboolean weft_symbol_adder_commit (WeftSymbolAdder *self, GError **error);

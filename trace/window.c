@@ -2,13 +2,12 @@
 
 #include <string.h>
 
+#include "trace/store.h"
 #include "trace/util/text.h"
 
 /* A window is cut at keyframes, so this is how closely it keeps to its bounds. */
 #define SEGMENTS_PER_WINDOW 10
 #define MAX_SEGMENT_NS (5 * WEFT_NS_PER_S)
-/* What a definition takes in the store and in the table that finds its id, beside its text. */
-#define DEFINITION_BYTES 192
 #define MAX_LIMITS 64
 
 typedef struct
@@ -114,7 +113,7 @@ add_text (WeftWindow *self, const WeftRecord *record)
 gboolean
 weft_window_add_definition (WeftWindow *self, const WeftRecord *record)
 {
-  count (self, DEFINITION_BYTES + 2 * record->n_bytes);
+  count (self, weft_definition_cost (record));
   if (record->type == WEFT_RECORD_GAP)
     g_array_append_vals (self->gaps, record, 1);
   else if (record->type == WEFT_RECORD_PROPERTY || record->type == WEFT_RECORD_LIMIT)

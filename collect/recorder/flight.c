@@ -9,6 +9,9 @@
 #define SWEEPS_PER_WINDOW 4
 #define MIN_SWEEP_PERIOD_NS WEFT_NS_PER_S
 #define MAX_SWEEP_PERIOD_NS (10 * WEFT_NS_PER_S)
+/* A flood of new definitions brings the next sweep forward, once they cost this and their share of the
+ * window. */
+#define MIN_SWEEP_BYTES (4u << 20)
 
 /* The totals at a keyframe. */
 typedef struct
@@ -21,16 +24,23 @@ struct WeftFlight
 {
   WeftRecorder *recorder;
   gint64 window_ns;
+  guint64 window_bytes;
   gint64 swept_ns;
+  guint64 swept_cost; /* the store's total then */
   GArray *tallies;
 };
 
 WeftFlight *
-weft_flight_new (WeftRecorder *recorder, gint64 window_ns)
+weft_flight_new (WeftRecorder *recorder, const WeftSettings *settings)
 {
   WeftFlight *self = g_new (WeftFlight, 1);
 
-  *self = (WeftFlight){ recorder, window_ns, weft_now_ns (), g_array_new (FALSE, TRUE, sizeof (Tally)) };
+  *self = (WeftFlight){ recorder,
+                        settings->window_ns,
+                        settings->window_bytes,
+                        weft_now_ns (),
+                        0,
+                        g_array_new (FALSE, TRUE, sizeof (Tally)) };
   g_array_set_size (self->tallies, 1);
   return self;
 }
@@ -49,9 +59,12 @@ count_costs (const WeftRecorder *recorder)
 {
   const WeftSourceContext *context = &recorder->context;
 
-  return (WeftCosts){ context->n_lost_stacks, weft_orderer_n_late (context->orderer),
-                      weft_markers_n_lost (recorder->markers), weft_clock_read (CLOCK_PROCESS_CPUTIME_ID),
-                      context->n_throttles };
+  return (WeftCosts){ context->n_lost_stacks,
+                      weft_orderer_n_late (context->orderer),
+                      weft_markers_n_lost (recorder->markers),
+                      weft_clock_read (CLOCK_PROCESS_CPUTIME_ID),
+                      context->n_throttles,
+                      weft_stacks_n_shortened (context->stacks) };
 }
 
 /* The index of the tally at the window's beginning. */
@@ -101,6 +114,18 @@ sweep (WeftFlight *self)
   malloc_trim (0);
   /* The rings still hold ids from the caches, but not by the time that the events are past this. */
   self->swept_ns = weft_now_ns ();
+  self->swept_cost = weft_store_total_cost (weft_writer_store (context->writer));
+}
+
+static gboolean
+wants_sweep (const WeftFlight *self, gint64 time_ns)
+{
+  const guint64 cost = weft_store_total_cost (weft_writer_store (self->recorder->context.writer));
+
+  if (cost - self->swept_cost >= MAX (self->window_bytes / SWEEPS_PER_WINDOW, MIN_SWEEP_BYTES))
+    return time_ns > self->swept_ns;
+  return time_ns - self->swept_ns
+         >= CLAMP (self->window_ns / SWEEPS_PER_WINDOW, MIN_SWEEP_PERIOD_NS, MAX_SWEEP_PERIOD_NS);
 }
 
 void
@@ -112,8 +137,7 @@ weft_flight_after_keyframe (WeftFlight *self, gint64 time_ns)
     return;
   g_array_remove_range (self->tallies, 0, find_first_tally (self));
   g_array_append_val (self->tallies, tally);
-  if (time_ns - self->swept_ns
-      >= CLAMP (self->window_ns / SWEEPS_PER_WINDOW, MIN_SWEEP_PERIOD_NS, MAX_SWEEP_PERIOD_NS))
+  if (wants_sweep (self, time_ns))
     sweep (self);
 }
 
@@ -135,5 +159,6 @@ weft_flight_write_closing (const WeftFlight *self, WeftWriter *writer)
   weft_properties_write_closing (context, writer,
                                  &(WeftCosts){ now.n_stacks - before.n_stacks, now.n_late - before.n_late,
                                                now.n_markers - before.n_markers, now.cpu_ns - before.cpu_ns,
-                                               now.n_throttles - before.n_throttles });
+                                               now.n_throttles - before.n_throttles,
+                                               now.n_shortened - before.n_shortened });
 }

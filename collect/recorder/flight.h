@@ -6,8 +6,8 @@
 
 typedef struct WeftFlight WeftFlight;
 
-/* @recorder must outlive the result. Without a @window_ns, nothing is ever dropped. */
-WeftFlight *weft_flight_new (WeftRecorder *recorder, gint64 window_ns);
+/* @recorder must outlive the result. Without a window, nothing is ever dropped. */
+WeftFlight *weft_flight_new (WeftRecorder *recorder, const WeftSettings *settings);
 void weft_flight_free (WeftFlight *self);
 
 /* Notes the collector's counts, and now and then drops the definitions that are of no more use. */

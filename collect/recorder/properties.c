@@ -49,9 +49,16 @@ write_losses (const WeftSourceContext *context, WeftWriter *writer, const WeftCo
   g_autofree char *throttled = g_strdup_printf ("The kernel throttled sampling (pauses: %s), so the busiest "
                                                 "functions have too few samples. Sample less often.",
                                                 n_throttles);
+  g_autofree char *n_shortened = weft_text_count (costs->n_shortened);
+  g_autofree char *shortened = g_strdup_printf (
+      "%s stacks were cut to their innermost frames or dropped, because the program had more different "
+      "stacks than the collector keeps in memory; times are still right. Record for a shorter time.",
+      n_shortened);
 
   if (costs->n_stacks > 0)
     weft_writer_add_limit (writer, lost);
+  if (costs->n_shortened > 0)
+    weft_writer_add_limit (writer, shortened);
   if (costs->n_throttles > 0)
     weft_writer_add_limit (writer, throttled);
   weft_writer_set_number (writer, WEFT_PROPERTY_THROTTLES, (gint64) costs->n_throttles);
@@ -67,7 +74,7 @@ weft_properties_write_closing (const WeftSourceContext *context, WeftWriter *wri
     weft_writer_add_limit (writer, "Code has no names, because Weft may not read the program's mappings. Use "
                                    "sudo, or give Weft CAP_SYS_PTRACE.");
   getrusage (RUSAGE_SELF, &usage);
-  weft_writer_set_number (writer, WEFT_PROPERTY_LOST_STACKS, (gint64) costs->n_stacks);
+  weft_writer_set_number (writer, WEFT_PROPERTY_LOST_STACKS, (gint64) (costs->n_stacks + costs->n_shortened));
   weft_writer_set_number (writer, WEFT_PROPERTY_LATE_RECORDS, (gint64) costs->n_late);
   weft_writer_set_number (writer, WEFT_PROPERTY_COLLECTOR_CPU, costs->cpu_ns);
   weft_writer_set_number (writer, WEFT_PROPERTY_COLLECTOR_MEMORY, usage.ru_maxrss * 1024);

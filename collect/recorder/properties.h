@@ -11,6 +11,7 @@ typedef struct
   guint64 n_markers;
   gint64 cpu_ns;
   guint64 n_throttles;
+  guint64 n_shortened; /* stacks that found no room */
 } WeftCosts;
 
 /* The machine and the settings. */

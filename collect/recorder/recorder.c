@@ -14,6 +14,9 @@
 
 #define STARTING_NICE (-20)
 #define DRAINING_NICE (-10)
+/* They take 80 and 20 MB at most. A few more would double the indexes of their table. */
+#define MAX_STACK_NODES 3000000
+#define MIN_STACK_NODES (MAX_STACK_NODES / 4)
 
 static void
 advance (gpointer tasks, gint64 time_ns)
@@ -68,6 +71,17 @@ set_priority (const WeftRecorder *self, int nice)
     setpriority (PRIO_PROCESS, 0, nice);
 }
 
+/* A window makes room by sliding, so it gets all that it can hold, and a third more for what awaits a sweep.
+ */
+static guint
+max_stack_nodes (const WeftSettings *settings)
+{
+  const guint64 n_in_window = settings->window_bytes / WEFT_STACK_COST;
+
+  return settings->window_ns != 0 ? CLAMP (n_in_window + n_in_window / 3, MIN_STACK_NODES, G_MAXINT)
+                                  : MAX_STACK_NODES;
+}
+
 WeftRecorder *
 weft_recorder_new (const WeftSettings *settings, GError **error)
 {
@@ -97,6 +111,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   raise_descriptor_limit ();
   context->definitions = weft_definitions_new (context->writer);
   context->stacks = weft_stacks_new (context->writer, context->definitions);
+  weft_stacks_set_max_nodes (context->stacks, max_stack_nodes (settings));
   context->jits = weft_jits_new (context->writer, context->definitions, settings->runtime,
                                  &(WeftJitsHost){ event_time_ns, on_jit_ids_changed, self });
   weft_stacks_set_jits (context->stacks, context->jits);
@@ -127,7 +142,7 @@ weft_recorder_new (const WeftSettings *settings, GError **error)
   self->markers = weft_markers_new (context, self->calls);
   context->providers = weft_providers_new (context);
   self->poller = weft_cpu_poller_new (context);
-  self->flight = weft_flight_new (self, settings->window_ns);
+  self->flight = weft_flight_new (self, settings);
   self->trigger = settings->stalls.length_ns != 0 ? weft_trigger_new (self, settings) : NULL;
   weft_properties_write_opening (context, self->ops);
   for (char *const *name = settings->providers; name != NULL && *name != NULL; name++)

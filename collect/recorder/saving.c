@@ -102,6 +102,7 @@ weft_saving_step (WeftSaving *self, GError **error)
     {
       if (!weft_recorder_flush (self->recorder, error))
         return TRUE;
+      weft_stacks_write_put_off (self->recorder->context.stacks, weft_saving_notes (self));
       weft_snapshot_take_names (self->snapshot);
       self->thread = g_thread_try_new ("weft-snapshot", write_snapshot, self, error);
       return self->thread == NULL;

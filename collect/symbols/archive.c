@@ -30,6 +30,7 @@ struct WeftArchive
 {
   GArray *entries;
   GStrv system_folders;
+  gboolean may_download;
   GPtrArray *images; /* of the last search */
   WeftBuildFiles files;
   Rank rank; /* of files.symbols */
@@ -87,11 +88,12 @@ list_folder (WeftArchive *self, const char *path, GError **error)
 }
 
 WeftArchive *
-weft_archive_new (const char *const *paths, GError **error)
+weft_archive_new (const char *const *paths, gboolean may_download, GError **error)
 {
   g_autoptr (WeftArchive) self = g_new0 (WeftArchive, 1);
 
   weft_image_init ();
+  self->may_download = may_download;
   self->entries = g_array_new (FALSE, FALSE, sizeof (Entry));
   g_array_set_clear_func (self->entries, entry_clear);
   self->system_folders = weft_debug_file_folders ();
@@ -160,7 +162,7 @@ offer (WeftArchive *self, WeftImage *image, const char *build_id, const char *so
 
 /* libdw loads the debuginfod client when it needs it, which keeps curl out of every other command. */
 static WeftImage *
-download (const char *build_id, gboolean is_binary)
+download (const WeftArchive *self, const char *build_id, gboolean is_binary)
 {
   static char nowhere[] = "";
   char *search_path = nowhere;
@@ -175,7 +177,7 @@ download (const char *build_id, gboolean is_binary)
   Dwfl *session;
   int fd = -1;
 
-  if (servers == NULL || *servers == '\0' || size == 0 || size > sizeof bytes)
+  if (!self->may_download || servers == NULL || *servers == '\0' || size == 0 || size > sizeof bytes)
     return NULL;
   for (gsize i = 0; i < size; i++)
     bytes[i] =
@@ -210,7 +212,7 @@ find_shared (WeftArchive *self)
     if (g_strcmp0 (g_array_index (self->entries, Entry, i).build_id, build_id) == 0)
       *shared = accept_image (self, open_image (g_array_index (self->entries, Entry, i).path), build_id);
   if (*shared == NULL)
-    *shared = accept_image (self, download (build_id, FALSE), build_id);
+    *shared = accept_image (self, download (self, build_id, FALSE), build_id);
 }
 
 static gboolean
@@ -272,9 +274,9 @@ weft_archive_find (WeftArchive *self, const char *path, const char *build_id, gb
   if (self->rank < RANK_DWARF && self->files.binary != NULL)
     follow_link (self, path, build_id);
   if (self->rank < RANK_DWARF)
-    offer (self, download (build_id, FALSE), build_id, "debuginfod");
+    offer (self, download (self, build_id, FALSE), build_id, "debuginfod");
   if (needs_binary && self->files.binary == NULL)
-    offer (self, download (build_id, TRUE), build_id, "debuginfod");
+    offer (self, download (self, build_id, TRUE), build_id, "debuginfod");
   if (self->files.symbols != NULL)
     find_shared (self);
   return &self->files;

@@ -18,7 +18,7 @@ typedef struct
 
 /* Lists the ELF files at any depth of @paths, which end with NULL. Returns: (transfer full): NULL with @error
  * set if one cannot be read. */
-WeftArchive *weft_archive_new (const char *const *paths, GError **error);
+WeftArchive *weft_archive_new (const char *const *paths, gboolean may_download, GError **error);
 void weft_archive_free (WeftArchive *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftArchive, weft_archive_free)
 

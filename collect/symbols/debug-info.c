@@ -9,6 +9,9 @@
 
 #define MAX_SCOPE_DEPTH 1024
 
+static const char *const sections[] = { "info",   "abbrev",   "addr", "line",        "line_str",
+                                        "ranges", "rnglists", "str",  "str_offsets", NULL };
+
 struct WeftDebugInfo
 {
   Dwarf *dwarf;
@@ -68,8 +71,6 @@ list_units (Dwarf *dwarf)
 WeftDebugInfo *
 weft_debug_info_new_shared (WeftImage *image, WeftImage *shared)
 {
-  static const char *const sections[] = { "info",   "abbrev",   "addr", "line",        "line_str",
-                                          "ranges", "rnglists", "str",  "str_offsets", NULL };
   Dwarf *dwarf = weft_image_dwarf (image, sections);
   WeftDebugInfo *self;
 
@@ -82,6 +83,15 @@ weft_debug_info_new_shared (WeftImage *image, WeftImage *shared)
   self->units = list_units (dwarf);
   self->functions = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) g_array_unref);
   return self;
+}
+
+guint64
+weft_debug_info_unpacked_size (const WeftImage *image, const char *const *folders)
+{
+  g_autoptr (WeftImage) shared = weft_debug_file_find_shared (folders, image);
+
+  return weft_image_unpacked_size (image, sections)
+         + (shared != NULL ? weft_image_unpacked_size (shared, sections) : 0);
 }
 
 WeftDebugInfo *

@@ -16,6 +16,8 @@ typedef struct
 /* Returns: (transfer full): an empty array of WeftSourceFrames. */
 GArray *weft_source_frames_new (void);
 
+/* How many bytes weft_debug_info_new() would unpack into memory. */
+guint64 weft_debug_info_unpacked_size (const WeftImage *image, const char *const *folders);
 /* NULL when @image, which must outlive the result, has no debug information. @folders are for
  * weft_debug_file_find_shared(). */
 WeftDebugInfo *weft_debug_info_new (WeftImage *image, const char *const *folders);

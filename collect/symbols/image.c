@@ -226,6 +226,41 @@ weft_image_has_dwarf (const WeftImage *self, const char *kind)
   return FALSE;
 }
 
+/* The older kind begins with "ZLIB" and its size. */
+static guint64
+unpacked_size (Elf_Scn *section, const char *name)
+{
+  const Elf_Data *data;
+  GElf_Chdr header;
+  guint64 size;
+
+  if (gelf_getchdr (section, &header) != NULL)
+    return header.ch_size;
+  data = g_str_has_prefix (name, ".z") ? elf_rawdata (section, NULL) : NULL;
+  if (data == NULL || data->d_size < strlen ("ZLIB") + sizeof size)
+    return 0;
+  memcpy (&size, (const char *) data->d_buf + strlen ("ZLIB"), sizeof size);
+  return GUINT64_FROM_BE (size);
+}
+
+guint64
+weft_image_unpacked_size (const WeftImage *self, const char *const *wanted)
+{
+  Elf_Scn *section = NULL;
+  guint64 total = 0;
+  GElf_Shdr header;
+
+  while ((section = elf_nextscn (self->elf, section)) != NULL)
+    {
+      const char *name = section_name (self, section, &header);
+      const char *kind = dwarf_section_kind (name);
+
+      if (kind != NULL && g_strv_contains (wanted, kind))
+        total += MIN (unpacked_size (section, name), G_MAXUINT32);
+    }
+  return total;
+}
+
 Dwarf *
 weft_image_dwarf (WeftImage *self, const char *const *wanted)
 {

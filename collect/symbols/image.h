@@ -40,6 +40,8 @@ gsize weft_image_size (const WeftImage *self);
 Elf_Scn *weft_image_section (const WeftImage *self, const char *name);
 /* Whether it has the section ".debug_" @kind, compressed or not. */
 gboolean weft_image_has_dwarf (const WeftImage *self, const char *kind);
+/* How many bytes weft_image_dwarf() would unpack. */
+guint64 weft_image_unpacked_size (const WeftImage *self, const char *const *wanted);
 /* libdw unpacks every compressed section at once, so it is shown only the @wanted ones: a list that ends with
  * NULL, of names without ".debug_". NULL when the first of them is missing. Only the first call's list
  * counts. */

@@ -4,6 +4,7 @@
 #include "collect/symbols/debug-info.h"
 #include "collect/symbols/demangle.h"
 #include "collect/symbols/symbol-table.h"
+#include "trace/recording.h"
 #include "trace/symbol-adder.h"
 
 typedef struct
@@ -172,15 +173,22 @@ add_module_symbols (WeftSymbolAdder *adder, WeftArchive *archive, const WeftReco
       if (files->symbols != NULL)
         name_module (adder, module, files, &naming);
     }
+  if (naming.n_lines > 0)
+    {
+      g_autofree char *prefix = g_strconcat (WEFT_LIMIT_NO_LINES, module->path, "”", NULL);
+
+      weft_symbol_adder_replace_limit (adder, prefix, NULL);
+    }
   g_array_append_val (namings, naming);
   return naming.n_unnamed;
 }
 
-GArray *
-weft_late_names_add (const char *path, const char *const *symbol_paths, GError **error)
+static GArray *
+add_names (const char *path, const char *const *symbol_paths, gboolean may_download, GError **error)
 {
   g_autoptr (WeftSymbolAdder) adder = weft_symbol_adder_open (path, error);
-  g_autoptr (WeftArchive) archive = adder != NULL ? weft_archive_new (symbol_paths, error) : NULL;
+  g_autoptr (WeftArchive) archive =
+      adder != NULL ? weft_archive_new (symbol_paths, may_download, error) : NULL;
   g_autoptr (GArray) namings = g_array_new (FALSE, FALSE, sizeof (WeftNaming));
   gboolean unread_code_is_named = TRUE;
   const GPtrArray *modules;
@@ -202,4 +210,29 @@ weft_late_names_add (const char *path, const char *const *symbol_paths, GError *
         "Some stacks end early, at code whose file could not be read during the recording. "
         "Run Weft as root, and keep the file in place while it records.");
   return weft_symbol_adder_commit (adder, error) ? g_steal_pointer (&namings) : NULL;
+}
+
+GArray *
+weft_late_names_add (const char *path, const char *const *symbol_paths, GError **error)
+{
+  return add_names (path, symbol_paths, TRUE, error);
+}
+
+static gboolean
+has_put_off_lines (const char *path)
+{
+  g_autoptr (WeftRecording) recording = weft_recording_open (path, NULL);
+
+  for (guint i = 0; recording != NULL && i < weft_recording_limits (recording)->len; i++)
+    if (g_str_has_prefix (weft_recording_limits (recording)->pdata[i], WEFT_LIMIT_NO_LINES))
+      return TRUE;
+  return FALSE;
+}
+
+void
+weft_late_names_add_put_off (const char *path)
+{
+  GArray *namings = has_put_off_lines (path) ? add_names (path, (const char *[]){ NULL }, FALSE, NULL) : NULL;
+
+  g_clear_pointer (&namings, g_array_unref);
 }

@@ -21,3 +21,6 @@ typedef struct
 /* Updates the recording at @path from the files in @symbol_paths, which end with NULL. Returns: (transfer
  * full): WeftNamings, or NULL with @error set and the recording as it was. */
 GArray *weft_late_names_add (const char *path, const char *const *symbol_paths, GError **error);
+/* Adds the lines that the collector put off for a snapshot, from this machine's files. Where that fails, the
+ * snapshot goes on saying that it lacks them. */
+void weft_late_names_add_put_off (const char *path);

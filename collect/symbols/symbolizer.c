@@ -11,12 +11,22 @@
 
 #define GATHER_US (100 * G_TIME_SPAN_MILLISECOND)
 
+/* Unpacking a debug package takes from a tenth of a second to several, and as many hundreds of megabytes. So
+ * its names come at once, but for its lines a request is made again at a later stage. */
+typedef enum
+{
+  STAGE_RUNNING,  /* the binary's own lines, within the bound */
+  STAGE_SNAPSHOT, /* also a package's, within the bound */
+  STAGE_ENDED,    /* all */
+  N_STAGES,
+} Stage;
+
 typedef struct
 {
   guint32 location;
   gboolean is_data;
-  gboolean is_second; /* it has had its name, and is back for its lines */
-  gboolean lacks_lines;
+  Stage stage;
+  Stage lines_stage; /* when to ask for its lines, if that is later */
   const WeftSymbolFile *module;
   guint64 offset;
   GArray *frames; /* the answer: WeftSourceFrames, innermost first */
@@ -33,18 +43,18 @@ typedef struct
   WeftSymbolTable *functions;
   WeftSymbolTable *variables;
   WeftDebugInfo *debug_info;
-  gboolean package_unread; /* the lines are in debug_file, if anywhere */
+  WeftImage *unread; /* the image that has the lines, until they are read; or NULL */
+  Stage lines_stage; /* the earliest at which they may be */
 } Names;
 
 struct WeftSymbolizer
 {
   GThread *thread;
-  GHashTable *postponed; /* the caller's: a module that is unreadable so far -> GQueue of Requests */
-  /* The caller's too. Unpacking a debug package takes a tenth of a second and tens of megabytes, so its names
-   * come at once but its lines only at the end, when these Requests are made a second time. */
-  GQueue without_lines;
+  GHashTable *postponed;          /* the caller's: a module that is unreadable so far -> GQueue of Requests */
+  GQueue without_lines[N_STAGES]; /* the caller's too: Requests by their lines_stage */
 
-  GStrv folders;     /* the thread's, like the next */
+  GStrv folders; /* the thread's, like the next two */
+  guint64 unpacked_bytes;
   GHashTable *names; /* WeftSymbolFile -> Names */
 
   GMutex mutex; /* guards the rest */
@@ -110,11 +120,25 @@ is_glibc (const WeftSymbolFile *module)
   return g_str_has_suffix (module->path, "/libc.so.6");
 }
 
+static void
+load_lines (WeftSymbolizer *self, Names *names, Stage stage)
+{
+  const char *const *folders = (const char *const *) self->folders;
+  const guint64 total = self->unpacked_bytes + weft_debug_info_unpacked_size (names->unread, folders);
+
+  if (stage != STAGE_ENDED && total > WEFT_MAX_UNPACKED_BYTES)
+    {
+      names->lines_stage = STAGE_ENDED;
+      return;
+    }
+  self->unpacked_bytes = total;
+  names->debug_info = weft_debug_info_new (g_steal_pointer (&names->unread), folders);
+}
+
 static Names *
 load_names (WeftSymbolizer *self, const Request *request)
 {
   const gboolean is_data = request->is_data;
-  const char *const *folders = (const char *const *) self->folders;
   Names *names = find_names (self, request->module);
 
   if (is_data && names->variables == NULL)
@@ -122,15 +146,14 @@ load_names (WeftSymbolizer *self, const Request *request)
   if (!is_data && names->functions == NULL)
     {
       names->functions = weft_symbol_table_new (names->image, names->debug_file, FALSE);
-      names->debug_info = weft_debug_info_new (names->image, folders);
-      names->package_unread =
-          names->debug_info == NULL && names->debug_file != NULL && !is_glibc (request->module);
+      if (weft_image_has_dwarf (names->image, "info"))
+        names->unread = names->image;
+      else if (!is_glibc (request->module))
+        names->unread = names->debug_file;
+      names->lines_stage = names->unread == names->image ? STAGE_RUNNING : STAGE_SNAPSHOT;
     }
-  if (request->is_second && names->package_unread && weft_image_is_intact (names->debug_file))
-    {
-      names->debug_info = weft_debug_info_new (names->debug_file, folders);
-      names->package_unread = FALSE;
-    }
+  if (names->unread != NULL && request->stage >= names->lines_stage && weft_image_is_intact (names->unread))
+    load_lines (self, names, request->stage);
   return names;
 }
 
@@ -186,7 +209,8 @@ answer (WeftSymbolizer *self, Request *request)
                     weft_symbol_table_find (names->variables, request->offset, &request->displacement));
   else if (weft_image_code_address (image, request->offset, &address))
     {
-      request->lacks_lines = names->package_unread && !request->is_second;
+      if (names->unread != NULL)
+        request->lines_stage = names->lines_stage;
       if (names->debug_info != NULL)
         weft_debug_info_find (names->debug_info, address, request->frames);
       name_outermost (request, weft_symbol_table_find (names->functions, address, &displacement));
@@ -270,7 +294,8 @@ weft_symbolizer_free (WeftSymbolizer *self)
 
   g_queue_clear_full (&self->requests, request_free);
   g_queue_clear_full (&self->answers, request_free);
-  g_queue_clear_full (&self->without_lines, request_free);
+  for (Stage stage = 0; stage < N_STAGES; stage++)
+    g_queue_clear_full (&self->without_lines[stage], request_free);
   g_hash_table_unref (self->postponed);
   g_hash_table_unref (self->names);
   g_strfreev (self->folders);
@@ -321,15 +346,14 @@ submit_if_readable (gpointer module, gpointer queue, gpointer self)
 }
 
 static void
-resubmit_for_lines (WeftSymbolizer *self)
+resubmit_for_lines (WeftSymbolizer *self, GQueue *requests, Stage stage)
 {
   Request *request;
 
-  while ((request = g_queue_pop_head (&self->without_lines)) != NULL)
+  while ((request = g_queue_pop_head (requests)) != NULL)
     {
       g_clear_pointer (&request->frames, g_array_unref);
-      request->is_second = TRUE;
-      request->lacks_lines = FALSE;
+      request->stage = stage;
       submit (self, request);
     }
 }
@@ -386,8 +410,8 @@ write_answers (WeftSymbolizer *self, gboolean all, WeftDefinitions *definitions,
   while ((request = g_queue_pop_head (&answers)) != NULL)
     {
       write_answer (request, definitions, writer);
-      if (request->lacks_lines)
-        g_queue_push_tail (&self->without_lines, request);
+      if (request->lines_stage > request->stage)
+        g_queue_push_tail (&self->without_lines[request->lines_stage], request);
       else
         request_free (request);
     }
@@ -403,7 +427,8 @@ void
 weft_symbolizer_finish (WeftSymbolizer *self, WeftDefinitions *definitions, WeftWriter *writer)
 {
   write_answers (self, TRUE, definitions, writer);
-  resubmit_for_lines (self);
+  for (Stage stage = 0; stage < N_STAGES; stage++)
+    resubmit_for_lines (self, &self->without_lines[stage], STAGE_ENDED);
   write_answers (self, TRUE, definitions, writer);
 }
 
@@ -417,10 +442,18 @@ weft_symbolizer_settle (WeftSymbolizer *self, gboolean lines, WeftDefinitions *d
   is_idle = self->n_unanswered == 0;
   g_mutex_unlock (&self->mutex);
   write_answers (self, FALSE, definitions, writer);
-  if (!lines || g_queue_is_empty (&self->without_lines))
+  if (!lines || g_queue_is_empty (&self->without_lines[STAGE_SNAPSHOT]))
     return is_idle;
-  resubmit_for_lines (self);
+  resubmit_for_lines (self, &self->without_lines[STAGE_SNAPSHOT], STAGE_SNAPSHOT);
   return FALSE;
+}
+
+const WeftSymbolFile *
+weft_symbolizer_first_put_off (const WeftSymbolizer *self)
+{
+  const GList *first = self->without_lines[STAGE_ENDED].head;
+
+  return first != NULL ? ((const Request *) first->data)->module : NULL;
 }
 
 static void
@@ -440,6 +473,7 @@ prune_queue (gpointer module, gpointer queue, gpointer definitions)
 void
 weft_symbolizer_prune (WeftSymbolizer *self, const WeftDefinitions *definitions)
 {
-  prune_queue (NULL, &self->without_lines, (gpointer) definitions);
+  for (Stage stage = 0; stage < N_STAGES; stage++)
+    prune_queue (NULL, &self->without_lines[stage], (gpointer) definitions);
   g_hash_table_foreach (self->postponed, prune_queue, (gpointer) definitions);
 }

@@ -5,6 +5,10 @@
 #include "collect/symbols/symbol-file.h"
 #include "trace/definitions.h"
 
+/* How much compressed debug information is unpacked, in all, before weft_symbolizer_finish(). A library's
+ * has some megabytes, and a JVM's 300 MB. */
+#define WEFT_MAX_UNPACKED_BYTES (32u << 20)
+
 typedef struct WeftSymbolizer WeftSymbolizer;
 
 /* Separate debug files are looked for in the folders of $WEFT_DEBUG_DIRS, by default /usr/lib/debug.
@@ -23,8 +27,10 @@ void weft_symbolizer_collect (WeftSymbolizer *self, WeftDefinitions *definitions
 /* The same, once every request has its full answer. */
 void weft_symbolizer_finish (WeftSymbolizer *self, WeftDefinitions *definitions, WeftWriter *writer);
 /* The same without blocking: works towards that, and returns TRUE once it is reached. Without @lines, names
- * are enough. */
+ * are enough, and with them those lines that WEFT_MAX_UNPACKED_BYTES allows. */
 gboolean weft_symbolizer_settle (WeftSymbolizer *self, gboolean lines, WeftDefinitions *definitions,
                                  WeftWriter *writer);
+/* Returns: (transfer none): a module whose lines are missing because of that bound, or NULL. */
+const WeftSymbolFile *weft_symbolizer_first_put_off (const WeftSymbolizer *self);
 /* Drops the waiting requests for locations that have been swept away. */
 void weft_symbolizer_prune (WeftSymbolizer *self, const WeftDefinitions *definitions);

@@ -7,6 +7,11 @@
 
 #define RECENT_FRAME_BITS 14
 #define MAX_NAMED_MODULES 3
+/* Enough to get from a system call through its library to the program, which tells what kind of wait it is.
+ */
+#define SHORT_STACK_DEPTH 8
+/* One node in this many is held back for such stacks. */
+#define SHORT_STACK_SHARE 8
 
 /* Spares a frame that was seen before its three look-ups. */
 typedef struct
@@ -17,6 +22,17 @@ typedef struct
   guint32 stack;
 } RecentFrame;
 
+/* A stack's frames, innermost first: addresses, or else those of a runtime. */
+typedef struct
+{
+  const WeftAddressSpace *space;
+  guint depth;
+  gboolean cut;
+  const guint64 *addresses;
+  const WeftMixedFrame *mixed;
+  guint32 module; /* of the runtime's frames */
+} Frames;
+
 struct WeftStacks
 {
   WeftWriter *writer;
@@ -26,6 +42,8 @@ struct WeftStacks
   WeftJits *jits;         /* or NULL */
   GHashTable *module_ids; /* WeftModule -> id */
   GPtrArray *unreadable;  /* the modules that were so while on a stack, in that order */
+  guint max_nodes;
+  guint64 n_shortened;
   RecentFrame recent[1 << RECENT_FRAME_BITS];
 };
 
@@ -40,6 +58,7 @@ weft_stacks_new (WeftWriter *writer, WeftDefinitions *definitions)
   self->symbolizer = weft_symbolizer_new ();
   self->module_ids = g_hash_table_new (NULL, NULL);
   self->unreadable = g_ptr_array_new ();
+  self->max_nodes = G_MAXUINT;
   return self;
 }
 
@@ -53,6 +72,18 @@ weft_stacks_free (WeftStacks *self)
   g_hash_table_unref (self->module_ids);
   g_ptr_array_unref (self->unreadable);
   g_free (self);
+}
+
+void
+weft_stacks_set_max_nodes (WeftStacks *self, guint max_nodes)
+{
+  self->max_nodes = max_nodes;
+}
+
+guint64
+weft_stacks_n_shortened (const WeftStacks *self)
+{
+  return self->n_shortened;
 }
 
 void
@@ -124,49 +155,43 @@ weft_stacks_data (WeftStacks *self, const WeftAddressSpace *space, guint64 addre
   return module != NULL ? locate (self, module, elf_address, TRUE) : 0;
 }
 
+/* Unless it @may_define, this and the next two return 0 for a stack that is new. */
 static guint32
-add_frame (WeftStacks *self, guint32 caller, WeftModule *module, guint64 offset)
+add_location (WeftStacks *self, guint32 caller, guint32 location, gboolean may_define)
 {
+  return may_define ? weft_definitions_stack (self->definitions, caller, location)
+                    : weft_definitions_find_stack (self->definitions, caller, location);
+}
+
+static guint32
+add_frame (WeftStacks *self, guint32 caller, const WeftRegion *region, guint64 address, gboolean may_define)
+{
+  WeftModule *module = region != NULL ? region->module : NULL;
+  const guint64 offset = module != NULL ? address - region->start + region->offset : address;
   const guint64 hash = (offset ^ (guint64) caller << 32) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
   RecentFrame *frame = &self->recent[hash >> (64 - RECENT_FRAME_BITS)];
 
   if (frame->stack == 0 || frame->offset != offset || frame->caller != caller || frame->module != module)
     *frame = (RecentFrame){ module, offset, caller,
-                            weft_definitions_stack (self->definitions, caller,
-                                                    locate (self, module, offset, FALSE)) };
+                            add_location (self, caller, locate (self, module, offset, FALSE), may_define) };
   return frame->stack;
+}
+
+static guint32
+add_native_frame (WeftStacks *self, guint32 caller, const WeftAddressSpace *space, guint64 address,
+                  gboolean may_define)
+{
+  const WeftRegion *region = weft_address_space_find (space, address);
+
+  if (G_UNLIKELY ((region == NULL || region->module == NULL) && self->jits != NULL))
+    return add_location (self, caller, weft_jits_locate (self->jits, space, address), may_define);
+  return add_frame (self, caller, region, address, may_define);
 }
 
 guint32
 weft_stacks_extend (WeftStacks *self, guint32 caller, const WeftRegion *region, guint64 address)
 {
-  WeftModule *module = region != NULL ? region->module : NULL;
-
-  return add_frame (self, caller, module,
-                    module != NULL ? address - region->start + region->offset : address);
-}
-
-static guint32
-add_native_frame (WeftStacks *self, guint32 caller, const WeftAddressSpace *space, guint64 address)
-{
-  const WeftRegion *region = weft_address_space_find (space, address);
-
-  if (G_UNLIKELY ((region == NULL || region->module == NULL) && self->jits != NULL))
-    return weft_definitions_stack (self->definitions, caller, weft_jits_locate (self->jits, space, address));
-  return weft_stacks_extend (self, caller, region, address);
-}
-
-WeftStackRef
-weft_stacks_intern (WeftStacks *self, const WeftAddressSpace *space, const WeftBacktrace *backtrace)
-{
-  guint32 stack = backtrace->cut ? WEFT_STACK_CUT : WEFT_STACK_NONE;
-
-  /* In the middle of an exec, the registers still belong to the program that is gone. */
-  if (backtrace->depth == 0 || weft_address_space_find (space, backtrace->addresses[0]) == NULL)
-    return (WeftStackRef){ WEFT_STACK_CUT, FALSE };
-  for (guint i = backtrace->depth; i-- > 0;)
-    stack = add_native_frame (self, stack, space, backtrace->addresses[i]);
-  return (WeftStackRef){ stack, !backtrace->cut };
+  return add_frame (self, caller, region, address, TRUE);
 }
 
 /* Equal frames are one location, in whichever process they are. */
@@ -185,22 +210,64 @@ locate_by_name (WeftStacks *self, guint32 module, const WeftMixedFrame *frame)
   return location;
 }
 
+/* The innermost @depth frames, or 0 if they are new and @max_nodes are kept already. */
+static guint32
+add_frames (WeftStacks *self, const Frames *frames, guint depth, guint max_nodes)
+{
+  const gboolean may_define = weft_definitions_n_stacks (self->definitions) < max_nodes;
+  guint32 stack = frames->cut || depth < frames->depth ? WEFT_STACK_CUT : WEFT_STACK_NONE;
+
+  for (guint i = depth; i-- > 0;)
+    {
+      const WeftMixedFrame *mixed = frames->mixed != NULL ? &frames->mixed[i] : NULL;
+
+      if (mixed != NULL && mixed->function != NULL)
+        stack = add_location (self, stack, locate_by_name (self, frames->module, mixed), may_define);
+      else
+        stack = add_native_frame (self, stack, frames->space,
+                                  mixed != NULL ? mixed->address : frames->addresses[i], may_define);
+      if (stack == 0)
+        break;
+    }
+  return stack;
+}
+
+static WeftStackRef
+intern (WeftStacks *self, const Frames *frames)
+{
+  guint32 stack =
+      add_frames (self, frames, frames->depth, self->max_nodes - self->max_nodes / SHORT_STACK_SHARE);
+  gboolean is_shortened = FALSE;
+
+  if (stack == 0 && frames->depth > 0)
+    {
+      stack = add_frames (self, frames, MIN (frames->depth, SHORT_STACK_DEPTH), self->max_nodes);
+      is_shortened = stack == 0 || frames->depth > SHORT_STACK_DEPTH;
+      stack = MAX (stack, WEFT_STACK_CUT);
+      self->n_shortened += is_shortened;
+    }
+  return (WeftStackRef){ stack, !frames->cut && !is_shortened, is_shortened };
+}
+
+WeftStackRef
+weft_stacks_intern (WeftStacks *self, const WeftAddressSpace *space, const WeftBacktrace *backtrace)
+{
+  /* In the middle of an exec, the registers still belong to the program that is gone. */
+  if (backtrace->depth == 0 || weft_address_space_find (space, backtrace->addresses[0]) == NULL)
+    return (WeftStackRef){ WEFT_STACK_CUT, FALSE };
+  return intern (self, &(Frames){ space, backtrace->depth, backtrace->cut, backtrace->addresses });
+}
+
 WeftStackRef
 weft_stacks_intern_mixed (WeftStacks *self, const WeftAddressSpace *space, const char *module,
                           const WeftMixedStack *mixed)
 {
   const guint32 module_id = weft_definitions_module (self->definitions, module, NULL);
-  guint32 stack = mixed->cut ? WEFT_STACK_CUT : WEFT_STACK_NONE;
 
   if (self->jits != NULL)
     weft_jits_excuse (self->jits, space);
-  for (guint i = mixed->depth; i-- > 0;)
-    if (mixed->frames[i].function != NULL)
-      stack = weft_definitions_stack (self->definitions, stack,
-                                      locate_by_name (self, module_id, &mixed->frames[i]));
-    else
-      stack = add_native_frame (self, stack, space, mixed->frames[i].address);
-  return (WeftStackRef){ stack, !mixed->cut };
+  return intern (self,
+                 &(Frames){ space, mixed->depth, mixed->cut, .mixed = mixed->frames, .module = module_id });
 }
 
 WeftStackRef
@@ -247,6 +314,20 @@ gboolean
 weft_stacks_settle (WeftStacks *self, gboolean lines)
 {
   return weft_symbolizer_settle (self->symbolizer, lines, self->definitions, self->writer);
+}
+
+void
+weft_stacks_write_put_off (const WeftStacks *self, WeftWriter *writer)
+{
+  const WeftSymbolFile *module = weft_symbolizer_first_put_off (self->symbolizer);
+  g_autofree char *limit = NULL;
+
+  if (module == NULL)
+    return;
+  limit = g_strdup_printf (WEFT_LIMIT_NO_LINES "%s”), because its debug information is too large to unpack "
+                                               "while recording. `weft symbolize` adds them.",
+                           module->path);
+  weft_writer_add_limit (writer, limit);
 }
 
 void

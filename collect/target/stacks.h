@@ -13,6 +13,11 @@ WeftStacks *weft_stacks_new (WeftWriter *writer, WeftDefinitions *definitions);
 /* Free every address space first. */
 void weft_stacks_free (WeftStacks *self);
 
+/* Keeps at most about @max_nodes frames, of which stacks share those that they begin with. A new stack that
+ * does not fit is cut to its innermost few, or in the end to none. */
+void weft_stacks_set_max_nodes (WeftStacks *self, guint max_nodes);
+guint64 weft_stacks_n_shortened (const WeftStacks *self);
+
 /* Has generated code named by @jits, which must outlive every address space. Without, it has only addresses.
  */
 void weft_stacks_set_jits (WeftStacks *self, WeftJits *jits);
@@ -29,6 +34,7 @@ typedef struct
 {
   guint32 id;
   gboolean whole;
+  gboolean is_shortened; /* for want of room, so its id is not to be cached */
 } WeftStackRef;
 
 WeftStackRef weft_stacks_intern (WeftStacks *self, const WeftAddressSpace *space,
@@ -48,8 +54,11 @@ GPtrArray *weft_stacks_collect_modules (WeftStacks *self);
 void weft_stacks_flush (WeftStacks *self);
 /* Has the missing names looked up at once, for the next flush. */
 void weft_stacks_hurry (WeftStacks *self);
-/* The same, and returns TRUE if none is missing any more, nor with @lines any line number. */
+/* The same, and returns TRUE if none is missing any more, nor with @lines any line number that a running
+ * collector can afford to read. */
 gboolean weft_stacks_settle (WeftStacks *self, gboolean lines);
+/* Says whose lines it could not afford. */
+void weft_stacks_write_put_off (const WeftStacks *self, WeftWriter *writer);
 /* Waits for the remaining names. */
 void weft_stacks_finish (WeftStacks *self);
 /* Says which files could not be read. */

@@ -1,7 +1,7 @@
 /* A stripped program's names, lines and unwind tables, wherever its packager put them. */
 #include <unistd.h>
 
-#include "tests/scenarios/harness/live.h"
+#include "tests/scenarios/harness/session.h"
 
 static const char *const builds[] = { "framed", "framed-no-id" };
 static const char *const places[] = { "bin", "bin/.debug", "system/$PWD/bin" };
@@ -131,6 +131,48 @@ START_TEST (minidebuginfo_that_is_foreign_or_damaged_is_not_used)
 }
 END_TEST
 
+static gint64
+line_of_wait (const char *name)
+{
+  JsonObject *report = load_report (name);
+  JsonObject *frame =
+      frame_of (wait_in (report, thread_named (report, "reader"), "reader_main"), "reader_main");
+  const gint64 line = *text (frame, "file") != '\0' ? number (frame, "line") : 0;
+
+  ck_assert_int_eq (has_limit (report, "no source lines yet"), line == 0);
+  return line;
+}
+
+/* The debug information is a small package, a large one, or as large and in the binary. */
+START_TEST (running_collector_unpacks_only_small_debug_information)
+{
+  Process *service;
+  gint64 line;
+
+  split ("stalls");
+  shell (g_strdup_printf ("objcopy --dump-section .debug_str=strings $program copy; truncate -s +%s strings;"
+                          "objcopy --update-section .debug_str=strings copy;"
+                          "objcopy --compress-debug-sections %s",
+                          _i == 0 ? "1M" : "40M",
+                          _i < 2 ? "--only-keep-debug copy bin/app.debug" : "copy bin/app"));
+  service = start_service ("bin/app");
+  send_input (service, "w");
+  told (service, "done-1");
+  start_session (g_strdup_printf ("--no-report -p %d", service->pid));
+  await_wait_in ("rec", "reader_main");
+  succeed ("weft snapshot --no-report -o bare");
+  succeed ("weft snapshot -o drawn");
+  end_session ();
+
+  line = line_of_wait ("rec");
+  ck_assert_int_gt (line, 0);
+  ck_assert_int_eq (line_of_wait ("drawn"), line);
+  ck_assert_int_eq (line_of_wait ("bare"), _i == 0 ? line : 0);
+  succeed ("weft symbolize bare");
+  ck_assert_int_eq (line_of_wait ("bare"), line);
+}
+END_TEST
+
 void
 add_live_tests (TCase *tests)
 {
@@ -139,6 +181,7 @@ add_live_tests (TCase *tests)
   add_cases (tests, linked_file_of_another_build_is_not_used, G_N_ELEMENTS (builds));
   add_test (tests, link_to_a_fifo_is_passed_over);
   add_test (tests, symbolize_follows_the_link);
+  add_cases (tests, running_collector_unpacks_only_small_debug_information, 3);
   add_test (tests, minidebuginfo_gives_names_at_once_and_later);
   add_cases (tests, minidebuginfo_that_is_foreign_or_damaged_is_not_used, G_N_ELEMENTS (builds));
 }

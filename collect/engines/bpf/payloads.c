@@ -165,7 +165,8 @@ read_frames (WeftBpfPayloads *self, WeftTask *task, Sized frames, Sized note)
   self->backtrace.depth = frames.size / sizeof (guint64);
   memcpy (self->backtrace.addresses, frames.payload + 1, frames.size);
   weft_unwind_trim (task->process->space, &self->backtrace);
-  if (intern (self, task, note, &stack) || (frames.payload->value & WEFT_BPF_WALK_HAS_NOTE) == 0)
+  if ((intern (self, task, note, &stack) || (frames.payload->value & WEFT_BPF_WALK_HAS_NOTE) == 0)
+      && !stack.is_shortened)
     cache_add (&self->tables->ids, frames.payload->key, stack.id | (stack.whole ? WEFT_BPF_ID_IS_WHOLE : 0));
   return stack;
 }

@@ -1,6 +1,6 @@
 # Built as distributions build, whatever this build's own options: optimized and without frame pointers.
 bench_programs = []
-foreach name : ['brood', 'cache-load', 'churn', 'connections', 'crowd', 'handoff', 'stopwatch']
+foreach name : ['brood', 'cache-load', 'churn', 'connections', 'crowd', 'handoff', 'locks', 'stopwatch', 'wander']
   bench_programs += executable(name, name + '.c',
     c_args: ['-fomit-frame-pointer', '-fno-optimize-sibling-calls'],
     dependencies: dependency('threads'),

@@ -9,7 +9,7 @@ foreach folder, names : {
   'runtimes': ['perf-map', 'postgresql'],
   'session': ['protocol'],
   'symbols': ['late-names', 'names', 'ranges', 'spin-loops'],
-  'target': ['backlog', 'labels', 'tasks', 'window'],
+  'target': ['backlog', 'labels', 'stacks', 'tasks', 'window'],
   'unwind': ['address-space', 'inference', 'unwind'],
 }
   has_subjects = folder in ['symbols', 'unwind']
