@@ -8,6 +8,7 @@
 #include "analyze/markers/calls.h"
 #include "render/json/items.h"
 #include "render/text/report.h"
+#include "render/words/phrases.h"
 #include "render/words/verdict.h"
 #include "trace/sampling.h"
 
@@ -115,12 +116,13 @@ weft_report_json (const WeftDiagnosis *diagnosis, FILE *out)
   g_autoptr (GHashTable) quoted = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   g_autoptr (GHashTable) frames = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   g_autoptr (WeftVerdict) verdict = weft_verdict_new (diagnosis);
+  g_autoptr (GPtrArray) limits = weft_phrase_limits (summary);
   WeftJson json = { out, diagnosis->waits, quoted, frames };
 
   fputs ("{\n", out);
   write_header (&json, recording, weft_summary_total (summary));
   fprintf (out, ",\n  \"watched_ns\": %" PRId64, weft_summary_coverage (summary)->watched_ns);
-  weft_json_write_list (&json, "limits", weft_recording_limits (recording), write_limit);
+  weft_json_write_list (&json, "limits", limits, write_limit);
   write_verdict (&json, verdict);
   if (diagnosis->replay.unchanged > 0)
     fprintf (out, ",\n  \"replay\": {\"unchanged\":%.3f,\"max_speedup\":%.3f}", diagnosis->replay.unchanged,

@@ -93,7 +93,7 @@ add_origin (const WeftDocument *document, const WeftDiagnosis *diagnosis)
 static void
 add_limits (const WeftDocument *document, const WeftDiagnosis *diagnosis)
 {
-  const GPtrArray *limits = weft_recording_limits (weft_timeline_recording (diagnosis->timeline));
+  g_autoptr (GPtrArray) limits = weft_phrase_limits (diagnosis->summary);
   g_autofree char *loss = weft_phrase_loss (diagnosis->summary);
   g_autofree char *coverage = weft_phrase_coverage (diagnosis->summary);
   const guint64 n_lost_marks = weft_marks_n_lost (diagnosis->marks);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/stacks/call-site.h"
+#include "analyze/timeline/overhead.h"
 #include "trace/sampling.h"
 #include "trace/util/text.h"
 
@@ -137,6 +138,36 @@ weft_phrase_coverage (const WeftSummary *summary)
   if (coverage->watched_ns > 0)
     g_string_append_printf (text, "; the verdict and the busy CPUs count only the other %s", watched);
   return g_string_free (g_string_append_c (text, '.'), FALSE);
+}
+
+char *
+weft_phrase_overhead (const WeftSummary *summary)
+{
+  const WeftRecording *recording = weft_timeline_recording (weft_summary_timeline (summary));
+  const gboolean is_bpf = g_str_equal (weft_recording_text (recording, WEFT_PROPERTY_ENGINE), "bpf");
+  g_autofree char *rate = NULL;
+
+  if (!weft_overhead_is_notable (summary))
+    return NULL;
+  rate = weft_text_count ((guint64) ((double) weft_summary_total (summary)->n_switches * WEFT_NS_PER_S
+                                     / (double) weft_summary_elapsed_ns (summary)));
+  return g_strdup_printf ("Recording probably slowed the program by over a tenth, at %s switches a second, "
+                          "so its short waits and turns look longer than they are.%s",
+                          rate, is_bpf ? "" : " The bpf engine costs less.");
+}
+
+GPtrArray *
+weft_phrase_limits (const WeftSummary *summary)
+{
+  const GPtrArray *own = weft_recording_limits (weft_timeline_recording (weft_summary_timeline (summary)));
+  GPtrArray *limits = g_ptr_array_new_with_free_func (g_free);
+  char *overhead = weft_phrase_overhead (summary);
+
+  if (overhead != NULL)
+    g_ptr_array_add (limits, overhead);
+  for (guint i = 0; i < own->len; i++)
+    g_ptr_array_add (limits, g_strdup (own->pdata[i]));
+  return limits;
 }
 
 char *

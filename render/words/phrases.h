@@ -23,6 +23,10 @@ char *weft_phrase_window (gint64 from_ns, gint64 to_ns);
 char *weft_phrase_loss (const WeftSummary *summary);
 /* "Recording was paused for 2.10 s; ...", or NULL when next to all of the range was watched. */
 char *weft_phrase_coverage (const WeftSummary *summary);
+/* "Recording probably slowed the program by over a tenth: ...", or NULL. */
+char *weft_phrase_overhead (const WeftSummary *summary);
+/* That, and then the recording's own limits, which are not printable. */
+GPtrArray *weft_phrase_limits (const WeftSummary *summary);
 /* "db: SELECT 1"; only the text when @series is NULL. Long text is cut. */
 char *weft_phrase_mark (const char *text, const char *series);
 /* The object of @cause, or NULL. */

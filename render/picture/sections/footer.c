@@ -93,6 +93,7 @@ weft_footer_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
   const guint64 n_lost_marks = weft_marks_n_lost (diagnosis->marks);
   g_autofree char *lost_marks = weft_phrase_count (n_lost_marks, "mark", "marks");
   g_autofree char *coverage = weft_phrase_coverage (diagnosis->summary);
+  g_autofree char *overhead = weft_phrase_overhead (diagnosis->summary);
   g_autoptr (GString) warning = g_string_new (NULL);
   g_autoptr (GString) facts = g_string_new (NULL);
   WeftBlock *block = weft_block_new (canvas, SPACE_ABOVE);
@@ -108,6 +109,7 @@ weft_footer_new (const WeftDiagnosis *diagnosis, const WeftCanvas *canvas)
   weft_block_add_box (block, canvas->theme.rule,
                       (cairo_rectangle_int_t){ canvas->left, 0, canvas->right - canvas->left, 1 });
   add_line (block, warning->str, TRUE, ".");
+  add_line (block, overhead, TRUE, "");
   add_line (block, facts->str, FALSE, ".");
   add_line (block, coverage, FALSE, "");
   add_limits (block, weft_recording_limits (recording));
