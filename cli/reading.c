@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern void __lsan_do_leak_check (void) __attribute__ ((weak));
+
 WeftRecording *
 weft_reading_open (const char *path, const WeftFilter *filter, GError **error)
 {
@@ -43,7 +46,7 @@ weft_reading_new_beside (const char *path, const WeftFilter *filter, const WeftR
 void
 weft_reading_free (WeftReading *self)
 {
-  if (self == NULL)
+  if (self == NULL || __lsan_do_leak_check == NULL)
     return;
   weft_diagnosis_free (self->diagnosis);
   weft_timeline_free (self->timeline);

@@ -18,6 +18,7 @@ WeftReading *weft_reading_new (const char *path, const WeftFilter *filter, GErro
 /* The same, to compare with @other, which has the same filter: equal names get equal placeholders. */
 WeftReading *weft_reading_new_beside (const char *path, const WeftFilter *filter, const WeftReading *other,
                                       GError **error);
+/* A reading lasts until its command ends, so its memory is left to the exit, but for a leak checker. */
 void weft_reading_free (WeftReading *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftReading, weft_reading_free)
 

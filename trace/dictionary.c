@@ -19,7 +19,7 @@ typedef struct
 {
   guint n_frames;
   guint weight;       /* in frames with short names */
-  WeftFrame frames[]; /* when redacted, their originals follow */
+  WeftFrame frames[]; /* when redacted, their originals follow; then come their traits */
 } Location;
 
 typedef struct
@@ -308,7 +308,7 @@ location_new (WeftDictionary *self, guint64 id, const WeftRecord *record)
   const guint n_frames = symbols != NULL ? symbols->len : 1;
   const WeftRecord file = module != NULL ? record_of (module) : (WeftRecord){ .fields = { 0 } };
   const gsize n_copies = self->aliases != NULL ? 2 : 1;
-  Location *location = g_malloc0 (sizeof (Location) + n_copies * n_frames * sizeof (WeftFrame));
+  Location *location = g_malloc0 (sizeof (Location) + n_copies * n_frames * sizeof (WeftFrame) + n_frames);
 
   location->n_frames = n_frames;
   for (guint i = 0; i < n_frames; i++)
@@ -323,6 +323,7 @@ location_new (WeftDictionary *self, guint64 id, const WeftRecord *record)
         .build_id = weft_dictionary_string (self, file.module.build_id),
         .file = weft_dictionary_string (self, symbol.symbol.file),
         .line = (guint32) symbol.symbol.line,
+        .traits = (guint8 *) &location->frames[n_copies * n_frames] + i,
         .inlined = i + 1 < n_frames,
         .is_go = file.module.is_go != 0,
         .is_signal_return = record->location.is_signal_return != 0,

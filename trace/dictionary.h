@@ -22,6 +22,7 @@ typedef struct WeftFrame
   gboolean is_go;            /* the Go toolchain linked its module, which may hold C code too */
   gboolean is_signal_return; /* its callee is a signal handler, and its caller was interrupted */
   const struct WeftFrame *original; /* NULL unless it is redacted */
+  guint8 *traits; /* the analyzer's notes on the real names, at first 0; NULL in a frame that is made up */
 } WeftFrame;
 
 /* The frame with its real names. Rules may match those, but must never show them. */

@@ -3,6 +3,7 @@
 
 #include "analyze/findings/detectors.h"
 #include "analyze/stacks/call-site.h"
+#include "trace/util/hot-set.h"
 
 #define MIN_TURNS_SHOWN 5
 #define MAX_TURNS_SHOWN 40
@@ -20,14 +21,25 @@ typedef struct
   gint64 ready_ns;
 } Rest;
 
-/* Takes @key. The first @item stands for all with that key. */
-static void
-add_to_tally (GHashTable *tallies, gpointer key, gconstpointer item, gint64 ns)
+/* What the locks of one family have in common. */
+typedef struct
+{
+  guint64 kind, pid, symbol, site;
+} Family;
+
+/* The first @item stands for all with that @key. */
+static const Tally *
+add_to_tally (GHashTable *tallies, gconstpointer key, gconstpointer item, gint64 ns)
 {
   Tally *tally = g_hash_table_lookup (tallies, key);
-  const Tally sum = tally != NULL ? (Tally){ tally->item, weft_add_ns (tally->ns, ns) } : (Tally){ item, ns };
 
-  g_hash_table_insert (tallies, key, g_memdup2 (&sum, sizeof sum));
+  if (tally == NULL)
+    {
+      tally = g_memdup2 (&(Tally){ item }, sizeof *tally);
+      g_hash_table_insert (tallies, (gpointer) key, tally);
+    }
+  tally->ns = weft_add_ns (tally->ns, ns);
+  return tally;
 }
 
 static int
@@ -59,7 +71,7 @@ add_threads (WeftFinding *finding, const GPtrArray *locks)
         {
           const WeftLockWaiter *waiter = &g_array_index (waiters, WeftLockWaiter, j);
 
-          add_to_tally (tallies, (gpointer) waiter->thread, waiter->thread, waiter->wait_ns);
+          add_to_tally (tallies, waiter->thread, waiter->thread, waiter->wait_ns);
         }
     }
   sorted = g_list_sort (g_hash_table_get_values (tallies), compare_waiters);
@@ -102,7 +114,7 @@ add_culprits (WeftFinding *finding)
 
           if (by->waker.thread != NULL && by->waker.thread->selected
               && !weft_waker_interrupts (&by->waker, site->cause))
-            add_to_tally (tallies, (gpointer) by->waker.thread, by->waker.thread, by->total_ns);
+            add_to_tally (tallies, by->waker.thread, by->waker.thread, by->total_ns);
         }
     }
   sorted = g_list_sort (g_hash_table_get_values (tallies), compare_waiters);
@@ -116,7 +128,8 @@ add_culprits (WeftFinding *finding)
 static guint
 find_holder (WeftContention *self, const GPtrArray *locks, guint depth)
 {
-  g_autoptr (GHashTable) tallies = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
+  g_autoptr (GHashTable) tallies = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+  g_autoptr (WeftCallSites) sites = weft_call_sites_new (depth);
 
   self->holder_depth = depth;
   self->blamed_ns = 0;
@@ -127,11 +140,9 @@ find_holder (WeftContention *self, const GPtrArray *locks, guint depth)
       for (guint j = 0; j < holders->len; j++)
         {
           const WeftLockHolder *holder = &g_array_index (holders, WeftLockHolder, j);
-          g_autofree char *site = weft_call_site (holder->stack, depth);
-          const Tally *tally;
+          const char *site = weft_call_sites_get (sites, holder->stack);
+          const Tally *tally = add_to_tally (tallies, site, holder->stack, holder->blamed_ns);
 
-          add_to_tally (tallies, g_strdup (site), holder->stack, holder->blamed_ns);
-          tally = g_hash_table_lookup (tallies, site);
           if (*site != '\0' && tally->ns > self->blamed_ns)
             {
               self->holder = tally->item;
@@ -229,16 +240,29 @@ list_taken (const WeftDiagnosis *diagnosis)
   return locks;
 }
 
-/* Returns: (transfer full): text that is equal for the locks of one family. */
-static char *
-name_family (const WeftLock *lock)
+static guint
+family_hash (gconstpointer family)
 {
-  g_autofree char *site = weft_call_site (g_array_index (lock->sites, WeftLockSite, 0).stack, 1);
-  const int symbol_length = lock->has_symbol ? (int) strcspn (lock->name, "+") : 0;
+  return weft_hash_words (family, sizeof (Family));
+}
+
+static gboolean
+family_equal (gconstpointer left, gconstpointer right)
+{
+  return memcmp (left, right, sizeof (Family)) == 0;
+}
+
+static Family
+find_family (const WeftLock *lock, WeftCallSites *sites, GStringChunk *symbols)
+{
+  const char *site = weft_call_sites_get (sites, g_array_index (lock->sites, WeftLockSite, 0).stack);
+  g_autofree char *symbol = lock->has_symbol ? g_strndup (lock->name, strcspn (lock->name, "+")) : NULL;
 
   if (lock->address == 0 || *site == '\0')
-    return g_strdup_printf ("%p", (const void *) lock);
-  return g_strdup_printf ("%d %d %.*s %s", lock->kind, lock->pid, symbol_length, lock->name, site);
+    return (Family){ .site = GPOINTER_TO_SIZE (lock) };
+  return (Family){ lock->kind, lock->pid,
+                   symbol != NULL ? GPOINTER_TO_SIZE (g_string_chunk_insert_const (symbols, symbol)) : 0,
+                   GPOINTER_TO_SIZE (site) };
 }
 
 /* Returns: (transfer full): arrays of WeftLocks, each with its costliest first. */
@@ -246,14 +270,16 @@ static GPtrArray *
 list_families (const WeftDiagnosis *diagnosis)
 {
   const GPtrArray *locks = weft_locks_list (diagnosis->locks);
-  g_autoptr (GHashTable) by_name = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GHashTable) by_key = g_hash_table_new_full (family_hash, family_equal, g_free, NULL);
+  g_autoptr (WeftCallSites) sites = weft_call_sites_new (1);
+  g_autoptr (GStringChunk) symbols = g_string_chunk_new (1024);
   g_autoptr (GHashTable) taken = list_taken (diagnosis);
   GPtrArray *families = g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
 
   for (guint i = 0; i < locks->len; i++)
     {
-      g_autofree char *name = name_family (locks->pdata[i]);
-      GPtrArray *family = g_hash_table_lookup (by_name, name);
+      const Family key = find_family (locks->pdata[i], sites, symbols);
+      GPtrArray *family = g_hash_table_lookup (by_key, &key);
 
       if (g_hash_table_contains (taken, locks->pdata[i]))
         continue;
@@ -261,7 +287,7 @@ list_families (const WeftDiagnosis *diagnosis)
         {
           family = g_ptr_array_new ();
           g_ptr_array_add (families, family);
-          g_hash_table_insert (by_name, g_steal_pointer (&name), family);
+          g_hash_table_insert (by_key, g_memdup2 (&key, sizeof key), family);
         }
       g_ptr_array_add (family, locks->pdata[i]);
     }

@@ -7,6 +7,9 @@
 #include "analyze/timeline/cores.h"
 #include "analyze/waits/spins.h"
 
+/* A finding with more is about a family of locks, which are taken in the same calls. */
+#define MAX_CUT_SITES 4096
+
 /* The samples that a fix takes away. */
 typedef struct
 {
@@ -205,7 +208,7 @@ scale_cpu_time (const WeftFinding *finding, WeftOutlook outlook, const GPtrArray
   const Cut cut = { finding, outlook, calls, own_frames };
   double *scales = g_new0 (double, weft_timeline_threads (finding->diagnosis->timeline)->len);
 
-  for (guint i = 0; i < sites->len; i++)
+  for (guint i = 0; i < MIN (sites->len, MAX_CUT_SITES); i++)
     add_calls (&cut, sites->pdata[i]);
   for (guint i = 0; i < roles->len; i++)
     {

@@ -7,6 +7,22 @@
 
 #define MAX_LIBRARY_DEPTH 6
 
+typedef enum
+{
+  TRAITS_KNOWN = 1 << 0,
+  TRAIT_GENERATED = 1 << 1,
+  TRAIT_RUNTIME = 1 << 2,
+  TRAIT_MACHINES = 1 << 3,
+  TRAIT_LIBC_CALL = 1 << 4,
+} Trait;
+
+struct WeftCallSites
+{
+  guint n_functions;
+  GStringChunk *texts;
+  GHashTable *by_stack;
+};
+
 static const char *const runtime_modules[] = {
   "libc.so", "libc-2.", "libpthread", "librt.so",   "librt-2.", "ld-linux",
   "ld-musl", "ld-2.",   "libstdc++",  "libc++",     "libgcc_s", "libgomp",
@@ -99,7 +115,7 @@ gboolean
 weft_has_any_prefix (const char *text, const char *const *prefixes)
 {
   for (; text != NULL && *prefixes != NULL; prefixes++)
-    if (g_str_has_prefix (text, *prefixes))
+    if ((**prefixes == *text || **prefixes == '\0') && g_str_has_prefix (text, *prefixes))
       return TRUE;
   return FALSE;
 }
@@ -111,10 +127,10 @@ is_libc_call (const char *function)
          && (weft_has_any_prefix (function, libc_call_prefixes) || g_strv_contains (libc_calls, function));
 }
 
-gboolean
-weft_frame_is_generated (const WeftFrame *frame)
+static gboolean
+is_generated (const WeftFrame *frame)
 {
-  return weft_has_any_prefix (weft_base_name (weft_frame_original (frame)->module), jit_modules);
+  return weft_has_any_prefix (weft_base_name (frame->module), jit_modules);
 }
 
 static gboolean
@@ -127,11 +143,10 @@ is_jit_runtime (const WeftFrame *frame)
              && strstr (frame->file, "-packages/") == NULL);
 }
 
-gboolean
-weft_frame_is_runtime (const WeftFrame *frame)
+static gboolean
+is_runtime (const WeftFrame *frame)
 {
-  frame = weft_frame_original (frame);
-  if (weft_frame_is_generated (frame))
+  if (is_generated (frame))
     return is_jit_runtime (frame);
   if (frame->is_go && frame->function != NULL
       && (weft_has_any_prefix (frame->function, go_packages) || strstr (frame->function, ".gowrap") != NULL))
@@ -144,6 +159,47 @@ weft_frame_is_runtime (const WeftFrame *frame)
          || weft_has_any_prefix (frame->function, runtime_functions)
          || (frame->function != NULL && frame->file == NULL
              && (is_libc_call (frame->function) || g_strv_contains (libc_starts, frame->function)));
+}
+
+static guint8
+find_traits (const WeftFrame *frame)
+{
+  const gboolean is_machines = weft_has_any_prefix (weft_base_name (frame->module), machine_modules)
+                               || (frame->module != NULL && strstr (frame->module, "/lib-dynload/") != NULL);
+
+  return TRAITS_KNOWN | (is_generated (frame) ? TRAIT_GENERATED : 0)
+         | (is_runtime (frame) ? TRAIT_RUNTIME : 0) | (is_machines ? TRAIT_MACHINES : 0)
+         | (is_libc_call (frame->function) ? TRAIT_LIBC_CALL : 0);
+}
+
+/* Finding them compares a hundred names, and a million locks can share one frame. */
+static gboolean
+has_trait (const WeftFrame *frame, Trait trait)
+{
+  frame = weft_frame_original (frame);
+  if (frame->traits == NULL)
+    return (find_traits (frame) & trait) != 0;
+  if (*frame->traits == 0)
+    *frame->traits = find_traits (frame);
+  return (*frame->traits & trait) != 0;
+}
+
+gboolean
+weft_frame_is_generated (const WeftFrame *frame)
+{
+  return has_trait (frame, TRAIT_GENERATED);
+}
+
+gboolean
+weft_frame_is_runtime (const WeftFrame *frame)
+{
+  return has_trait (frame, TRAIT_RUNTIME);
+}
+
+static gboolean
+is_machines (const WeftFrame *frame)
+{
+  return has_trait (frame, TRAIT_MACHINES);
 }
 
 const char *
@@ -226,14 +282,6 @@ weft_site_is_nameless (const char *site)
   return g_str_has_prefix (site, "0x") || g_str_has_prefix (site, WEFT_JIT_INTERPRETED);
 }
 
-static gboolean
-is_machines (const WeftFrame *frame)
-{
-  frame = weft_frame_original (frame);
-  return weft_has_any_prefix (weft_base_name (frame->module), machine_modules)
-         || (frame->module != NULL && strstr (frame->module, "/lib-dynload/") != NULL);
-}
-
 /* The innermost Python frame, or the number of frames if there is none. */
 static guint
 find_python (const WeftStack *stack)
@@ -289,7 +337,7 @@ weft_stack_first_own (const WeftStack *stack)
 
       if (frame->file != NULL)
         break;
-      first = i > 0 && is_libc_call (frame->function) ? i : first;
+      first = i > 0 && has_trait (frame, TRAIT_LIBC_CALL) ? i : first;
     }
   while (first < stack->n_frames && !weft_stack_scan_is_own (&scan, first))
     first++;
@@ -366,6 +414,38 @@ weft_call_site (const WeftStack *stack, guint n_functions)
   if (*functions == '\0' || *line == '\0')
     return g_steal_pointer (&functions);
   return g_strconcat (functions, " ", line, NULL);
+}
+
+WeftCallSites *
+weft_call_sites_new (guint n_functions)
+{
+  WeftCallSites *self = g_new (WeftCallSites, 1);
+
+  *self = (WeftCallSites){ n_functions, g_string_chunk_new (1024), g_hash_table_new (NULL, NULL) };
+  return self;
+}
+
+void
+weft_call_sites_free (WeftCallSites *self)
+{
+  g_string_chunk_free (self->texts);
+  g_hash_table_unref (self->by_stack);
+  g_free (self);
+}
+
+const char *
+weft_call_sites_get (WeftCallSites *self, const WeftStack *stack)
+{
+  char *site = g_hash_table_lookup (self->by_stack, stack);
+
+  if (site == NULL)
+    {
+      g_autofree char *text = weft_call_site (stack, self->n_functions);
+
+      site = g_string_chunk_insert_const (self->texts, text);
+      g_hash_table_insert (self->by_stack, (gpointer) stack, site);
+    }
+  return site;
 }
 
 WeftStack *

@@ -34,6 +34,15 @@ char *weft_call_functions (const WeftStack *stack, guint n_functions);
  * of the first. "" for an empty stack. */
 char *weft_call_site (const WeftStack *stack, guint n_functions);
 
+/* Remembers weft_call_site(), for stacks that come up again and again. */
+typedef struct WeftCallSites WeftCallSites;
+
+WeftCallSites *weft_call_sites_new (guint n_functions);
+void weft_call_sites_free (WeftCallSites *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftCallSites, weft_call_sites_free)
+/* Returns: (transfer none): equal texts are one pointer. */
+const char *weft_call_sites_get (WeftCallSites *self, const WeftStack *stack);
+
 /* Whether such a @site is in generated code that has no name. */
 gboolean weft_site_is_nameless (const char *site);
 

@@ -4,10 +4,12 @@
 
 #include "analyze/timeline/kernel-works.h"
 #include "analyze/timeline/wait-rules.h"
+#include "trace/util/arena.h"
 #include "trace/util/hot-set.h"
 
 /* A context that no wait has. Its key holds the indexes of a join and of the joined thread. */
 #define NAMED_JOIN G_MAXUINT64
+#define RULING_BITS 8
 
 /* The numbers that decide a cause. The owner's tid is left out: it would multiply the keys by the threads. */
 typedef struct
@@ -21,14 +23,23 @@ typedef struct
   const WeftCause *cause;
 } Keyed;
 
+typedef struct
+{
+  WeftWaitFacts facts;
+  WeftWaitClass class;
+} Ruling;
+
 struct WeftCauses
 {
   WeftDictionary *dictionary;
   WeftWaitRules *rules;
   GStringChunk *objects; /* equal texts are one pointer */
   GHashTable *causes;    /* set of WeftKnownCause */
+  WeftArena known;
+  WeftArena keyed;
   WeftKernelWorks *kernel_works;
   WeftHotSet by_key; /* of Keyed */
+  Ruling rulings[1 << RULING_BITS];
 };
 
 static inline guint
@@ -54,7 +65,7 @@ cause_hash (gconstpointer key)
 {
   const WeftCause *cause = key;
   const guint64 words[] = { cause->kind, GPOINTER_TO_SIZE (cause->object), GPOINTER_TO_SIZE (cause->stack),
-                            cause->program };
+                            cause->program, cause->address };
 
   return weft_hash_words (words, sizeof words);
 }
@@ -94,8 +105,8 @@ weft_causes_new (WeftDictionary *dictionary, const WeftFilter *filter, GError **
   self->rules = rules;
   self->kernel_works = weft_kernel_works_new (dictionary);
   self->objects = g_string_chunk_new (4096);
-  self->causes = g_hash_table_new_full (cause_hash, cause_equal, g_free, NULL);
-  self->by_key.set = g_hash_table_new_full (key_hash, key_equal, g_free, NULL);
+  self->causes = g_hash_table_new (cause_hash, cause_equal);
+  self->by_key.set = g_hash_table_new (key_hash, key_equal);
   return self;
 }
 
@@ -109,6 +120,8 @@ weft_causes_free (WeftCauses *self)
   g_string_chunk_free (self->objects);
   g_hash_table_unref (self->causes);
   g_hash_table_unref (self->by_key.set);
+  weft_arena_clear (&self->known);
+  weft_arena_clear (&self->keyed);
   g_free (self);
 }
 
@@ -124,8 +137,7 @@ intern (WeftCauses *self, WeftCause wanted)
   cause = g_hash_table_lookup (self->causes, &wanted);
   if (cause == NULL)
     {
-      cause = g_new0 (WeftKnownCause, 1);
-      cause->public = wanted;
+      cause = weft_arena_copy (&self->known, &(WeftKnownCause){ .public = wanted }, sizeof *cause);
       cause->state = weft_kind_state (wanted.kind);
       cause->public.index = g_hash_table_size (self->causes);
       g_hash_table_add (self->causes, cause);
@@ -162,6 +174,26 @@ describe_object (const WeftCause *cause, const WeftFrame *symbol, guint64 word_o
   return file != NULL ? g_strdup (file->name) : NULL;
 }
 
+static gboolean
+same_facts (const WeftWaitFacts *a, const WeftWaitFacts *b)
+{
+  return a->stack == b->stack && a->state == b->state && a->syscall == b->syscall
+         && a->operation == b->operation && a->has_owner == b->has_owner && a->file == b->file
+         && a->symbol == b->symbol && a->file_name == b->file_name && a->reason == b->reason;
+}
+
+/* The rules do not see a lock's address, so all the locks that one stack waits for share a ruling. */
+static WeftWaitClass
+apply_rules (WeftCauses *self, const WeftWaitFacts *facts)
+{
+  Ruling *ruling =
+      &self->rulings[weft_hash_slot (GPOINTER_TO_SIZE (facts->stack) + (facts->has_owner != 0), RULING_BITS)];
+
+  if (!same_facts (&ruling->facts, facts))
+    *ruling = (Ruling){ *facts, weft_wait_rules_classify (self->rules, facts) };
+  return ruling->class;
+}
+
 static WeftKnownCause *
 classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, guint program)
 {
@@ -180,7 +212,7 @@ classify (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, gu
     .reason = weft_dictionary_string (self->dictionary, wait->reason),
   };
   const char *own_name = weft_dictionary_name (self->dictionary, WEFT_NAME_VARIABLE, wait->object);
-  const WeftWaitClass class = weft_wait_rules_classify (self->rules, &facts);
+  const WeftWaitClass class = apply_rules (self, &facts);
   const WeftFrame *symbol = class.pooled ? NULL : home;
   const guint64 word_offset = find_word_offset (&class, wait->address, symbol);
   WeftCause cause = class.cause;
@@ -241,7 +273,8 @@ key_hint (const Key *key)
 static const WeftCause *
 remember (WeftCauses *self, const Key *key, const WeftKnownCause *cause)
 {
-  g_hash_table_add (self->by_key.set, g_memdup2 (&(Keyed){ *key, &cause->public }, sizeof (Keyed)));
+  g_hash_table_add (self->by_key.set,
+                    weft_arena_copy (&self->keyed, &(Keyed){ *key, &cause->public }, sizeof (Keyed)));
   return &cause->public;
 }
 

@@ -3,6 +3,7 @@
 #include "analyze/stacks/profile.h"
 #include "trace/mode.h"
 #include "trace/sampling.h"
+#include "trace/util/arena.h"
 #include "trace/util/hot-set.h"
 
 struct WeftSummary
@@ -13,20 +14,23 @@ struct WeftSummary
   WeftThreadTotal *by_index; /* one for every thread, selected or not */
   GPtrArray *threads;
   GPtrArray *waits;
+  WeftArena arena; /* of the waits and their wakers */
   GPtrArray *functions;
   WeftProfile *profile;
 };
 
-typedef struct
+typedef struct Waker
 {
   WeftWakerTotal total;
   const WeftWaitTotal *wait;
+  struct Waker *earlier; /* of the same wait */
 } Waker;
 
 typedef struct
 {
   WeftWaitTotal total;
   Waker *last_waker;
+  Waker *newest_waker;
 } Wait;
 
 /* A thread mostly repeats itself, so its last few waits are tried before any table. */
@@ -39,8 +43,10 @@ typedef struct
 typedef struct
 {
   WeftSummary *summary;
-  WeftHotSet waits;  /* of Wait */
-  WeftHotSet wakers; /* of Waker */
+  WeftArena *arena;
+  GPtrArray *first_waits; /* by the index of the cause. Most have only one. */
+  WeftHotSet waits;       /* the other Waits */
+  WeftHotSet wakers;      /* the Wakers that are not the newest of their wait */
   WeftProfile *profile;
   Habits *habits;            /* by thread index */
   GArray *pauses;            /* WeftGaps */
@@ -101,7 +107,6 @@ wait_free (gpointer data)
   WeftWaitTotal *wait = data;
 
   g_clear_pointer (&wait->wakers, g_ptr_array_unref);
-  g_free (wait);
 }
 
 /* @name may be NULL. */
@@ -114,19 +119,19 @@ admit_entry (Tally *self, const WeftStack *stack, const char *name)
 }
 
 static Waker *
-find_waker (Tally *self, WeftWaitTotal *wait, const WeftSpan *span)
+find_waker (Tally *self, Wait *wait, const WeftSpan *span)
 {
-  const Waker wanted = { { *span->waker }, wait };
-  Waker *waker = weft_hot_set_lookup (&self->wakers, &wanted, waker_hash (&wanted), waker_equal);
+  const Waker wanted = { { *span->waker }, &wait->total, wait->newest_waker };
+  Waker *waker = wait->newest_waker;
 
+  if (waker != NULL && !waker_equal (waker, &wanted))
+    waker = weft_hot_set_lookup (&self->wakers, &wanted, waker_hash (&wanted), waker_equal);
   if (waker == NULL)
     {
       admit_entry (self, span->waker->stack, span->waker->name);
-      waker = g_memdup2 (&wanted, sizeof wanted);
-      g_hash_table_add (self->wakers.set, waker);
-      if (wait->wakers == NULL)
-        wait->wakers = g_ptr_array_new_full (1, g_free);
-      g_ptr_array_add (wait->wakers, waker);
+      if (wait->newest_waker != NULL)
+        g_hash_table_add (self->wakers.set, wait->newest_waker);
+      waker = wait->newest_waker = weft_arena_copy (self->arena, &wanted, sizeof wanted);
     }
   return waker;
 }
@@ -135,13 +140,23 @@ static Wait *
 find_wait (Tally *self, const WeftSpan *span)
 {
   const Wait wanted = { { span->thread, span->cause, .first_ns = span->start_ns } };
-  Wait *wait = weft_hot_set_lookup (&self->waits, &wanted, wait_hash (&wanted), wait_equal);
+  gpointer *first;
+  Wait *wait;
 
+  if (span->cause->index >= self->first_waits->len)
+    g_ptr_array_set_size (self->first_waits, (int) span->cause->index + 1);
+  first = &self->first_waits->pdata[span->cause->index];
+  wait = *first;
+  if (wait != NULL && wait->total.thread != span->thread)
+    wait = weft_hot_set_lookup (&self->waits, &wanted, wait_hash (&wanted), wait_equal);
   if (wait == NULL)
     {
       admit_entry (self, span->cause->stack, span->cause->object);
-      wait = g_memdup2 (&wanted, sizeof wanted);
-      g_hash_table_add (self->waits.set, wait);
+      wait = weft_arena_copy (self->arena, &wanted, sizeof wanted);
+      if (*first == NULL)
+        *first = wait;
+      else
+        g_hash_table_add (self->waits.set, wait);
       g_ptr_array_add (self->summary->waits, wait);
     }
   return wait;
@@ -199,7 +214,7 @@ count_unusual_wait (Tally *self, const WeftSpan *span)
   if (wait == NULL || wait->total.cause != span->cause)
     wait = *habit = find_wait (self, span);
   if (!has_last_waker (wait, span))
-    wait->last_waker = find_waker (self, &wait->total, span);
+    wait->last_waker = find_waker (self, wait, span);
   add_span (wait, span);
   wait->total.max_ns = MAX (wait->total.max_ns, span->earlier_ns + length_ns);
   if (length_ns > total->longest.end_ns - total->longest.start_ns && span->state != WEFT_STATE_READY)
@@ -291,18 +306,34 @@ compare_wakers (gconstpointer left, gconstpointer right)
                           (*(WeftWakerTotal *const *) right)->total_ns);
 }
 
-/* The sorts are stable, so equal costs stay in the recording's order. */
+static WeftWaitTotal *
+copy_wait (WeftSummary *self, const Wait *wait)
+{
+  WeftWaitTotal *copy = weft_arena_copy (&self->arena, &wait->total, sizeof *copy);
+  guint n_wakers = 0;
+
+  for (const Waker *waker = wait->newest_waker; waker != NULL; waker = waker->earlier)
+    n_wakers++;
+  if (n_wakers == 0)
+    return copy;
+  copy->wakers = g_ptr_array_sized_new (n_wakers);
+  g_ptr_array_set_size (copy->wakers, (int) n_wakers);
+  for (const Waker *waker = wait->newest_waker; waker != NULL; waker = waker->earlier)
+    copy->wakers->pdata[--n_wakers] = weft_arena_copy (&self->arena, &waker->total, sizeof waker->total);
+  if (copy->wakers->len > 1)
+    g_ptr_array_sort (copy->wakers, compare_wakers);
+  return copy;
+}
+
+/* The sorts are stable, so equal costs stay in the recording's order. The analysis goes through the waits a
+ * dozen times, costliest first, so that becomes their order in memory too. */
 static void
 sort_waits (WeftSummary *self)
 {
   g_ptr_array_sort (self->waits, compare_waits);
   for (guint i = 0; i < self->waits->len; i++)
-    {
-      WeftWaitTotal *wait = self->waits->pdata[i];
-
-      if (wait->wakers != NULL)
-        g_ptr_array_sort (wait->wakers, compare_wakers);
-    }
+    self->waits->pdata[i] = copy_wait (self, self->waits->pdata[i]);
+  g_ptr_array_set_free_func (self->waits, wait_free);
 }
 
 WeftSummary *
@@ -320,7 +351,10 @@ weft_summary_new_with (WeftTimeline *timeline, const WeftConsumer *others, guint
   g_autoptr (WeftProfile) profile = weft_profile_new ();
   g_autofree Habits *habits = g_new0 (Habits, weft_timeline_threads (timeline)->len);
   g_autoptr (GArray) pauses = g_array_new (FALSE, FALSE, sizeof (WeftGap));
-  Tally tally = { self, { waits }, { wakers }, profile, habits, pauses, .timeline = timeline };
+  g_autoptr (GPtrArray) first_waits = g_ptr_array_new ();
+  g_auto (WeftArena) arena = { 0 };
+  Tally tally = { self,    &arena, first_waits, { waits },           { wakers },
+                  profile, habits, pauses,      .timeline = timeline };
   const WeftConsumer own = { count_span, count_sample, &tally };
   g_autoptr (GArray) consumers = g_array_new (FALSE, FALSE, sizeof own);
 
@@ -329,7 +363,7 @@ weft_summary_new_with (WeftTimeline *timeline, const WeftConsumer *others, guint
   self->timeline = timeline;
   self->by_index = tally.by_index = g_new0 (WeftThreadTotal, weft_timeline_threads (timeline)->len);
   self->threads = g_ptr_array_new ();
-  self->waits = g_ptr_array_new_with_free_func (wait_free);
+  self->waits = g_ptr_array_new ();
   if (!weft_timeline_run (timeline, (const WeftConsumer *) consumers->data, consumers->len, error))
     return NULL;
 
@@ -349,6 +383,7 @@ weft_summary_free (WeftSummary *self)
   weft_profile_free (self->profile);
   g_clear_pointer (&self->functions, g_ptr_array_unref);
   g_ptr_array_unref (self->waits);
+  weft_arena_clear (&self->arena);
   g_ptr_array_unref (self->threads);
   g_free (self->by_index);
   g_free (self);

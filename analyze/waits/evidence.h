@@ -26,6 +26,7 @@ struct WeftWaits
   WeftWaiters *waiters;
   WeftStackTree *tree; /* only while it concludes */
   GPtrArray *sites;
+  guint8 *purposes;    /* those of `by_cause` once they are final, which every span of a picture asks for */
   GPtrArray *by_cause; /* the sites, by the index of each of their causes */
   GPtrArray *roles;
   const WeftRole **thread_roles; /* this and the next are by thread index */

@@ -79,26 +79,11 @@ add_wait (Group *group, const WeftWaitTotal *wait)
   g_ptr_array_add (group->public.waits, (gpointer) wait);
 }
 
-/* Returns: (transfer none): the site, which @sites keeps by cause. */
-static char *
-find_site (GHashTable *sites, const WeftCause *cause)
-{
-  char *site = g_hash_table_lookup (sites, cause);
-
-  if (site == NULL)
-    {
-      site = weft_call_site (cause->stack,
-                             weft_kind_state (cause->kind) == WEFT_STATE_READY ? 0 : SITE_FUNCTIONS);
-      g_hash_table_insert (sites, (gpointer) cause, site);
-    }
-  return site;
-}
-
 GPtrArray *
 weft_wait_groups_new (const GPtrArray *totals)
 {
   g_autoptr (GPtrArray) waits = g_ptr_array_new ();
-  g_autoptr (GHashTable) sites = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+  g_autoptr (WeftCallSites) sites = weft_call_sites_new (SITE_FUNCTIONS);
   g_autoptr (GHashTable) index = g_hash_table_new (group_hash, group_equal);
   GPtrArray *groups = g_ptr_array_new_with_free_func (group_free);
 
@@ -114,7 +99,9 @@ weft_wait_groups_new (const GPtrArray *totals)
       const gboolean is_local = object != NULL && event == NULL
                                 && weft_kind_state (cause->kind) == WEFT_STATE_SYNC
                                 && cause->kind != WEFT_KIND_FILE_LOCK;
-      const Group wanted = { { cause->kind, object, find_site (sites, cause), .event = event },
+      const char *site =
+          weft_kind_state (cause->kind) != WEFT_STATE_READY ? weft_call_sites_get (sites, cause->stack) : "";
+      const Group wanted = { { cause->kind, object, (char *) site, .event = event },
                              is_local ? wait->thread->pid : 0 };
       Group *group = g_hash_table_lookup (index, &wanted);
 
@@ -147,16 +134,16 @@ compare_unblockers (gconstpointer left, gconstpointer right)
 }
 
 static void
-add_unblocker (GPtrArray *unblockers, GHashTable *index, const WeftCause *cause, const WeftWakerTotal *total)
+add_unblocker (GPtrArray *unblockers, GHashTable *index, const char *site, const WeftCause *cause,
+               const WeftWakerTotal *total)
 {
-  g_autofree char *site = weft_call_site (total->waker.stack, UNBLOCKER_FUNCTIONS);
-  g_autofree char *key = g_strdup_printf ("%d %s", total->waker.source, site);
+  g_autofree char *key = g_strconcat ((char[]){ (char) ('0' + total->waker.source), '\0' }, site, NULL);
   WeftUnblocker *unblocker = g_hash_table_lookup (index, key);
 
   if (unblocker == NULL)
     {
       unblocker = g_new (WeftUnblocker, 1);
-      *unblocker = (WeftUnblocker){ .waker = &total->waker, .site = g_steal_pointer (&site) };
+      *unblocker = (WeftUnblocker){ .waker = &total->waker, .site = g_strdup (site) };
       g_hash_table_insert (index, g_steal_pointer (&key), unblocker);
       g_ptr_array_add (unblockers, unblocker);
     }
@@ -169,6 +156,7 @@ GPtrArray *
 weft_unblockers_new (const WeftWaitGroup *group)
 {
   g_autoptr (GHashTable) index = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (WeftCallSites) sites = weft_call_sites_new (UNBLOCKER_FUNCTIONS);
   GPtrArray *unblockers = g_ptr_array_new_with_free_func (unblocker_free);
 
   for (guint i = 0; i < group->waits->len; i++)
@@ -177,8 +165,12 @@ weft_unblockers_new (const WeftWaitGroup *group)
       const GPtrArray *wakers = wait->wakers;
 
       for (guint j = 0; wakers != NULL && j < wakers->len; j++)
-        if (((const WeftWakerTotal *) wakers->pdata[j])->waker.source != WEFT_WAKER_UNKNOWN)
-          add_unblocker (unblockers, index, wait->cause, wakers->pdata[j]);
+        {
+          const WeftWakerTotal *by = wakers->pdata[j];
+
+          if (by->waker.source != WEFT_WAKER_UNKNOWN)
+            add_unblocker (unblockers, index, weft_call_sites_get (sites, by->waker.stack), wait->cause, by);
+        }
     }
   g_ptr_array_sort (unblockers, compare_unblockers);
   return unblockers;

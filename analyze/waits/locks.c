@@ -3,11 +3,16 @@
 #include "analyze/stacks/call-site.h"
 #include "analyze/waits/tail-calls.h"
 #include "analyze/waits/waiters.h"
+#include "trace/util/arena.h"
 #include "trace/util/text.h"
+
+#define FETCH_TURNS ((gsize) 2)
+#define CACHE_LINE_BYTES 64
 
 struct WeftLocks
 {
-  GPtrArray *made;     /* the WeftLocks whose names and arrays it owns; the queues own the rest */
+  WeftArena arena;
+  GPtrArray *made;     /* all WeftLocks */
   GPtrArray *list;     /* those of them that someone is late for */
   GPtrArray *by_cause; /* the same */
 };
@@ -76,12 +81,14 @@ merge_entries (GArray *entries, GHashFunc hash, GEqualFunc equal)
 }
 
 static char *
-name_lock (const WeftLock *lock, const WeftCause *cause)
+name_lock (const WeftLock *lock, const WeftCause *cause, WeftCallSites *call_sites)
 {
   const char *kind = weft_kind_class (lock->kind) != WEFT_CLASS_LOCK ? "lock"
                      : lock->kind == WEFT_KIND_FILE_LOCK             ? "file lock"
                                                                      : weft_kind_name (lock->kind);
-  g_autofree char *site = NULL;
+  const WeftStack *stack = g_array_index (lock->sites, WeftLockSite, 0).stack;
+  g_autofree char *functions = NULL;
+  const char *site;
   g_autofree char *user = NULL;
   g_autofree char *object =
       lock->has_symbol && cause->object != NULL ? weft_text_printable (cause->object) : NULL;
@@ -91,10 +98,10 @@ name_lock (const WeftLock *lock, const WeftCause *cause)
   if (object != NULL && !cause->by_class)
     return g_steal_pointer (&object);
   kind = object != NULL ? object : kind;
-  site = (object != NULL ? weft_call_functions
-                         : weft_call_site) (g_array_index (lock->sites, WeftLockSite, 0).stack, 1);
+  functions = object != NULL ? weft_call_functions (stack, 1) : NULL;
+  site = functions != NULL ? functions : weft_call_sites_get (call_sites, stack);
   if (*site != '\0' && !weft_site_is_nameless (site))
-    return g_strdup_printf ("%s in %s", kind, site);
+    return g_strconcat (kind, " in ", site, NULL);
   if (lock->address != 0)
     return g_strdup_printf ("%s at 0x%" G_GINT64_MODIFIER "x", kind, lock->address);
   /* An address in generated code tells a reader less than a thread's name does. */
@@ -106,8 +113,8 @@ name_lock (const WeftLock *lock, const WeftCause *cause)
 static char *
 name_events (const WeftSite *site)
 {
-  g_autoptr (GArray) events = g_array_new (FALSE, FALSE, sizeof (Entry));
-  g_autoptr (GString) name = g_string_new (NULL);
+  g_autoptr (GArray) events = NULL;
+  g_autoptr (GString) name = NULL;
   gint64 named_ns = 0;
   guint n_told = 1;
 
@@ -118,11 +125,13 @@ name_events (const WeftSite *site)
       if (wait->cause->event == NULL)
         continue;
       named_ns = weft_add_ns (named_ns, wait->total_ns);
+      events = events != NULL ? events : g_array_new (FALSE, FALSE, sizeof (Entry));
       g_array_append_vals (events, &(Entry){ wait->cause->event, wait->total_ns }, 1);
     }
-  if (events->len == 0 || !WEFT_IS (WEFT_MOST, named_ns, site->total_ns))
+  if (events == NULL || !WEFT_IS (WEFT_MOST, named_ns, site->total_ns))
     return NULL;
   merge_entries (events, NULL, NULL);
+  name = g_string_new (NULL);
   while (n_told < events->len && WEFT_IS (WEFT_LITTLE, get_entry (events, n_told)->ns, named_ns))
     n_told++;
   for (guint i = 0; i < n_told; i++)
@@ -188,14 +197,15 @@ gather (WeftLock *lock, const WeftQueue *queue, const WeftSite *site)
   merge_entries (lock->sites, weft_stack_hash, weft_stack_equal);
   weft_tail_calls_restore (lock);
   merge_entries (lock->holders, weft_stack_hash, weft_stack_equal);
-  g_array_sort (lock->delays, compare_entries);
+  if (lock->delays->len > 1)
+    g_array_sort (lock->delays, compare_entries);
 }
 
 static WeftLock *
-make_lock (WeftQueue *queue, const WeftSite *site)
+make_lock (WeftLocks *self, const WeftQueue *queue, const WeftSite *site, WeftCallSites *call_sites)
 {
   const WeftCause *cause = site->cause;
-  WeftLock *lock = &queue->lock;
+  WeftLock *lock = weft_arena_copy (&self->arena, &queue->lock, sizeof *lock);
 
   gather (lock, queue, site);
   lock->site = site;
@@ -216,7 +226,7 @@ make_lock (WeftQueue *queue, const WeftSite *site)
   lock->has_event = lock->name != NULL;
   lock->has_symbol |= lock->has_event;
   if (!lock->has_event)
-    lock->name = name_lock (lock, cause);
+    lock->name = name_lock (lock, cause, call_sites);
   lock->max_waiters = MAX (lock->max_waiters, 1);
   lock->p50_ns = find_percentile (queue, 50);
   lock->p90_ns = find_percentile (queue, 90);
@@ -256,10 +266,32 @@ assign_queues (WeftQueues *queues, const GPtrArray *sites)
   return any;
 }
 
+/* Queues lie in memory in the order in which they were met, and sites by cost. With many locks, making one is
+ * mostly a chain of cache misses, so each link of it is fetched some turns ahead. */
+static void
+fetch_ahead (WeftQueue *const *queues)
+{
+  const WeftQueue *far = queues[3 * FETCH_TURNS], *middle = queues[2 * FETCH_TURNS],
+                  *near = queues[FETCH_TURNS];
+
+  for (gsize at = 0; far != NULL && at < sizeof *far; at += CACHE_LINE_BYTES)
+    __builtin_prefetch ((const char *) far + at);
+  if (middle != NULL)
+    {
+      __builtin_prefetch (middle->cause);
+      __builtin_prefetch (&middle->cause->flags);
+      __builtin_prefetch (middle->holders);
+    }
+  if (near != NULL && near->holders != NULL)
+    __builtin_prefetch (near->holders->pdata[0]);
+}
+
 WeftLocks *
 weft_locks_new (WeftTimeline *timeline, WeftWaiters *waiters, const GPtrArray *sites, GError **error)
 {
   WeftQueues *queues = weft_waiters_queues (waiters);
+  g_autoptr (WeftCallSites) call_sites = weft_call_sites_new (1);
+  g_autofree WeftQueue **found = g_new0 (WeftQueue *, sites->len + 3 * FETCH_TURNS);
   WeftLocks *self;
 
   if (assign_queues (queues, sites))
@@ -270,15 +302,23 @@ weft_locks_new (WeftTimeline *timeline, WeftWaiters *waiters, const GPtrArray *s
         return NULL;
     }
   self = g_new (WeftLocks, 1);
-  *self = (WeftLocks){ g_ptr_array_new_with_free_func (clear_lock), g_ptr_array_new (), g_ptr_array_new () };
+  *self = (WeftLocks){
+    { 0 }, g_ptr_array_new_with_free_func (clear_lock), g_ptr_array_new (), g_ptr_array_new ()
+  };
+  for (guint i = 0; i < sites->len; i++)
+    {
+      const WeftSite *site = sites->pdata[i];
+
+      found[i] = site->purpose == WEFT_PURPOSE_LOCK ? weft_queues_find (queues, site->cause) : NULL;
+    }
   for (guint i = 0; i < sites->len; i++)
     {
       WeftSite *site = sites->pdata[i];
-      WeftQueue *queue = site->purpose == WEFT_PURPOSE_LOCK ? weft_queues_find (queues, site->cause) : NULL;
 
-      if (queue == NULL)
+      fetch_ahead (&found[i]);
+      if (found[i] == NULL)
         continue;
-      site->lock = make_lock (queue, site);
+      site->lock = make_lock (self, found[i], site, call_sites);
       g_ptr_array_add (self->made, (gpointer) site->lock);
     }
   return self;
@@ -301,6 +341,7 @@ number_namesakes (GPtrArray *list)
       WeftLock *lock = list->pdata[i];
       const guint number = GPOINTER_TO_UINT (g_hash_table_lookup (counts, lock->name)) + 1;
       g_autofree char *shared = NULL;
+      char suffix[16];
 
       if (lock->has_symbol)
         continue;
@@ -308,7 +349,8 @@ number_namesakes (GPtrArray *list)
       if (number == 1)
         continue;
       shared = lock->name;
-      lock->name = g_strdup_printf ("%s #%u", shared, number);
+      g_snprintf (suffix, sizeof suffix, " #%u", number);
+      lock->name = g_strconcat (shared, suffix, NULL);
     }
 }
 
@@ -342,6 +384,7 @@ weft_locks_free (WeftLocks *self)
   g_ptr_array_unref (self->list);
   g_ptr_array_unref (self->by_cause);
   g_ptr_array_unref (self->made);
+  weft_arena_clear (&self->arena);
   g_free (self);
 }
 

@@ -1,5 +1,6 @@
 #include "analyze/waits/queues.h"
 
+#include "trace/util/arena.h"
 #include "trace/util/hot-set.h"
 
 typedef struct
@@ -24,6 +25,7 @@ struct WeftQueues
 {
   GArray *slots;       /* by cause index */
   GHashTable *entries; /* by Key */
+  WeftArena arena;
   gboolean only_assigned;
 };
 
@@ -47,7 +49,6 @@ queue_free (gpointer data)
   weft_histogram_clear (&queue->durations);
   g_clear_pointer (&queue->holders, g_ptr_array_unref);
   g_clear_pointer (&queue->delays, g_ptr_array_unref);
-  g_free (queue);
 }
 
 WeftQueues *
@@ -67,6 +68,7 @@ weft_queues_free (WeftQueues *self)
     return;
   g_hash_table_unref (self->entries);
   g_array_unref (self->slots);
+  weft_arena_clear (&self->arena);
   g_free (self);
 }
 
@@ -77,8 +79,7 @@ intern_queue (WeftQueues *self, const WeftCause *cause, Key key)
 
   if (entry == NULL)
     {
-      entry = g_new (Entry, 1);
-      *entry = (Entry){ { .cause = cause }, key };
+      entry = weft_arena_copy (&self->arena, &(Entry){ { .cause = cause }, key }, sizeof *entry);
       g_hash_table_insert (self->entries, &entry->key, entry);
     }
   return &entry->queue;

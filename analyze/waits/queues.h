@@ -8,7 +8,7 @@ typedef struct WeftQueues WeftQueues;
 
 typedef struct
 {
-  WeftLock lock;          /* the counts and times; the rest is left for the caller to fill in and free */
+  WeftLock lock;          /* the counts and times only */
   const WeftCause *cause; /* the first that was met */
   WeftHistogram durations;
   GPtrArray *holders; /* WeftLockHolders in no order, or NULL */

@@ -1,6 +1,7 @@
 #include "analyze/waits/sites.h"
 
 #include "analyze/stacks/call-site.h"
+#include "trace/util/arena.h"
 #include "trace/util/hot-set.h"
 
 /* Of a thread's waiting in some code. A smaller wait can be for another object, such as a class loader's
@@ -28,6 +29,12 @@ typedef struct Node
   WeftSite *site;
 } Node;
 
+typedef struct
+{
+  GHashTable *set;
+  WeftArena *arena;
+} Nodes;
+
 static guint
 node_hash (gconstpointer node)
 {
@@ -41,16 +48,16 @@ node_equal (gconstpointer left, gconstpointer right)
 }
 
 static Node *
-find_node (GHashTable *nodes, NodeType type, guint64 first, guint64 second)
+find_node (Nodes *nodes, NodeType type, guint64 first, guint64 second)
 {
   const Node wanted = { { type, first, second } };
-  Node *node = g_hash_table_lookup (nodes, &wanted);
+  Node *node = g_hash_table_lookup (nodes->set, &wanted);
 
   if (node == NULL)
     {
-      node = g_memdup2 (&wanted, sizeof wanted);
+      node = weft_arena_copy (nodes->arena, &wanted, sizeof wanted);
       node->parent = node;
-      g_hash_table_add (nodes, node);
+      g_hash_table_add (nodes->set, node);
     }
   return node;
 }
@@ -72,7 +79,7 @@ unite (Node *a, Node *b)
 
 /* NULL for a wait that is on no word, or on one that stands for its thread. */
 static Node *
-find_word (GHashTable *nodes, const WeftCause *cause)
+find_word (Nodes *nodes, const WeftCause *cause)
 {
   const WeftKindClass class = weft_kind_class (cause->kind);
 
@@ -90,10 +97,8 @@ find_word (GHashTable *nodes, const WeftCause *cause)
 /* The word if it is the object: a known lock's, or one that rivals share. Processes can map one at different
  * addresses. */
 static Node *
-find_object (GHashTable *nodes, const WeftCause *cause)
+find_object (Nodes *nodes, const WeftCause *cause, Node *word)
 {
-  Node *word = find_word (nodes, cause);
-
   if (weft_cause_lock_event (cause) != NULL)
     return find_node (nodes, NODE_EVENT, GPOINTER_TO_SIZE (weft_cause_lock_event (cause)), 0);
   if (word == NULL || weft_cause_names_lock (cause))
@@ -104,7 +109,7 @@ find_object (GHashTable *nodes, const WeftCause *cause)
 /* What is known to be a lock is the same from whichever caller. Other waits need their whole stack to tell
  * them apart. */
 static Node *
-find_code (GHashTable *nodes, const WeftCause *cause, const WeftStack *stack)
+find_code (Nodes *nodes, const WeftCause *cause, const WeftStack *stack)
 {
   const guint64 sort[] = { cause->kind,           cause->purpose,
                            cause->receives,       cause->file != NULL ? cause->file->role : 0,
@@ -130,7 +135,7 @@ is_release (const WeftWaitTotal *wait, const WeftWakerTotal *by)
 }
 
 static void
-link_codes (GHashTable *nodes, const WeftWaitTotal *wait)
+link_codes (Nodes *nodes, const WeftWaitTotal *wait)
 {
   Node *code = find_code (nodes, wait->cause, wait->cause->stack);
 
@@ -144,7 +149,7 @@ link_codes (GHashTable *nodes, const WeftWaitTotal *wait)
 }
 
 static Node *
-find_user (GHashTable *nodes, const WeftCause *cause, const WeftThread *thread)
+find_user (Nodes *nodes, const WeftCause *cause, const WeftThread *thread)
 {
   return find_node (nodes, NODE_USER, GPOINTER_TO_SIZE (find_set (find_code (nodes, cause, cause->stack))),
                     thread->index);
@@ -152,7 +157,7 @@ find_user (GHashTable *nodes, const WeftCause *cause, const WeftThread *thread)
 
 /* Code alone would merge two objects that run the same code; threads alone, two that the same threads use. */
 static void
-link_users (GHashTable *nodes, const WeftWaitTotal *wait, gboolean sees_wakes)
+link_users (Nodes *nodes, const WeftWaitTotal *wait, gboolean sees_wakes)
 {
   const WeftCause *cause = wait->cause;
   Node *user = find_user (nodes, cause, wait->thread);
@@ -224,16 +229,16 @@ count_threads (WeftSite *site, gint64 *waited_ns)
                    && weft_cause_socket_role (site->cause) == WEFT_SOCKET_LISTENING;
 }
 
-/* Returns: (transfer container): the waits that have no object. */
+/* Fills in the @objects of the @waits. Returns: (transfer container): the waits that have none. */
 static GPtrArray *
-sort_out_objects (GHashTable *nodes, const GPtrArray *waits)
+sort_out_objects (Nodes *nodes, const GPtrArray *waits, Node **objects)
 {
   GPtrArray *rest = g_ptr_array_new ();
 
   for (guint i = 0; i < waits->len; i++)
     {
       const WeftWaitTotal *wait = waits->pdata[i];
-      Node *word = find_word (nodes, wait->cause);
+      Node *word = objects[i] = find_word (nodes, wait->cause);
 
       if (word == NULL)
         continue;
@@ -245,7 +250,8 @@ sort_out_objects (GHashTable *nodes, const GPtrArray *waits)
     {
       const WeftCause *cause = ((const WeftWaitTotal *) waits->pdata[i])->cause;
 
-      if (weft_kind_class (cause->kind) != WEFT_CLASS_READY && find_object (nodes, cause) == NULL)
+      objects[i] = find_object (nodes, cause, objects[i]);
+      if (weft_kind_class (cause->kind) != WEFT_CLASS_READY && objects[i] == NULL)
         g_ptr_array_add (rest, waits->pdata[i]);
     }
   return rest;
@@ -258,8 +264,11 @@ weft_sites_find (const WeftSummary *summary)
   const gboolean sees_wakes =
       weft_recording_number (weft_timeline_recording (timeline), WEFT_PROPERTY_WAKEUPS) != 0;
   const GPtrArray *waits = weft_summary_waits (summary);
-  g_autoptr (GHashTable) nodes = g_hash_table_new_full (node_hash, node_equal, g_free, NULL);
-  g_autoptr (GPtrArray) rest = sort_out_objects (nodes, waits);
+  g_autoptr (GHashTable) set = g_hash_table_new (node_hash, node_equal);
+  g_auto (WeftArena) arena = { 0 };
+  Nodes *nodes = &(Nodes){ set, &arena };
+  g_autofree Node **objects = g_new (Node *, waits->len);
+  g_autoptr (GPtrArray) rest = sort_out_objects (nodes, waits, objects);
   g_autofree gint64 *waited_ns = g_new0 (gint64, weft_timeline_threads (timeline)->len);
   GPtrArray *sites = g_ptr_array_new_with_free_func (site_free);
 
@@ -276,7 +285,7 @@ weft_sites_find (const WeftSummary *summary)
   for (guint i = 0; i < waits->len; i++)
     {
       const WeftWaitTotal *wait = waits->pdata[i];
-      Node *object = find_object (nodes, wait->cause);
+      Node *object = objects[i];
 
       if (weft_kind_class (wait->cause->kind) != WEFT_CLASS_READY)
         add_wait (sites,

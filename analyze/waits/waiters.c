@@ -1,5 +1,6 @@
 #include "analyze/waits/waiters.h"
 
+#include "trace/util/arena.h"
 #include "trace/util/hot-set.h"
 
 #define RUN_LENGTH 24
@@ -44,9 +45,10 @@ struct WeftWaiters
   gint64 from_ns;
   gint64 to_ns;
   guint n_threads;
-  Waiter *waiters; /* by thread index */
-  WeftHotSet holders;
-  GHashTable *delays; /* set of Delay */
+  Waiter *waiters;    /* by thread index */
+  WeftArena arena;    /* of Holders and Delays */
+  WeftHotSet holders; /* this set and the next lack the first of each queue, which is mostly the only one */
+  GHashTable *delays;
   WeftQueues *queues;
 };
 
@@ -134,16 +136,19 @@ find_holder (WeftWaiters *self, WeftQueue *queue, const WeftWaker *waker)
 {
   const WeftStack *stack = waker->stack;
   const Holder wanted = { { stack }, queue };
-  Holder *holder = weft_hot_set_lookup (
-      &self->holders, &wanted, GPOINTER_TO_SIZE (queue) + (GPOINTER_TO_SIZE (stack) << 8), holder_equal);
+  Holder *holder = queue->holders != NULL ? queue->holders->pdata[0] : NULL;
 
+  if (holder != NULL && holder->public.stack != stack)
+    holder = weft_hot_set_lookup (&self->holders, &wanted,
+                                  GPOINTER_TO_SIZE (queue) + (GPOINTER_TO_SIZE (stack) << 8), holder_equal);
   if (holder != NULL)
     return holder;
-  holder = g_memdup2 (&wanted, sizeof wanted);
+  holder = weft_arena_copy (&self->arena, &wanted, sizeof wanted);
   holder->is_killer = weft_waker_interrupts (waker, queue->cause);
-  g_hash_table_add (self->holders.set, holder);
   if (queue->holders == NULL)
-    queue->holders = g_ptr_array_new_full (1, g_free);
+    queue->holders = g_ptr_array_new ();
+  else
+    g_hash_table_add (self->holders.set, holder);
   g_ptr_array_add (queue->holders, holder);
   return holder;
 }
@@ -229,13 +234,16 @@ blame_delay (WeftWaiters *self, WeftQueue *queue, const WeftPast *past, gint64 t
 
   if (overlap_ns <= 0 || weft_queues_find (self->queues, past->wait) == queue)
     return;
-  delay = g_hash_table_lookup (self->delays, &wanted);
+  delay = queue->delays != NULL ? queue->delays->pdata[0] : NULL;
+  if (delay != NULL && delay->public.cause != past->wait)
+    delay = g_hash_table_lookup (self->delays, &wanted);
   if (delay == NULL)
     {
-      delay = g_memdup2 (&wanted, sizeof wanted);
-      g_hash_table_add (self->delays, delay);
+      delay = weft_arena_copy (&self->arena, &wanted, sizeof wanted);
       if (queue->delays == NULL)
-        queue->delays = g_ptr_array_new_full (1, g_free);
+        queue->delays = g_ptr_array_new ();
+      else
+        g_hash_table_add (self->delays, delay);
       g_ptr_array_add (queue->delays, delay);
     }
   delay->public.count++;
@@ -487,6 +495,7 @@ weft_waiters_free (WeftWaiters *self)
   g_hash_table_unref (self->holders.set);
   g_hash_table_unref (self->delays);
   weft_queues_free (self->queues);
+  weft_arena_clear (&self->arena);
   g_free (self->waiters);
   g_free (self);
 }

@@ -31,6 +31,7 @@ weft_waits_free (WeftWaits *self)
   g_clear_pointer (&self->sites, g_ptr_array_unref);
   g_clear_pointer (&self->roles, g_ptr_array_unref);
   g_ptr_array_unref (self->by_cause);
+  g_free (self->purposes);
   g_free (self->thread_roles);
   g_free (self->threads);
   g_free (self);
@@ -140,6 +141,18 @@ find_locks (WeftWaits *self, GError **error)
 }
 
 static void
+settle_purposes (WeftWaits *self)
+{
+  self->purposes = g_new (guint8, self->by_cause->len);
+  for (guint i = 0; i < self->by_cause->len; i++)
+    {
+      const WeftSite *site = self->by_cause->pdata[i];
+
+      self->purposes[i] = site != NULL ? site->purpose : WEFT_PURPOSE_NONE;
+    }
+}
+
+static void
 add_up_work (WeftWaits *self, const WeftThread *thread)
 {
   const gint64 *state_ns = weft_summary_thread (self->summary, thread)->state_ns;
@@ -180,6 +193,7 @@ weft_waits_conclude (WeftWaits *self, const WeftSummary *summary, const WeftTurn
   self->tree = NULL;
   if (!find_locks (self, error))
     return FALSE;
+  settle_purposes (self);
   for (guint i = 0; i < totals->len; i++)
     add_up_work (self, ((const WeftThreadTotal *) totals->pdata[i])->thread);
   self->spins = weft_spins_new (summary, turns, self->locks);
@@ -221,20 +235,23 @@ weft_waits_purpose (const WeftWaits *self, const WeftCause *cause)
 {
   const WeftSite *site = weft_waits_site (self, cause);
 
-  return site != NULL ? site->purpose : WEFT_PURPOSE_NONE;
+  if (site == NULL)
+    return WEFT_PURPOSE_NONE;
+  return self->purposes != NULL ? self->purposes[cause->index] : site->purpose;
 }
 
 gboolean
 weft_waits_is_harmless (const WeftWaits *self, const WeftThread *thread, const WeftCause *cause)
 {
   const WeftSite *site = weft_waits_site (self, cause);
+  const WeftPurpose purpose = weft_waits_purpose (self, cause);
   const WeftThreadFacts *facts = &self->threads[thread->index];
 
   if (site == NULL || facts->stuck_in == cause)
     return FALSE;
-  if (site->purpose == WEFT_PURPOSE_DEPENDENCY)
+  if (purpose == WEFT_PURPOSE_DEPENDENCY)
     return !site->is_barrier && !weft_cause_sends (cause) && cause->kind != WEFT_KIND_SAFEPOINT;
-  return site->purpose == WEFT_PURPOSE_IDLE || (cause->kind == WEFT_KIND_OTHER && facts->dozes);
+  return purpose == WEFT_PURPOSE_IDLE || (cause->kind == WEFT_KIND_OTHER && facts->dozes);
 }
 
 gboolean

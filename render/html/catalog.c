@@ -7,6 +7,8 @@
 #include "trace/util/text.h"
 
 #define SITE_FUNCTIONS 1
+/* Each takes a kilobyte. The waits for further ones are told apart only by their code. */
+#define MAX_LOCKS 1000
 
 /* A JSON array in which equal items are one. */
 typedef struct
@@ -29,6 +31,13 @@ typedef struct
   guint16 releases;
 } Shape;
 
+typedef struct
+{
+  const WeftWaitGroup *group;
+  const WeftCause
+      *stand_in; /* for a lock that is left out, a cause that is alike but for the lock; or NULL */
+} Cause;
+
 struct WeftCatalog
 {
   const WeftDiagnosis *diagnosis;
@@ -39,7 +48,8 @@ struct WeftCatalog
   GHashTable *by_address; /* the places of threads, locks, frames and stacks */
   GHashTable *by_shape;
   GPtrArray *groups;
-  GHashTable *group_of_cause;
+  GPtrArray *locks;
+  GArray *causes; /* Causes by index */
 };
 
 static List
@@ -117,6 +127,39 @@ shape_equal (gconstpointer left, gconstpointer right)
   return memcmp (left, right, sizeof (Shape)) == 0;
 }
 
+static void
+add_lock (WeftCatalog *self, const WeftLock *lock)
+{
+  if (lock == NULL || weft_catalog_lock (self, lock) >= 0)
+    return;
+  keep_place (self->by_address, lock, (int) self->locks->len);
+  g_ptr_array_add (self->locks, (gpointer) lock);
+}
+
+/* @stand_ins are by stack, and those of the group so far. */
+static void
+add_cause (WeftCatalog *self, const WeftWaitGroup *group, const WeftCause *cause, GHashTable *stand_ins)
+{
+  const WeftLock *lock = weft_locks_find (self->diagnosis->locks, cause);
+  Cause entry = { group };
+
+  if (lock != NULL && weft_catalog_lock (self, lock) < 0)
+    {
+      if (!g_hash_table_contains (stand_ins, cause->stack))
+        g_hash_table_insert (stand_ins, (gpointer) cause->stack, (gpointer) cause);
+      entry.stand_in = g_hash_table_lookup (stand_ins, cause->stack);
+    }
+  g_array_set_size (self->causes, MAX (self->causes->len, cause->index + 1));
+  g_array_index (self->causes, Cause, cause->index) = entry;
+}
+
+static Cause
+find_cause (const WeftCatalog *self, const WeftCause *cause)
+{
+  return cause != NULL && cause->index < self->causes->len ? g_array_index (self->causes, Cause, cause->index)
+                                                           : (Cause){ 0 };
+}
+
 WeftCatalog *
 weft_catalog_new (const WeftDiagnosis *diagnosis)
 {
@@ -133,19 +176,22 @@ weft_catalog_new (const WeftDiagnosis *diagnosis)
     .by_address = g_hash_table_new (NULL, NULL),
     .by_shape = g_hash_table_new_full (shape_hash, shape_equal, g_free, NULL),
     .groups = weft_wait_groups_new (weft_summary_waits (diagnosis->summary)),
-    .group_of_cause = g_hash_table_new (NULL, NULL),
+    .locks = g_ptr_array_new (),
+    .causes = g_array_new (FALSE, TRUE, sizeof (Cause)),
   };
   for (guint i = 0; i < totals->len; i++)
     keep_place (self->by_address, ((const WeftThreadTotal *) totals->pdata[i])->thread, (int) i);
-  for (guint i = 0; i < locks->len; i++)
-    keep_place (self->by_address, locks->pdata[i], (int) i);
+  for (guint i = 0; i < MIN (locks->len, MAX_LOCKS); i++)
+    add_lock (self, locks->pdata[i]);
+  for (guint i = 0; i < diagnosis->findings->len; i++)
+    add_lock (self, ((const WeftFinding *) diagnosis->findings->pdata[i])->lock);
   for (guint i = 0; i < self->groups->len; i++)
     {
-      WeftWaitGroup *group = self->groups->pdata[i];
+      const WeftWaitGroup *group = self->groups->pdata[i];
+      g_autoptr (GHashTable) stand_ins = g_hash_table_new (NULL, NULL);
 
       for (guint k = 0; k < group->waits->len; k++)
-        g_hash_table_insert (self->group_of_cause,
-                             (gpointer) ((const WeftWaitTotal *) group->waits->pdata[k])->cause, group);
+        add_cause (self, group, ((const WeftWaitTotal *) group->waits->pdata[k])->cause, stand_ins);
     }
   return self;
 }
@@ -159,9 +205,16 @@ weft_catalog_free (WeftCatalog *self)
   list_clear (&self->shapes);
   g_hash_table_unref (self->by_address);
   g_hash_table_unref (self->by_shape);
-  g_hash_table_unref (self->group_of_cause);
+  g_ptr_array_unref (self->locks);
+  g_array_unref (self->causes);
   g_ptr_array_unref (self->groups);
   g_free (self);
+}
+
+const GPtrArray *
+weft_catalog_locks (const WeftCatalog *self)
+{
+  return self->locks;
 }
 
 int
@@ -226,8 +279,9 @@ weft_catalog_stack (WeftCatalog *self, const WeftStack *stack)
 static void
 describe_wait (WeftCatalog *self, const WeftCause *cause, GString *item)
 {
-  const WeftWaitGroup *group = g_hash_table_lookup (self->group_of_cause, cause);
-  const WeftLock *lock = weft_locks_find (self->diagnosis->locks, cause);
+  const WeftWaitGroup *group = find_cause (self, cause).group;
+  const gboolean is_stand_in = find_cause (self, cause).stand_in != NULL;
+  const WeftLock *lock = !is_stand_in ? weft_locks_find (self->diagnosis->locks, cause) : NULL;
 
   take_text (item, "what",
              lock != NULL    ? g_strdup (lock->name)
@@ -235,7 +289,8 @@ describe_wait (WeftCatalog *self, const WeftCause *cause, GString *item)
                              : NULL);
   take_text (item, "site", group != NULL ? g_strdup (group->site) : NULL);
   take_text (item, "kind", cause != NULL ? g_strdup (weft_kind_name (cause->kind)) : NULL);
-  take_text (item, "object", cause != NULL ? weft_phrase_object (cause) : NULL);
+  take_text (item, "object",
+             cause != NULL && (!is_stand_in || group->object != NULL) ? weft_phrase_object (cause) : NULL);
   take_text (item, "purpose",
              g_strdup (weft_purpose_name (weft_waits_purpose (self->diagnosis->waits, cause))));
   g_string_append_printf (item, "\"lock\":%d,\"stack\":%d,", weft_catalog_lock (self, lock),
@@ -265,7 +320,8 @@ add_shape (WeftCatalog *self, const Shape *shape)
 int
 weft_catalog_shape (WeftCatalog *self, const WeftSpan *span, WeftStateColor color)
 {
-  Shape shape = { span->cause,
+  const WeftCause *stand_in = find_cause (self, span->cause).stand_in;
+  Shape shape = { stand_in != NULL ? stand_in : span->cause,
                   .source = WEFT_WAKER_UNKNOWN,
                   .state = (guint8) span->state,
                   .color = (guint8) color,
@@ -278,7 +334,7 @@ weft_catalog_shape (WeftCatalog *self, const WeftSpan *span, WeftStateColor colo
       shape.source = (guint8) span->waker->source;
       shape.waker_stack = span->waker->stack;
       shape.waker_name = span->waker->name;
-      shape.releases = span->waker->thread != NULL
+      shape.releases = span->waker->thread != NULL && stand_in == NULL
                        && weft_locks_find (self->diagnosis->locks, span->cause) != NULL
                        && !weft_waker_interrupts (span->waker, span->cause);
     }

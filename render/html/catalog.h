@@ -13,6 +13,9 @@ WeftCatalog *weft_catalog_new (const WeftDiagnosis *diagnosis);
 void weft_catalog_free (WeftCatalog *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftCatalog, weft_catalog_free)
 
+/* Returns: (transfer none): the WeftLocks that the page tells apart: the costliest, and those of findings. */
+const GPtrArray *weft_catalog_locks (const WeftCatalog *self);
+
 /* Each returns a place in the list of that name. The last three give -1 for NULL. */
 int weft_catalog_shape (WeftCatalog *self, const WeftSpan *span, WeftStateColor color);
 int weft_catalog_stack (WeftCatalog *self, const WeftStack *stack);

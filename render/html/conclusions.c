@@ -230,6 +230,6 @@ weft_conclusions_write (const WeftDiagnosis *diagnosis, WeftCatalog *catalog, FI
   Writer self = { diagnosis, catalog, out };
 
   write_objects (&self, "threads", weft_summary_threads (diagnosis->summary), write_thread);
-  write_objects (&self, "locks", weft_locks_list (diagnosis->locks), write_lock);
+  write_objects (&self, "locks", weft_catalog_locks (catalog), write_lock);
   write_objects (&self, "findings", diagnosis->findings, write_finding);
 }

@@ -49,10 +49,21 @@ static void
 write_all (const WeftDiagnosis *diagnosis, WeftCatalog *catalog, const WeftHistory *history, FILE *out)
 {
   g_autofree char *samples = weft_phrase_samples (diagnosis->summary);
+  g_autoptr (GPtrArray) limits = weft_phrase_limits (diagnosis->summary);
+  const guint n_locks = weft_locks_list (diagnosis->locks)->len;
 
+  if (weft_catalog_locks (catalog)->len < n_locks)
+    {
+      g_autofree char *shown = weft_text_count (weft_catalog_locks (catalog)->len);
+      g_autofree char *all = weft_text_count (n_locks);
+
+      g_ptr_array_add (limits, g_strdup_printf ("The page tells the costliest %s of %s locks apart, and "
+                                                "shows the waits for the rest by their code.",
+                                                shown, all));
+    }
   fputc ('{', out);
   write_vocabulary (out);
-  write_limits (weft_recording_limits (weft_timeline_recording (diagnosis->timeline)), out);
+  write_limits (limits, out);
   weft_conclusions_write (diagnosis, catalog, out);
   weft_html_goroutines_write (diagnosis, catalog, out);
   weft_catalog_write (catalog, out);

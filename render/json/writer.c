@@ -17,14 +17,24 @@ escape_remaining_controls (const char *json)
   return g_string_free (escaped, FALSE);
 }
 
-char *
-weft_json_quote (const char *text)
+static char *
+quote_any (const char *text)
 {
   g_autofree char *valid = g_utf8_make_valid (text, -1);
   g_autoptr (JsonNode) node = json_node_init_string (json_node_alloc (), valid);
   g_autofree char *json = json_to_string (node, FALSE);
 
   return escape_remaining_controls (json);
+}
+
+/* Nearly all text needs no escape, and JSON-GLib makes an object for each. */
+char *
+weft_json_quote (const char *text)
+{
+  for (const char *p = text; *p != '\0'; p++)
+    if (!g_ascii_isprint (*p) || *p == '"' || *p == '\\')
+      return quote_any (text);
+  return g_strconcat ("\"", text, "\"", NULL);
 }
 
 void
