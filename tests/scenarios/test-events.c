@@ -117,6 +117,8 @@ START_TEST (disk_has_the_targets_requests)
   make_blocks ();
   if (statfs (".", &system) != 0 || system.f_type != EXT4_SUPER_MAGIC)
     skip ("only ext4 is known to write just what it is asked to");
+  /* The program itself must not have to be read from the disk. */
+  succeed ("operations disk");
   record_events ("Disk", "operations disk");
   writes = sum_rows ("rec", "Disk,write,/dev/*");
   reads = sum_rows ("rec", "Disk,read,/dev/*");
