@@ -17,10 +17,11 @@ typedef struct
   guint64 context, stack, syscall, operation, address, data, file, reason, object, kernel_stack;
 } Key;
 
-typedef struct
+typedef struct Keyed
 {
   Key key;
   const WeftCause *cause;
+  struct Keyed *next; /* in the order in which they were met */
 } Keyed;
 
 typedef struct
@@ -39,6 +40,9 @@ struct WeftCauses
   WeftArena keyed;
   WeftKernelWorks *kernel_works;
   WeftHotSet by_key; /* of Keyed */
+  Keyed *newest;
+  Keyed *
+      found; /* by the last look-up. A later run meets them in the same order, so the next is a good guess. */
   Ruling rulings[1 << RULING_BITS];
 };
 
@@ -273,8 +277,12 @@ key_hint (const Key *key)
 static const WeftCause *
 remember (WeftCauses *self, const Key *key, const WeftKnownCause *cause)
 {
-  g_hash_table_add (self->by_key.set,
-                    weft_arena_copy (&self->keyed, &(Keyed){ *key, &cause->public }, sizeof (Keyed)));
+  Keyed *keyed = weft_arena_copy (&self->keyed, &(Keyed){ *key, &cause->public }, sizeof *keyed);
+
+  g_hash_table_add (self->by_key.set, keyed);
+  if (self->newest != NULL)
+    self->newest->next = keyed;
+  self->newest = keyed;
   return &cause->public;
 }
 
@@ -282,8 +290,13 @@ G_GNUC_NO_INLINE static const WeftCause *
 look_up (WeftCauses *self, WeftSchedState state, const WeftWaitFields *wait, guint program)
 {
   const Key key = make_key (state, wait, program);
-  const Keyed *keyed = weft_hot_set_lookup (&self->by_key, &key, key_hint (&key), key_equal);
+  Keyed *keyed = self->found != NULL ? self->found->next : NULL;
 
+  if (keyed != NULL && key_equal (keyed, &key))
+    self->by_key.recent[weft_hash_slot (key_hint (&key), WEFT_HOT_SET_BITS)] = keyed;
+  else
+    keyed = weft_hot_set_lookup (&self->by_key, &key, key_hint (&key), key_equal);
+  self->found = keyed;
   return keyed != NULL ? keyed->cause
                        : remember (self, &key, classify (self, state, wait, key.context >> 32));
 }

@@ -6,6 +6,9 @@
 #include "trace/util/arena.h"
 #include "trace/util/hot-set.h"
 
+#define FETCH_TURNS 4
+#define CACHE_LINE_BYTES 64
+
 struct WeftSummary
 {
   const WeftTimeline *timeline;
@@ -332,7 +335,14 @@ sort_waits (WeftSummary *self)
 {
   g_ptr_array_sort (self->waits, compare_waits);
   for (guint i = 0; i < self->waits->len; i++)
-    self->waits->pdata[i] = copy_wait (self, self->waits->pdata[i]);
+    {
+      const Wait *far = self->waits->pdata[MIN (i + FETCH_TURNS, self->waits->len - 1)];
+
+      /* Its first waker mostly lies right behind it. */
+      for (gsize at = 0; at <= sizeof (Wait) + sizeof (Waker); at += CACHE_LINE_BYTES)
+        __builtin_prefetch ((const char *) far + at);
+      self->waits->pdata[i] = copy_wait (self, self->waits->pdata[i]);
+    }
   g_ptr_array_set_free_func (self->waits, wait_free);
 }
 

@@ -271,8 +271,10 @@ assign_queues (WeftQueues *queues, const GPtrArray *sites)
 static void
 fetch_ahead (WeftQueue *const *queues)
 {
-  const WeftQueue *far = queues[3 * FETCH_TURNS], *middle = queues[2 * FETCH_TURNS],
-                  *near = queues[FETCH_TURNS];
+  const WeftQueue *far = queues[4 * FETCH_TURNS];
+  const WeftQueue *middle = queues[3 * FETCH_TURNS];
+  const WeftQueue *near = queues[2 * FETCH_TURNS];
+  const WeftQueue *next = queues[FETCH_TURNS];
 
   for (gsize at = 0; far != NULL && at < sizeof *far; at += CACHE_LINE_BYTES)
     __builtin_prefetch ((const char *) far + at);
@@ -283,7 +285,9 @@ fetch_ahead (WeftQueue *const *queues)
       __builtin_prefetch (middle->holders);
     }
   if (near != NULL && near->holders != NULL)
-    __builtin_prefetch (near->holders->pdata[0]);
+    __builtin_prefetch (near->holders->pdata);
+  if (next != NULL && next->holders != NULL)
+    __builtin_prefetch (next->holders->pdata[0]);
 }
 
 WeftLocks *
@@ -291,7 +295,7 @@ weft_locks_new (WeftTimeline *timeline, WeftWaiters *waiters, const GPtrArray *s
 {
   WeftQueues *queues = weft_waiters_queues (waiters);
   g_autoptr (WeftCallSites) call_sites = weft_call_sites_new (1);
-  g_autofree WeftQueue **found = g_new0 (WeftQueue *, sites->len + 3 * FETCH_TURNS);
+  g_autofree WeftQueue **found = g_new0 (WeftQueue *, sites->len + 4 * FETCH_TURNS);
   WeftLocks *self;
 
   if (assign_queues (queues, sites))

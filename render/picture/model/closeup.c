@@ -190,9 +190,12 @@ take_span (gpointer data, const WeftSpan *span)
   const guint lane = pass->lanes[span->index];
   const gboolean was_woken = span->waker != NULL && span->waker->thread != NULL;
   double color_ns[WEFT_N_STATE_COLORS] = { 0 };
-  const WeftStateColor color =
-      lane > 0 ? weft_binner_add (pass->binner, span, self->bins->pdata[lane - 1], color_ns) : 0;
+  WeftStateColor color;
 
+  /* Past the window, only the end of the last hold or stall is still looked for. */
+  if (span->start_ns >= self->to_ns && span->start_ns >= pass->last.end_ns)
+    return;
+  color = lane > 0 ? weft_binner_add (pass->binner, span, self->bins->pdata[lane - 1], color_ns) : 0;
   if (pass->finding != NULL && was_woken && span->end_ns > self->from_ns)
     take_release (pass, span);
   if (pass->finding != NULL && pass->finding->kind == WEFT_FINDING_LOOP_STALL

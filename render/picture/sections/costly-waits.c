@@ -62,9 +62,9 @@ name_locks (const WeftLock *lock, const WeftContention *locks)
       &(WeftWaitGroup){ lock->kind, lock->has_symbol || lock->kind == WEFT_KIND_GIL ? lock->name : NULL,
                         .event = lock->has_event ? lock->name : NULL },
       WEFT_STATE_COLOR_LOCK);
+  g_autofree char *n_more = weft_text_count (locks->n_locks - 1);
 
-  return locks->n_locks > 1 ? g_strdup_printf ("%s and %u more", name, locks->n_locks - 1)
-                            : g_steal_pointer (&name);
+  return locks->n_locks > 1 ? g_strdup_printf ("%s and %s more", name, n_more) : g_steal_pointer (&name);
 }
 
 static void
