@@ -10,7 +10,7 @@
 #define MIN_SWEEP_PERIOD_NS WEFT_NS_PER_S
 #define MAX_SWEEP_PERIOD_NS (10 * WEFT_NS_PER_S)
 /* A flood of new definitions brings the next sweep forward, once they cost this and their share of the
- * window. */
+ * window. So does a stack that finds no room. */
 #define MIN_SWEEP_BYTES (4u << 20)
 
 /* The totals at a keyframe. */
@@ -27,6 +27,7 @@ struct WeftFlight
   guint64 window_bytes;
   gint64 swept_ns;
   guint64 swept_cost; /* the store's total then */
+  guint64 swept_shortened;
   GArray *tallies;
 };
 
@@ -35,12 +36,8 @@ weft_flight_new (WeftRecorder *recorder, const WeftSettings *settings)
 {
   WeftFlight *self = g_new (WeftFlight, 1);
 
-  *self = (WeftFlight){ recorder,
-                        settings->window_ns,
-                        settings->window_bytes,
-                        weft_now_ns (),
-                        0,
-                        g_array_new (FALSE, TRUE, sizeof (Tally)) };
+  *self = (WeftFlight){ recorder, settings->window_ns, settings->window_bytes, weft_now_ns (),
+                        .tallies = g_array_new (FALSE, TRUE, sizeof (Tally)) };
   g_array_set_size (self->tallies, 1);
   return self;
 }
@@ -115,6 +112,7 @@ sweep (WeftFlight *self)
   /* The rings still hold ids from the caches, but not by the time that the events are past this. */
   self->swept_ns = weft_now_ns ();
   self->swept_cost = weft_store_total_cost (weft_writer_store (context->writer));
+  self->swept_shortened = weft_stacks_n_shortened (context->stacks);
 }
 
 static gboolean
@@ -122,7 +120,8 @@ wants_sweep (const WeftFlight *self, gint64 time_ns)
 {
   const guint64 cost = weft_store_total_cost (weft_writer_store (self->recorder->context.writer));
 
-  if (cost - self->swept_cost >= MAX (self->window_bytes / SWEEPS_PER_WINDOW, MIN_SWEEP_BYTES))
+  if (cost - self->swept_cost >= MAX (self->window_bytes / SWEEPS_PER_WINDOW, MIN_SWEEP_BYTES)
+      || weft_stacks_n_shortened (self->recorder->context.stacks) > self->swept_shortened)
     return time_ns > self->swept_ns;
   return time_ns - self->swept_ns
          >= CLAMP (self->window_ns / SWEEPS_PER_WINDOW, MIN_SWEEP_PERIOD_NS, MAX_SWEEP_PERIOD_NS);
