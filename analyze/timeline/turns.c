@@ -4,7 +4,8 @@
 #include "trace/sampling.h"
 #include "trace/util/hot-set.h"
 
-/* A turn is stored as four times, whose sizes are part of its shape, and then the shape's id. */
+/* A turn is stored as four times, whose sizes are part of its shape, and then the shape's id. They are
+ * most of what a long recording takes in memory, so they are packed by the bit. */
 enum
 {
   FIELD_RUN,
@@ -15,8 +16,12 @@ enum
 };
 
 #define MAX_ID_BYTES 5
-#define MAX_TURN_BYTES (N_FIELDS * sizeof (guint64) + MAX_ID_BYTES)
+/* With room to spare, since bits are written and read by the word. */
+#define MAX_TURN_BYTES ((N_FIELDS + 2) * sizeof (guint64) + MAX_ID_BYTES)
 #define SIZE_BITS 4
+/* A size counts these. Two hold 16 µs, and so most times where there are very many. */
+#define UNIT_BITS 7
+#define MAX_BITS_AT_ONCE 56
 #define ID_BITS 7 /* in each of its bytes; the eighth says that an earlier byte has more */
 #define ID_MASK ((1u << ID_BITS) - 1)
 /* Blocks grow, so that a short-lived thread costs little. */
@@ -27,7 +32,7 @@ struct WeftTurnBlock
 {
   WeftTurnBlock *earlier;
   gint64 start_ns;
-  guint32 n_bytes;
+  guint32 n_bits;
   guint32 capacity;
   guint8 bytes[];
 };
@@ -123,7 +128,37 @@ add_block (History *history)
   WeftTurnBlock *block = g_malloc (sizeof *block + capacity);
 
   *block = (WeftTurnBlock){ .earlier = history->block, .start_ns = history->end_ns, .capacity = capacity };
+  block->bytes[0] = 0;
   history->block = block;
+}
+
+typedef struct
+{
+  guint8 *at;
+  guint64 pending; /* the bits of the byte at `at` */
+  guint n_pending;
+} BitWriter;
+
+static inline void
+put_bits (BitWriter *writer, guint64 value, guint n_bits)
+{
+  const guint64 bits = writer->pending | value << writer->n_pending;
+  const guint64 word = GUINT64_TO_LE (bits);
+  const guint n_total = writer->n_pending + n_bits;
+
+  memcpy (writer->at, &word, sizeof word);
+  *writer = (BitWriter){ writer->at + n_total / 8, bits >> (n_total & ~7u), n_total % 8 };
+}
+
+/* Takes the @n_bits that end at @offset, which moves back. */
+static inline guint64
+take_bits (const guint8 *bytes, gsize *offset, guint n_bits)
+{
+  guint64 word;
+
+  *offset -= n_bits;
+  memcpy (&word, bytes + *offset / 8, sizeof word);
+  return GUINT64_FROM_LE (word) >> *offset % 8 & ((G_GUINT64_CONSTANT (1) << n_bits) - 1);
 }
 
 static inline __attribute__ ((always_inline)) void
@@ -132,31 +167,41 @@ close_turn (WeftTurns *self, History *history)
   guint64 *fields = history->fields;
   guint sizes = 0;
   guint shift = 0;
-  guint8 *at;
+  WeftTurnBlock *block;
+  BitWriter writer;
   guint id;
 
-  if (history->block == NULL || history->block->n_bytes + MAX_TURN_BYTES > history->block->capacity)
+  if (history->block == NULL || history->block->n_bits / 8 + MAX_TURN_BYTES > history->block->capacity)
     add_block (history);
   history->end_ns += (gint64) (fields[FIELD_RUN] + fields[FIELD_WAIT] + fields[FIELD_READY]);
-  at = history->block->bytes + history->block->n_bytes;
+  block = history->block;
+  writer = (BitWriter){ block->bytes + block->n_bits / 8, .n_pending = block->n_bits % 8 };
+  writer.pending = *writer.at;
 #pragma GCC unroll 4
   for (guint i = 0; i < N_FIELDS; i++)
     {
-      const guint64 value = GUINT64_TO_LE (fields[i]);
-      /* One byte would save little and make more shapes. */
-      const guint size = fields[i] != 0 ? (guint) (63 ^ __builtin_clzll (fields[i] | 0x100)) / 8 + 1 : 0;
+      /* One unit would save little and make more shapes. */
+      const guint size =
+          fields[i] != 0 ? (guint) (63 ^ __builtin_clzll (fields[i] | 1u << UNIT_BITS)) / UNIT_BITS + 1 : 0;
+      guint n_bits = size * UNIT_BITS;
 
-      memcpy (at, &value, sizeof value);
-      at += size;
+      if (G_UNLIKELY (n_bits > MAX_BITS_AT_ONCE))
+        {
+          put_bits (&writer, fields[i] & ((G_GUINT64_CONSTANT (1) << MAX_BITS_AT_ONCE) - 1),
+                    MAX_BITS_AT_ONCE);
+          fields[i] >>= MAX_BITS_AT_ONCE;
+          n_bits -= MAX_BITS_AT_ONCE;
+        }
+      put_bits (&writer, fields[i], n_bits);
       sizes = sizes << SIZE_BITS | size;
       fields[i] = 0;
     }
   id = follow_shape (self, history, (guint16) sizes);
   while (id >> shift > ID_MASK)
     shift += ID_BITS;
-  for (*at++ = (guint8) (id >> shift); shift > 0; shift -= ID_BITS)
-    *at++ = (guint8) (id >> (shift - ID_BITS) | ~ID_MASK);
-  history->block->n_bytes = (guint32) (at - history->block->bytes);
+  for (put_bits (&writer, id >> shift, 8); shift > 0; shift -= ID_BITS)
+    put_bits (&writer, (guint8) (id >> (shift - ID_BITS) | ~ID_MASK), 8);
+  block->n_bits = (guint32) (writer.at - block->bytes) * 8 + writer.n_pending;
   history->open = (WeftTurnShape){ .thread = history->open.thread };
   history->next_field = 0;
 }
@@ -351,7 +396,7 @@ weft_turn_cursor_init (WeftTurnCursor *cursor, const WeftTurns *index, const Wef
     .turn.start_ns = history->end_ns,
     .index = index,
     .block = history->block,
-    .offset = history->block != NULL ? history->block->n_bytes : 0,
+    .offset = history->block != NULL ? history->block->n_bits : 0,
   };
 }
 
@@ -360,39 +405,46 @@ leave_block (WeftTurnCursor *cursor)
 {
   cursor->turn = (WeftTurn){ .start_ns = cursor->block->start_ns };
   cursor->block = cursor->block->earlier;
-  cursor->offset = cursor->block != NULL ? cursor->block->n_bytes : 0;
+  cursor->offset = cursor->block != NULL ? cursor->block->n_bits : 0;
 }
 
 gboolean
 weft_turn_cursor_previous (WeftTurnCursor *cursor)
 {
-  static const guint64 masks[1 << SIZE_BITS] = { 0,          0xff,         0xffff,         0xffffff,
-                                                 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
-                                                 G_MAXUINT64 };
   WeftTurn *turn = &cursor->turn;
   gint64 fields[N_FIELDS];
-  const guint8 *at;
+  const guint8 *bytes;
+  gsize offset;
+  guint byte;
 
   if (cursor->block != NULL && cursor->offset == 0)
     leave_block (cursor);
   if (cursor->block == NULL)
     return FALSE;
-  at = cursor->block->bytes + cursor->offset - 1;
-  turn->shape_id = *at & ID_MASK;
-  for (guint shift = ID_BITS; *at > ID_MASK; shift += ID_BITS)
-    turn->shape_id |= (*--at & ID_MASK) << shift;
+  bytes = cursor->block->bytes;
+  offset = cursor->offset;
+  byte = take_bits (bytes, &offset, 8);
+  turn->shape_id = byte & ID_MASK;
+  for (guint shift = ID_BITS; byte > ID_MASK; shift += ID_BITS)
+    {
+      byte = take_bits (bytes, &offset, 8);
+      turn->shape_id |= (byte & ID_MASK) << shift;
+    }
   turn->shape = cursor->index->shapes->pdata[turn->shape_id];
 #pragma GCC unroll 4
   for (guint i = 0; i < N_FIELDS; i++)
     {
-      const guint size = turn->shape->sizes >> SIZE_BITS * i & ((1u << SIZE_BITS) - 1);
-      guint64 value;
+      guint n_bits = (turn->shape->sizes >> SIZE_BITS * i & ((1u << SIZE_BITS) - 1)) * UNIT_BITS;
+      guint64 value = 0;
 
-      at -= size;
-      memcpy (&value, at, sizeof value);
-      fields[N_FIELDS - 1 - i] = (gint64) (GUINT64_FROM_LE (value) & masks[size]);
+      if (G_UNLIKELY (n_bits > MAX_BITS_AT_ONCE))
+        {
+          value = take_bits (bytes, &offset, n_bits - MAX_BITS_AT_ONCE) << MAX_BITS_AT_ONCE;
+          n_bits = MAX_BITS_AT_ONCE;
+        }
+      fields[N_FIELDS - 1 - i] = (gint64) (value | take_bits (bytes, &offset, n_bits));
     }
-  cursor->offset = (gsize) (at - cursor->block->bytes);
+  cursor->offset = offset;
   turn->end_ns = turn->start_ns;
   turn->ready_ns = turn->end_ns - fields[FIELD_READY];
   turn->woken_ns = turn->ready_ns - fields[FIELD_LEAD];

@@ -16,7 +16,7 @@ typedef struct
   WeftState wait_state;
   guint8 passing;   /* the wait was a short break in a long stretch of work */
   guint8 continues; /* see WeftSpan */
-  guint16 sizes;    /* private: the bytes of each stored time */
+  guint16 sizes;    /* private: the size of each stored time */
 } WeftTurnShape;
 
 /* A thread runs, then waits, then is ready. Any of the three may take no time. */

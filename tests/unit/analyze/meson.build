@@ -2,7 +2,7 @@ analysis_lib = static_library('unit-analysis', 'analysis.c', '../../../cli/filte
   dependencies: [unit_dep, text_dep],
 )
 
-foreach name : ['call-site', 'deadlocks', 'diff', 'events', 'exports', 'filter', 'flow', 'gains', 'goroutines', 'hangs', 'kernel-locks', 'limits', 'locks', 'marks', 'pauses', 'peers', 'run-queue', 'reports', 'slow-spans', 'states', 'summaries', 'summary', 'tiling', 'verdict', 'wait-events', 'wait-rules']
+foreach name : ['call-site', 'deadlocks', 'diff', 'events', 'exports', 'filter', 'flow', 'gains', 'goroutines', 'hangs', 'kernel-locks', 'limits', 'locks', 'marks', 'pauses', 'peers', 'run-queue', 'reports', 'slow-spans', 'states', 'summaries', 'summary', 'tiling', 'turns', 'verdict', 'wait-events', 'wait-rules']
   test('analyze-' + name,
     executable('test-' + name, 'test-' + name + '.c', link_with: analysis_lib, dependencies: [unit_dep, text_dep]),
     suite: 'unit',
