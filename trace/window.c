@@ -69,7 +69,9 @@ weft_window_begin_segment (WeftWindow *self, gint64 begin_ns, guint64 round)
 {
   Segment *segment = g_new (Segment, 1);
 
-  *segment = (Segment){ begin_ns, round, 0, g_ptr_array_new_with_free_func (g_atomic_rc_box_release) };
+  /* The first also answers for what was defined before time 0. */
+  *segment = (Segment){ begin_ns, round, self->segments.length == 0 ? self->size : 0,
+                        g_ptr_array_new_with_free_func (g_atomic_rc_box_release) };
   g_queue_push_tail (&self->segments, segment);
 }
 
@@ -78,9 +80,8 @@ count (WeftWindow *self, gsize size)
 {
   Segment *segment = g_queue_peek_tail (&self->segments);
 
-  if (segment == NULL)
-    return;
-  segment->size += size;
+  if (segment != NULL)
+    segment->size += size;
   self->size += size;
 }
 

@@ -353,12 +353,30 @@ START_TEST (byte_bound_shortens_the_window_and_says_so)
 }
 END_TEST
 
+START_TEST (definitions_before_the_beginning_count_too)
+{
+  g_autofree char *name = scratch_path ("early");
+  g_autoptr (WeftWriter) writer = weft_writer_new (name, NULL);
+  g_autoptr (WeftDefinitions) definitions = NULL;
+  guint64 size;
+
+  weft_writer_keep_window (writer, WINDOW_NS, ROOMY_BYTES);
+  definitions = weft_definitions_new (writer);
+  size = weft_writer_size (writer);
+  for (guint32 location = 1; location <= 1000; location++)
+    weft_definitions_stack (definitions, WEFT_STACK_NONE, location);
+  weft_writer_begin (writer, START_NS);
+  ck_assert_uint_ge (weft_writer_size (writer) - size, 1000UL * WEFT_STACK_COST);
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, window_has_the_spans_of_the_whole_recording, 0, N_SEEDS);
   tcase_add_loop_test (tests, snapshot_is_untouched_by_what_comes_after, 0, 2);
   tcase_add_test (tests, unused_definitions_are_dropped_and_cached_ones_not_saved);
+  tcase_add_test (tests, definitions_before_the_beginning_count_too);
   tcase_add_test (tests, losses_are_those_of_the_window);
   tcase_add_test (tests, byte_bound_shortens_the_window_and_says_so);
 }
