@@ -14,6 +14,7 @@ typedef struct
   const WeftWaits *model;
   const WeftSite *site;
   GHashTable *rivals; /* WeftThread -> Rival */
+  GHashTable *ways_in; /* the WeftStackNodes that lead to any of its waits */
 } Graph;
 
 static void
@@ -153,6 +154,28 @@ gives_from_work (const WeftStackNode *section, const WeftStackNode *give)
 }
 
 static void
+find_ways_in (const Graph *self)
+{
+  for (guint i = 0; i < self->site->waits->len; i++)
+    {
+      const WeftWaitTotal *wait = self->site->waits->pdata[i];
+      WeftStackNode *node = weft_stack_tree_find (self->model->tree, wait->cause->stack);
+
+      while (node != NULL && g_hash_table_add (self->ways_in, node))
+        node = node->caller;
+    }
+}
+
+/* A lock is often taken in several functions, and a release belongs with the nearest of them. */
+static const WeftStackNode *
+find_own_section (const Graph *self, const WeftStackNode *give)
+{
+  while (!g_hash_table_contains (self->ways_in, give))
+    give = give->caller;
+  return give;
+}
+
+static void
 vote (const Graph *self, const WeftWaitTotal *wait, const WeftWakerTotal *by, Votes *votes)
 {
   const WeftWaits *model = self->model;
@@ -171,7 +194,7 @@ vote (const Graph *self, const WeftWaitTotal *wait, const WeftWakerTotal *by, Vo
     }
   /* Outside a job, only what is made for it can be a lock. A wake-up from deep in the work hands out more. */
   if (weft_kind_class (wait->cause->kind) != WEFT_CLASS_SIGNAL
-      || (shares_code && gives_from_work (section, give)))
+      || (shares_code && gives_from_work (find_own_section (self, give), give)))
     return;
   /* Lock and unlock are called from one function, and while others wait, somebody is in it. The last to come
    * to a barrier wakes the others from the very call that they wait in. */
@@ -189,15 +212,18 @@ WeftRivalry
 weft_evidence_rivalry (const WeftWaits *self, const WeftSite *site)
 {
   g_autoptr (GHashTable) rivals = NULL;
+  g_autoptr (GHashTable) ways_in = NULL;
   Votes votes = { 0 };
 
   if (site->count < WEFT_SEVERAL || !WEFT_IS (WEFT_MOST, site->by_threads_ns, site->total_ns))
     return WEFT_RIVALRY_NONE;
   rivals = g_hash_table_new_full (NULL, NULL, NULL, rival_free);
+  ways_in = g_hash_table_new (NULL, NULL);
 
-  const Graph graph = { self, site, rivals };
+  const Graph graph = { self, site, rivals, ways_in };
 
   find_cycles (&graph);
+  find_ways_in (&graph);
   for (guint i = 0; i < site->waits->len; i++)
     {
       const WeftWaitTotal *wait = site->waits->pdata[i];

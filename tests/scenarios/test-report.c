@@ -41,6 +41,8 @@ START_TEST (fail_on_trips_after_the_report_however_it_is_typed)
   for (gsize i = 0; i < G_N_ELEMENTS (tripping); i++)
     assert_contains (expect_status (run ("weft report rec --fail-on %s", tripping[i]), 3)->out,
                      "ledger_lock");
+  /* Its lock is taken in two functions, of which one does nearly all the holding. */
+  expect_status (run ("weft report rec --no-builtin-rules --fail-on lock_contention"), 3);
   expect_status (run ("weft report rec --fail-on deadlock"), 0);
   expect_status (run ("weft report rec --fail-on any --threads 'pool-*'"), 0);
 }
