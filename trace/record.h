@@ -328,7 +328,7 @@ typedef struct
     } peer;
     struct
     {
-      guint64 pid, name, n_queued, max_queued, n_owed, owed_ns;
+      guint64 pid, name, n_queued, max_queued, n_owed, owed_ns, n_accepted;
     } listener;
     /* The process on this machine that listens at the peer `name`. */
     struct

@@ -12,6 +12,12 @@
 gboolean weft_detect_deadlocks (WeftDiagnosis *diagnosis, GError **error);
 /* It comes next. */
 void weft_detect_hangs (WeftDiagnosis *diagnosis);
+/* Only where nothing else was found. */
+void weft_detect_unanswered (WeftDiagnosis *diagnosis);
+/* The clients that have long waited for an answer from a program that neither works nor reads from them. */
+guint weft_count_unanswered (const WeftDiagnosis *diagnosis);
+/* A peer that has long owed an answer to a resting program whose clients wait too; or NULL. */
+const WeftPeerUse *weft_find_silent_peer (const WeftDiagnosis *diagnosis);
 void weft_detect_kernel_locks (WeftDiagnosis *diagnosis);
 /* It leaves the locks of earlier findings alone. */
 void weft_detect_contention (WeftDiagnosis *diagnosis);

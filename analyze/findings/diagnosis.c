@@ -100,6 +100,7 @@ weft_diagnosis_new (WeftTimeline *timeline, GError **error)
   for (gsize i = 0; i < G_N_ELEMENTS (detectors); i++)
     detectors[i](self);
   weft_detect_among_goroutines (self);
+  weft_detect_unanswered (self);
   self->workload = weft_workload_new (self->summary, self->waits);
   weft_findings_rank (self);
   self->limit = weft_limit_find (self);

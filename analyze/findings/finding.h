@@ -39,6 +39,7 @@ typedef struct
   gint64 until_ns;
   const WeftThread *behind; /* one of those that are stuck behind it, or NULL */
   guint n_behind;
+  gboolean has_clients; /* one for each of its threads waits for an answer */
 } WeftDeadlock;
 
 /* One lock, or several of an array or of the heap that are waited for in the same code. */

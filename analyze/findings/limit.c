@@ -243,6 +243,12 @@ weft_limit_find (const WeftDiagnosis *diagnosis)
     self = weft_standstill_find (diagnosis);
   if (self.kind == WEFT_LIMIT_NONE)
     self = doubt_waits (diagnosis);
+  if (self.kind == WEFT_LIMIT_NONE && weft_find_silent_peer (diagnosis) != NULL)
+    self = (WeftLimit){ WEFT_LIMIT_UNEXPLAINED, WEFT_DOUBT_SILENT_PEER,
+                        .peer = weft_find_silent_peer (diagnosis) };
+  if (self.kind == WEFT_LIMIT_NONE && weft_count_unanswered (diagnosis) > 0)
+    self = (WeftLimit){ WEFT_LIMIT_UNEXPLAINED, WEFT_DOUBT_UNANSWERED,
+                        .count = weft_count_unanswered (diagnosis) };
   return self.kind != WEFT_LIMIT_NONE ? self : find_bound (diagnosis);
 }
 

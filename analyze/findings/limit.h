@@ -21,6 +21,8 @@ typedef enum
   WEFT_DOUBT_UNKNOWN_TIME,
   WEFT_DOUBT_GOROUTINES,
   WEFT_DOUBT_VIRTUAL_THREADS,
+  WEFT_DOUBT_UNANSWERED, /* `count` clients wait, and it is not plain for which threads */
+  WEFT_DOUBT_SILENT_PEER,
   WEFT_DOUBT_NO_REASONS, /* waits have neither a reason nor a stack */
   WEFT_DOUBT_WAITS,      /* the time goes on `site`, and no finding accounts for that */
 } WeftDoubt;
@@ -37,6 +39,7 @@ typedef struct
   guint64 count;        /* of the waits with no reason; in a standstill, of the threads that only tick */
   const WeftSite *site; /* where threads stand still, rest, or lose their time; may be NULL */
   WeftHotSpot hot;
+  const WeftPeerUse *peer; /* the silent one */
   const WeftGoGroup
       *goroutine; /* for one thread: the lone goroutine that threads take turns to run, or NULL */
 } WeftLimit;

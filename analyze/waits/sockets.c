@@ -68,6 +68,12 @@ take_listener (const Reader *self, const WeftRecord *record)
   const char *name = weft_dictionary_name (self->dictionary, WEFT_NAME_PEER, record->listener.name);
   WeftListenerUse *listener = name != NULL ? g_hash_table_lookup (self->listeners, name) : NULL;
 
+  if (g_hash_table_contains (self->selected, GSIZE_TO_POINTER (record->listener.pid)))
+    {
+      self->uses->last.n_accepted += (double) record->listener.n_accepted;
+      self->uses->last.n_owed += (double) record->listener.n_owed;
+      self->uses->last.ages_ns += (double) record->listener.owed_ns;
+    }
   if (listener == NULL)
     {
       if (name == NULL || self->uses->listeners->len == MAX_ADDRESSES)
@@ -119,7 +125,10 @@ weft_socket_uses_new (const WeftTimeline *timeline, GError **error)
              && g_hash_table_contains (selected, GSIZE_TO_POINTER (record.peer.pid)))
       take_peer (&reader, &record);
     else if (record.type == WEFT_RECORD_SURVEY)
-      self->n_looks++;
+      {
+        self->n_looks++;
+        memset (&self->last, 0, sizeof self->last);
+      }
     else if (record.type == WEFT_RECORD_LISTENER)
       take_listener (&reader, &record);
     else if (record.type == WEFT_RECORD_SERVER)

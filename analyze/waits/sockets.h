@@ -33,6 +33,10 @@ typedef struct
   GPtrArray *listeners;
   GHashTable *peers_by_name;
   double n_looks; /* at least 1 */
+  struct
+  {
+    double n_accepted, n_owed, ages_ns;
+  } last; /* the connections of the selected processes at the last look */
 } WeftSocketUses;
 
 /* Returns: (transfer full): those in the range of @timeline; NULL with @error set on failure. */

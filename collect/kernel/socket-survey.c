@@ -213,6 +213,8 @@ add_connection (Look *self, const Ports *ports, pid_t pid, const WeftTcpSocket *
   gconstpointer port = GUINT_TO_POINTER (socket->ends.idiag_sport);
   WeftListenerSighting *listener = g_hash_table_lookup (ports->sightings, port);
 
+  if (listener != NULL)
+    listener->n_accepted++;
   if (listener != NULL && socket->owes_reply)
     {
       listener->n_owed++;

@@ -30,6 +30,7 @@ typedef struct
   guint max_queued;
   guint n_owed;
   gint64 owed_ns;
+  guint n_accepted;
 } WeftListenerSighting;
 
 /* The process that listens at a peer's address on this machine. */

@@ -9,6 +9,8 @@
 /* Where a survey is dear, as with thousands of sockets, surveys are spaced out to cost this share of one CPU.
  */
 #define REST_PER_COST 100
+/* Requests in flight say nothing unless they are this old, or the program waits for a peer. */
+#define LONG_OWED_NS (500 * WEFT_NS_PER_MS)
 
 typedef struct
 {
@@ -109,13 +111,13 @@ put_survey (const WeftSocketPoller *self, gint64 time_ns, const WeftSocketSurvey
     {
       const WeftListenerSighting *listener = survey->listeners->pdata[i];
 
-      if (survey->peers->len + listener->n_queued > 0)
+      if (survey->peers->len + listener->n_queued > 0 || listener->owed_ns > listener->n_owed * LONG_OWED_NS)
         weft_tasks_put (
             tasks,
             &(WeftRecord){ WEFT_RECORD_LISTENER, time_ns,
                            .listener = { listener->pid, weft_definitions_string (definitions, listener->name),
                                          listener->n_queued, listener->max_queued, listener->n_owed,
-                                         listener->owed_ns } });
+                                         listener->owed_ns, listener->n_accepted } });
     }
   for (guint i = 0; i < survey->servers->len; i++)
     {

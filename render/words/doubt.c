@@ -121,6 +121,22 @@ weft_write_doubt (WeftWords *self, const WeftDiagnosis *diagnosis)
       weft_words_add_busy_cpus (self, diagnosis);
       self->advice = "See where they wait with `jcmd PID Thread.dump_to_file FILE`.";
       break;
+    case WEFT_DOUBT_UNANSWERED:
+      self->headline = weft_say (self, "No verdict: the program rests, but owes an answer to %s",
+                                 weft_say_count (self, limit->count, "client"));
+      weft_words_add (
+          self, "No thread reads from those connections, and Weft cannot tell which threads have them.");
+      self->advice = "Look in `weft report` for a thread that waits in the middle of a request.";
+      break;
+    case WEFT_DOUBT_SILENT_PEER:
+      self->headline = weft_say (self, "No verdict: %s has been silent for up to %s",
+                                 weft_say_kept (self, weft_text_printable (limit->peer->name)),
+                                 weft_say_time (self, (double) limit->peer->longest_ns));
+      weft_words_add (
+          self, "The program rests. It was the last to send to that peer, and its own clients were the last "
+                "to send to it. A peer that hangs looks like this, and so do idle tunnels and long polls.");
+      self->advice = "If requests are stuck, record that peer.";
+      break;
     case WEFT_DOUBT_NO_REASONS:
       (is_imported (diagnosis) ? write_imported_work : write_missing_reasons) (self, diagnosis);
       break;

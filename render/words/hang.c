@@ -25,7 +25,7 @@ say_place (WeftWords *self, const WeftFinding *finding)
 {
   const WeftWaitLink *first = &g_array_index (finding->chain, WeftWaitLink, 0);
   const char *site = weft_say_in (self, first->cause->stack);
-  gboolean is_one_object = TRUE;
+  gboolean is_one_object = !finding->deadlock.has_clients;
   gboolean is_one_site = TRUE;
 
   for (guint i = 1; i < finding->threads->len; i++)
@@ -50,9 +50,14 @@ weft_write_hang (WeftWords *self, const WeftFinding *finding)
   self->headline = weft_say (self, "%s %s stuck%s", weft_say_threads (self, finding->threads),
                              n_threads == 1 ? "is" : "are", say_place (self, finding));
   self->advice = weft_advise_postgresql (self, finding);
+  if (self->advice == NULL && finding->deadlock.has_clients)
+    self->advice = "Find out what should end that wait, such as giving something back to a pool.";
   if (self->advice == NULL)
     self->advice = choose_advice (finding->chain);
   weft_words_add_chain (self, finding->chain);
   weft_words_add (self, "No thread that could free %s is at work.", n_threads == 1 ? "it" : "them");
+  if (finding->deadlock.has_clients)
+    weft_words_add (self, "The program owes an answer to %s, from which no thread reads.",
+                    weft_say_count (self, n_threads, "client"));
   weft_words_add_stuck_time (self, finding);
 }

@@ -191,10 +191,10 @@ static const struct
 } proxies[] = {
   { 100 * MS, 8, 0, 16, "Slow peer: " BACKEND " takes about 200 ms to reply" },
   { 5000 * MS, 0, 16, 16, "Slow peer: " BACKEND " has left requests unanswered for up to 10.0 s" },
-  { 2 * MS, 16, 0, 16, HEALTHY },   /* a quick upstream */
-  { 5000 * MS, 1, 0, 0, HEALTHY },  /* connections that are kept alive with pings */
-  { 5000 * MS, 0, 0, 16, HEALTHY }, /* idle tunnels */
-  { 100 * MS, 0, 16, 0, HEALTHY },  /* streams of logs */
+  { 2 * MS, 16, 0, 16, HEALTHY },  /* a quick upstream */
+  { 5000 * MS, 1, 0, 0, HEALTHY }, /* connections that are kept alive with pings */
+  { 5000 * MS, 0, 0, 16, "No verdict: " BACKEND " has been silent" }, /* or these are idle tunnels */
+  { 100 * MS, 0, 16, 0, HEALTHY },                                    /* streams of logs */
 };
 
 START_TEST (event_loop_is_judged_by_its_sockets)
@@ -220,9 +220,58 @@ START_TEST (event_loop_is_judged_by_its_sockets)
 }
 END_TEST
 
+static const BuilderWait in_accept = { "accept4", "libc.so.6!accept < main",
+                                       .file = "tcp listening on 0.0.0.0:80", .role = WEFT_SOCKET_LISTENING };
+
+/* Three threads wait for a pool, beside one that takes connections, and one more that reads or rests. */
+static const struct
+{
+  const BuilderWait *first;
+  gboolean last_reads;
+  guint64 timing;
+  guint n_accepted, n_owed, owed_ms;
+  const char *title;
+} pools[] = {
+  { &in_accept, FALSE, WEFT_OPERATION_UNTIMED, 3, 3, 2000, "3 threads are stuck in borrow" },
+  { &in_accept, TRUE, WEFT_OPERATION_UNTIMED, 4, 3, 2000, "3 threads are stuck in borrow" },
+  { &in_accept, FALSE, WEFT_OPERATION_TIMED, 3, 3, 2000, "owes an answer to 3 clients" },
+  { &in_accept, FALSE, WEFT_OPERATION_UNTIMED, 7, 7, 2000, "owes an answer to 7 clients" },
+  { &in_accept, TRUE, WEFT_OPERATION_UNTIMED, 1, 1, 2000, "Idle" }, /* a stream of logs */
+  { &in_accept, FALSE, WEFT_OPERATION_UNTIMED, 3, 3, 600, "Idle" },
+  { &in_accept, FALSE, WEFT_OPERATION_UNTIMED, 3, 0, 0, "Idle" },
+  { &in_loop, FALSE, WEFT_OPERATION_UNTIMED, 3, 3, 2000, "Idle" },
+};
+
+START_TEST (resting_threads_hang_if_their_clients_wait)
+{
+  const BuilderWait in_pool = { "futex", "libc.so.6!pthread_cond_wait < borrow < handle",
+                                pools[_i].timing | 0x189, 0x5000 };
+  const BuilderWait in_read = { "read", "libc.so.6!read < handle", .file = "tcp 10.0.0.9:40000",
+                                .role = WEFT_SOCKET_ACCEPTED };
+  const BuilderWait at_rest = { "futex", "libc.so.6!pthread_cond_wait < tidy", WEFT_OPERATION_UNTIMED | 0x189,
+                                0x6000 };
+  g_autoptr (Builder) b = builder_new ("peers");
+  g_autofree char *verdict = NULL;
+
+  weft_writer_set_text (b->writer, WEFT_PROPERTY_ENGINE, "bpf");
+  builder_crew (b, 5, "app");
+  builder_block (b, MS, 100, pools[_i].first);
+  for (int i = 1; i <= 3; i++)
+    builder_block (b, MS, 100 + i, &in_pool);
+  builder_block (b, MS, 104, pools[_i].last_reads ? &in_read : &at_rest);
+  look (b, END_NS - MS, (WeftRecord){ 0 },
+        (WeftRecord){ .listener = { .n_accepted = pools[_i].n_accepted,
+                                    .n_owed = pools[_i].n_owed,
+                                    .owed_ns = (guint64) pools[_i].n_owed * pools[_i].owed_ms * MS } });
+  verdict = judge (b, END_NS);
+  assert_contains (verdict, pools[_i].title);
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_loop_test (tests, resting_threads_hang_if_their_clients_wait, 0, G_N_ELEMENTS (pools));
   tcase_add_test (tests, serial_requests_name_the_peer_the_line_and_the_round_trips);
   tcase_add_test (tests, local_peer_is_named_and_offered_for_recording);
   tcase_add_loop_test (tests, subscriber_is_idle, 0, 3);
