@@ -85,6 +85,21 @@ weft_note_recent (WeftNote *note, __u64 key)
 }
 #endif
 
+/* The eight bytes at @offset, of which a narrower field is the low bits. For BPF, clang would copy them one
+ * by one. */
+static inline __u64
+weft_note_field (const __u64 *words, __u64 offset)
+{
+#ifdef __bpf__
+  return *(const __u64 *) ((const char *) words + offset);
+#else
+  __u64 field;
+
+  __builtin_memcpy (&field, (const char *) words + offset, sizeof field);
+  return field;
+#endif
+}
+
 static inline int
 weft_note_shows (const WeftNote *note, __u64 address, __u64 size)
 {
@@ -113,6 +128,18 @@ weft_note_mix (__u64 hash, __u64 value)
 {
   hash = (hash ^ value) * WEFT_NOTE_MULTIPLIER;
   return hash ^ (hash >> 32);
+}
+
+/* Both words of a frame. */
+static inline void
+weft_note_add_frame (WeftNote *note, __u64 code, __u64 place)
+{
+  __u64 *words = &note->words[note->n_words % WEFT_NOTE_WORDS & ~1ULL];
+
+  words[0] = code;
+  words[1] = place;
+  note->n_words += 2;
+  note->hash = weft_note_mix (weft_note_mix (note->hash + 1, code), place);
 }
 
 static inline void

@@ -159,12 +159,13 @@ put_wait_words (Cpu *cpu, struct task_struct *task)
   if (note == NULL)
     return;
   regs = (struct pt_regs *) bpf_task_pt_regs (task);
-  event = begin_event (cpu, WEFT_BPF_WAIT_WORDS, id_of (task));
+  event = begin_event (cpu, WEFT_BPF_WAIT_WORDS, 0);
   if (event == NULL)
     return;
   note->time_ns = event->time_ns;
   if (!part_read_wait (note, regs_call (regs) == FUTEX_CALL ? regs_argument_0 (regs) : 0, words))
     return;
+  event->tid = id_of (task);
   __builtin_memcpy (&event->words[WEFT_BPF_FIRST_WAIT_WORD], words, sizeof words);
   put_event (cpu);
 }

@@ -42,7 +42,8 @@ typedef enum
 #define WEFT_PY_TEXT_BYTES 384
 #define WEFT_PY_TABLE_BYTES 3072
 
-typedef struct
+/* An older verifier needs the tag. */
+typedef struct WeftPyText
 {
   __u32 size;
   __u32 width; /* of a character */

@@ -14,7 +14,7 @@
 #define WEFT_PY_FUNCTION_CODE 48 /* in 3.11, like the next; a frame begins with its function */
 #define WEFT_PY_FUNCTION_VERSION 128
 #define WEFT_PY_CHECKS_PER_VERSION 16
-#define WEFT_PY_FILE_END_BYTES 24
+#define WEFT_PY_FILE_END_WORDS 4
 
 #define WEFT_PY_CODE_BYTECODE 48 /* until 3.10 */
 #define WEFT_PY_SETUP_WITH 143
@@ -61,7 +61,7 @@ weft_py_load (WeftNote *note, __u64 address, __u64 size)
 weft_py_inline __u64
 weft_py_field_in (const __u64 *words, __u64 offset)
 {
-  return words[offset / 8 % WEFT_PY_STRUCT_WORDS] >> (offset % 8 * 8);
+  return weft_note_field (words, offset % (WEFT_PY_STRUCT_WORDS * sizeof *words));
 }
 
 weft_py_inline __u64
@@ -94,8 +94,8 @@ weft_py_print_file (WeftNote *note, __u64 file)
 {
   const WeftPyShape *shape;
   WeftPyWalk *walk;
-  __u64 words[WEFT_PY_FILE_END_BYTES / sizeof (__u64)] = { 0 };
-  __u64 start, size, end;
+  const __u64 *words;
+  __u64 start, size, end, first, print;
 
   if (note == 0)
     return 0;
@@ -106,13 +106,17 @@ weft_py_print_file (WeftNote *note, __u64 file)
   if (size > sizeof walk->fields)
     size = sizeof walk->fields;
   weft_py_load (note, start, size);
-  end = file + shape->string_ascii + walk->fields[0] - sizeof words - start;
-  if (end < sizeof walk->fields && end + sizeof words <= size)
-    __builtin_memcpy (words, (const char *) walk->fields + end, sizeof words);
-  else
-    weft_py_read (note, words, sizeof words, start + end);
+  end = shape->string_ascii - shape->header + walk->fields[0];
+  first = end / 8 + 1 - WEFT_PY_FILE_END_WORDS;
+  if (first > WEFT_PY_STRUCT_WORDS - WEFT_PY_FILE_END_WORDS || end >= size)
+    {
+      weft_py_read (note, walk->fields, WEFT_PY_FILE_END_WORDS * sizeof (__u64), start + first * 8);
+      first = 0;
+    }
+  words = &walk->fields[first];
+  print = weft_note_mix (weft_note_mix (weft_note_mix (file, words[0]), words[1]), words[2]);
   walk->file = file;
-  walk->file_print = weft_note_mix (weft_note_mix (weft_note_mix (file, words[0]), words[1]), words[2]);
+  walk->file_print = weft_note_mix (print, words[3] & ((1ULL << end % 8 * 8) - 1));
   return 0;
 }
 
@@ -274,8 +278,7 @@ weft_py_is_entry (const WeftPyShape *shape, __u8 flag)
 weft_py_inline void
 weft_py_add_frame (WeftNote *note, __u64 code, __u64 print, __u64 is_entry, __u64 place)
 {
-  weft_note_add (note, code);
-  weft_note_add (note, print << 32 | is_entry * WEFT_PY_ENTRY | place);
+  weft_note_add_frame (note, code, print << 32 | is_entry * WEFT_PY_ENTRY | place);
 }
 
 /* Adds one frame to the note. */
@@ -333,13 +336,16 @@ weft_py_end (WeftNote *note, WeftPyStep last)
   note->n_details = note->n_words / 2;
 }
 
-weft_py_inline int
+WEFT_APART int
 weft_py_copy_text (WeftNote *note, __u64 string, WeftPyText *out)
 {
-  const WeftPyShape *shape = weft_py_shape (note);
+  const WeftPyShape *shape;
   __u64 head[3] = { 0 }; /* the length, the hash and the state */
   __u64 state, size;
 
+  if (note == 0 || out == 0)
+    return 0;
+  shape = weft_py_shape (note);
   if (!weft_py_read (note, head, sizeof head, string + shape->header))
     return 0;
   state = head[2] >> (shape->string_kind_bit % 32);

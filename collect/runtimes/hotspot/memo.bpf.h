@@ -61,7 +61,7 @@ jvm_differs (WeftNote *note, JvmMemo *memo, __u64 first)
     return true;
   used = &memo->used[first];
   values = &memo->values[first];
-#pragma clang loop unroll_count(4)
+#pragma clang loop unroll_count(2)
   for (int i = 0; i < JVM_COMPARED_PER_CALL; i++)
     {
       difference |= jvm_word_at (note, used[i]) ^ values[i];

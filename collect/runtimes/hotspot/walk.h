@@ -79,10 +79,8 @@ weft_jvm_load (WeftNote *note, __u64 address, __u64 size)
 weft_jvm_inline __u64
 weft_jvm_field (WeftNote *note, __u64 offset)
 {
-  __u64 index = offset / 8;
-
-  __asm__ volatile("" : "+r"(index));
-  return note->scratch[index % WEFT_NOTE_SCRATCH_WORDS] >> (offset % 8 * 8);
+  __asm__ volatile("" : "+r"(offset));
+  return weft_note_field (note->scratch, offset % sizeof note->scratch);
 }
 
 /* Both give 0 for what cannot be read. */
@@ -159,7 +157,7 @@ weft_jvm_load_thread (WeftNote *note, __u64 thread)
 weft_jvm_inline __u64
 weft_jvm_thread_field (const WeftNote *note, __u64 offset)
 {
-  return note->window[offset % WEFT_WINDOW_BYTES / 8] >> (offset % 8 * 8);
+  return weft_note_field (note->window, offset % WEFT_WINDOW_BYTES);
 }
 
 /* Fills the window with the stack from @address. A large native frame may have a page that was never touched,
@@ -200,12 +198,16 @@ weft_jvm_stack_word (WeftNote *note, __u64 address)
 }
 
 /* Tells a class from one that had its address before: each name has a random number. */
-weft_jvm_inline __u32
+WEFT_APART __u32
 weft_jvm_class_print (WeftNote *note, __u64 class)
 {
-  const WeftJvmShape *shape = weft_jvm_shape (note);
-  const __u64 name = weft_jvm_word (note, class + shape->class_name);
+  const WeftJvmShape *shape;
+  __u64 name;
 
+  if (note == 0)
+    return 0;
+  shape = weft_jvm_shape (note);
+  name = weft_jvm_word (note, class + shape->class_name);
   return (__u32) weft_note_mix (name, (__u16) weft_jvm_half (note, name + shape->symbol_hash));
 }
 
@@ -333,8 +335,8 @@ weft_jvm_step_interpreted (WeftNote *note)
     bytecode -= known->address + weft_jvm_shape (note)->body_bytes - 1;
   if (known->print == 0 || bytecode > (__u64) known->size + 1)
     return WEFT_JVM_BROKEN;
-  weft_note_add (note, method + WEFT_JVM_INTERPRETED);
-  weft_note_add (note, (__u64) known->print << 32 | (walk->is_between_calls ? 0 : bytecode));
+  weft_note_add_frame (note, method + WEFT_JVM_INTERPRETED,
+                       (__u64) known->print << 32 | (walk->is_between_calls ? 0 : bytecode));
   walk->is_interrupted = walk->is_between_calls = 0;
   return WEFT_JVM_GO_ON;
 }
@@ -529,26 +531,23 @@ weft_jvm_step_blob (WeftNote *note)
 {
   WeftJvmWalk *walk = weft_jvm_walk (note);
   WeftRecent *known = weft_note_recent (note, weft_jvm_pc_key (note, walk->pc));
-  __u64 sp;
+  __u64 tag = WEFT_JVM_COMPILED, place = 0, sp;
 
   if (known == 0
       || ((walk->is_interrupted || !weft_jvm_holds (note, known, weft_jvm_pc_key (note, walk->pc)))
           && !weft_jvm_read_pc (note, known)))
     return WEFT_JVM_BROKEN;
-  sp = walk->sp + known->size;
   if (known->own[WEFT_JVM_IS_NMETHOD])
     {
-      weft_note_add (note, known->address);
-      weft_note_add (note, (__u64) known->print << 32 | known->own[WEFT_JVM_PLACE]
-                               | (walk->is_between_calls ? WEFT_JVM_BETWEEN_CALLS : 0));
+      place = (__u64) known->print << 32 | known->own[WEFT_JVM_PLACE]
+              | (walk->is_between_calls ? WEFT_JVM_BETWEEN_CALLS : 0);
       walk->is_between_calls = 0;
     }
   else if (walk->is_interrupted)
-    {
-      weft_note_add (note, known->address + WEFT_JVM_STUB);
-      weft_note_add (note, 0);
-      sp = weft_jvm_leave_stub (note);
-    }
+    tag = WEFT_JVM_STUB;
+  if (known->own[WEFT_JVM_IS_NMETHOD] || walk->is_interrupted)
+    weft_note_add_frame (note, known->address + tag, place);
+  sp = tag == WEFT_JVM_STUB ? weft_jvm_leave_stub (note) : walk->sp + known->size;
   return weft_jvm_return (note, sp);
 }
 
@@ -557,7 +556,7 @@ weft_jvm_step (WeftNote *note)
 {
   const WeftJvmShape *shape = weft_jvm_shape (note);
   WeftJvmWalk *walk = weft_jvm_walk (note);
-  __u64 anchor;
+  __u64 anchor, sp;
 
   if (note->n_words >= 2 * (__u64) WEFT_JVM_MAX_FRAMES || !weft_jvm_is_code (shape, walk->pc))
     return WEFT_JVM_BROKEN;
@@ -567,14 +566,11 @@ weft_jvm_step (WeftNote *note)
     return weft_jvm_step_blob (note);
   anchor =
       weft_jvm_stack_word (note, walk->fp + (__u64) (__s64) shape->entry_wrapper) + shape->wrapper_anchor;
-  if (!weft_jvm_show (note, anchor, 3))
-    return WEFT_JVM_BROKEN;
   /* The outermost has only its first word set. */
-  if (weft_note_use (note, anchor) == 0)
-    return WEFT_JVM_DONE;
-  return weft_jvm_take_anchor (note, *weft_note_view (note, anchor),
-                               weft_note_use (note, anchor + shape->anchor_pc),
-                               weft_note_use (note, anchor + shape->anchor_fp));
+  if ((sp = weft_jvm_stack_word (note, anchor)) == 0)
+    return weft_note_shows (note, anchor, sizeof sp) ? WEFT_JVM_DONE : WEFT_JVM_BROKEN;
+  return weft_jvm_take_anchor (note, sp, weft_jvm_stack_word (note, anchor + shape->anchor_pc),
+                               weft_jvm_stack_word (note, anchor + shape->anchor_fp));
 }
 
 weft_jvm_inline void
