@@ -13,7 +13,7 @@ typedef struct
 {
   const WeftWaits *model;
   const WeftSite *site;
-  GHashTable *rivals; /* WeftThread -> Rival */
+  GHashTable *rivals;  /* WeftThread -> Rival */
   GHashTable *ways_in; /* the WeftStackNodes that lead to any of its waits */
 } Graph;
 
