@@ -37,7 +37,7 @@ say_place (WeftWords *self, const WeftFinding *finding)
     }
   if (is_one_object)
     return weft_say (self, " on %s%s", weft_say_kept (self, weft_link_name_object (first)),
-                     is_one_site && first->cause->event == NULL ? site : "");
+                     is_one_site && first->cause->event == NULL && !first->cause->by_class ? site : "");
   return is_one_site || *site == '\0' ? site : weft_say (self, ", the first%s", site);
 }
 
