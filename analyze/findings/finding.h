@@ -135,7 +135,7 @@ typedef struct
 
 typedef struct
 {
-  guint64 count;
+  guint64 count; /* 0 for a loop that never rests; `max_ns` is then how long its clients wait on average */
   gint64 max_ns;
   double cpu_share;            /* of the loops' CPU time that goes on them */
   const WeftCause *blocked_in; /* the call that takes most of the stalls; NULL when they are computing */

@@ -175,6 +175,61 @@ add_sites (WeftFinding *finding, const WeftThread *thread)
     }
 }
 
+/* The one thread that runs all the time, if every other is idle and none of them takes or serves clients. */
+static const WeftThreadTotal *
+find_lone_server (const WeftDiagnosis *diagnosis)
+{
+  const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
+  const GPtrArray *waits = weft_summary_waits (diagnosis->summary);
+  const gint64 elapsed_ns = weft_diagnosis_elapsed_ns (diagnosis);
+  const WeftThreadTotal *server = NULL;
+
+  for (guint i = 0; i < totals->len; i++)
+    {
+      const WeftThreadTotal *total = totals->pdata[i];
+
+      if (!WEFT_IS (WEFT_NOTABLE, weft_waits_working_ns (diagnosis->waits, total->thread), elapsed_ns))
+        continue;
+      if (server != NULL || !WEFT_IS (WEFT_NEARLY_ALL, total->state_ns[WEFT_STATE_RUNNING], elapsed_ns))
+        return NULL;
+      server = total;
+    }
+  for (guint i = 0; server != NULL && i < waits->len; i++)
+    {
+      const WeftWaitTotal *wait = waits->pdata[i];
+
+      if (wait->thread != server->thread
+          && (wait->cause->loops || weft_cause_socket_role (wait->cause) == WEFT_SOCKET_LISTENING
+              || weft_cause_socket_role (wait->cause) == WEFT_SOCKET_ACCEPTED))
+        return NULL;
+    }
+  return server;
+}
+
+/* A loop with more work than it can do never rests, so no wait shows it or its jobs. Its sockets do: it has
+ * several clients at once, and each waits for about one job of every other. */
+static void
+detect_restless_loop (WeftDiagnosis *diagnosis)
+{
+  const WeftListenerUse clients = weft_socket_uses_clients (diagnosis->sockets);
+  const double n_clients = clients.n_owed / diagnosis->sockets->n_looks;
+  const double wait_ns = weft_sockets_whole_wait_ns (clients.ages_ns, clients.n_owed);
+  const WeftThreadTotal *server = n_clients > 1 + WEFT_MUCH && wait_ns >= n_clients * (double) WEFT_FLOOR_NS
+                                      ? find_lone_server (diagnosis)
+                                      : NULL;
+  WeftFinding *finding;
+
+  /* A client that has waited for longer than the thread was seen at work may be waiting on purpose. */
+  if (server == NULL || wait_ns > (double) weft_diagnosis_elapsed_ns (diagnosis))
+    return;
+  finding = weft_diagnosis_add (diagnosis, WEFT_FINDING_LOOP_STALL, 0, G_MAXINT64);
+  finding->cost_ns = server->state_ns[WEFT_STATE_RUNNING];
+  finding->delay_ns = finding->stalls.max_ns = (gint64) wait_ns;
+  finding->hot = weft_diagnosis_hot_spot (diagnosis, server->thread);
+  g_ptr_array_add (finding->threads, (gpointer) server->thread);
+  g_ptr_array_add (finding->culprits, (gpointer) server->thread);
+}
+
 void
 weft_detect_loop_stalls (WeftDiagnosis *diagnosis)
 {
@@ -218,4 +273,6 @@ weft_detect_loop_stalls (WeftDiagnosis *diagnosis)
       finding->to_ns = MIN (weft_add_ns (stalls.longest.end_ns, longest_ns / 2),
                             weft_timeline_to_ns (diagnosis->timeline));
     }
+  if (finding == NULL)
+    detect_restless_loop (diagnosis);
 }

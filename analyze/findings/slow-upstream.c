@@ -9,22 +9,6 @@ measure_time (const WeftDiagnosis *diagnosis, const WeftPeerUse *peer)
   return peer->n_awaiting / diagnosis->sockets->n_looks * (double) weft_diagnosis_elapsed_ns (diagnosis);
 }
 
-/* The clients that wait for the program. */
-static WeftListenerUse
-add_up_clients (const WeftDiagnosis *diagnosis)
-{
-  WeftListenerUse sum = { 0 };
-
-  for (guint i = 0; i < diagnosis->sockets->listeners->len; i++)
-    {
-      const WeftListenerUse *listener = diagnosis->sockets->listeners->pdata[i];
-
-      sum.n_owed += listener->n_owed;
-      sum.ages_ns += listener->ages_ns;
-    }
-  return sum;
-}
-
 /* A stream of logs and a connection that is kept alive have also sent last, but get no answer, and nobody
  * waits for one. @peers is the sum over those that are slow. */
 static gboolean
@@ -114,7 +98,7 @@ void
 weft_detect_slow_upstream (WeftDiagnosis *diagnosis)
 {
   const GPtrArray *peers = diagnosis->sockets->peers;
-  const WeftListenerUse clients = add_up_clients (diagnosis);
+  const WeftListenerUse clients = weft_socket_uses_clients (diagnosis->sockets);
   g_autoptr (GHashTable) known = peers->len > 0 ? list_known (diagnosis) : NULL;
   g_autoptr (WeftFinding) finding = weft_finding_new (diagnosis, WEFT_FINDING_SLOW_PEER, 0, G_MAXINT64);
   WeftSlowPeer *self = &finding->peer;

@@ -141,3 +141,18 @@ weft_socket_uses_new (const WeftTimeline *timeline, GError **error)
     }
   return g_steal_pointer (&self);
 }
+
+WeftListenerUse
+weft_socket_uses_clients (const WeftSocketUses *self)
+{
+  WeftListenerUse sum = { 0 };
+
+  for (guint i = 0; i < self->listeners->len; i++)
+    {
+      const WeftListenerUse *listener = self->listeners->pdata[i];
+
+      sum.n_owed += listener->n_owed;
+      sum.ages_ns += listener->ages_ns;
+    }
+  return sum;
+}

@@ -44,6 +44,9 @@ WeftSocketUses *weft_socket_uses_new (const WeftTimeline *timeline, GError **err
 void weft_socket_uses_free (WeftSocketUses *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeftSocketUses, weft_socket_uses_free)
 
+/* The clients that wait for the program, at all its listeners. */
+WeftListenerUse weft_socket_uses_clients (const WeftSocketUses *self);
+
 /* A look meets a wait halfway through, on average. */
 static inline double
 weft_sockets_whole_wait_ns (double ages_ns, double n_sightings)

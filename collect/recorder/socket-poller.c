@@ -10,7 +10,7 @@
  */
 #define REST_PER_COST 100
 /* Requests in flight say nothing unless they are this old, or the program waits for a peer. */
-#define LONG_OWED_NS (500 * WEFT_NS_PER_MS)
+#define LONG_OWED_NS (25 * WEFT_NS_PER_MS)
 
 typedef struct
 {

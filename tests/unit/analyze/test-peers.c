@@ -268,9 +268,46 @@ START_TEST (resting_threads_hang_if_their_clients_wait)
 }
 END_TEST
 
+static const struct
+{
+  gboolean has_acceptor;
+  guint n_owed, age_ms;
+  const char *title;
+} restless[] = {
+  { FALSE, 2, 250, "hash keeps the clients of app (100) waiting for about 500 ms" },
+  { FALSE, 1, 250, "Bound by one thread" },   /* one client at a time */
+  { FALSE, 500, 100, "Bound by one thread" }, /* many short jobs */
+  { FALSE, 2, 60000, "Bound by one thread" }, /* long polls */
+  { TRUE, 2, 250, "Bound by one thread" },    /* the worker of a pool */
+};
+
+START_TEST (loop_that_never_rests_is_found_by_its_clients)
+{
+  g_autoptr (Builder) b = builder_new ("peers");
+  g_autofree char *verdict = NULL;
+
+  weft_writer_set_text (b->writer, WEFT_PROPERTY_ENGINE, "bpf");
+  builder_crew (b, 1 + restless[_i].has_acceptor, "app");
+  if (restless[_i].has_acceptor)
+    builder_block (b, MS, 101, &in_accept);
+  for (gint64 at_ns = 2 * MS; at_ns < END_NS; at_ns += MS)
+    {
+      builder_sample (b, at_ns, 100, "hash < run < main");
+      if (at_ns % (100 * MS) == 0)
+        look (b, at_ns, (WeftRecord){ 0 },
+              (WeftRecord){
+                  .listener = { .n_owed = restless[_i].n_owed,
+                                .owed_ns = (guint64) restless[_i].n_owed * restless[_i].age_ms * MS } });
+    }
+  verdict = judge (b, END_NS);
+  assert_contains (verdict, restless[_i].title);
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_loop_test (tests, loop_that_never_rests_is_found_by_its_clients, 0, G_N_ELEMENTS (restless));
   tcase_add_loop_test (tests, resting_threads_hang_if_their_clients_wait, 0, G_N_ELEMENTS (pools));
   tcase_add_test (tests, serial_requests_name_the_peer_the_line_and_the_round_trips);
   tcase_add_test (tests, local_peer_is_named_and_offered_for_recording);
