@@ -62,8 +62,9 @@ expect_explained (Recorded recorded, const Case *test)
 START_TEST (wait_is_explained)
 {
   const Case *test = &cases[_i];
-  /* The perf engine names a descriptor by looking at it later. */
-  const int hold_ms = is_guest () && g_str_equal (test->state, "io") ? GUEST_HOLD_MS : HOLD_MS;
+  /* The perf engine names a descriptor by looking at it later, which on a busy machine can be much later. */
+  const gboolean is_named_late = is_guest () || g_strcmp0 (g_getenv ("WEFT_TEST_ENGINE"), "perf") == 0;
+  const int hold_ms = is_named_late && g_str_equal (test->state, "io") ? DISK_HOLD_MS : HOLD_MS;
   JsonObject *wait, *waker;
   Recorded recorded;
 
