@@ -304,9 +304,28 @@ START_TEST (loop_that_never_rests_is_found_by_its_clients)
 }
 END_TEST
 
+START_TEST (idle_connection_to_itself_is_no_silent_peer)
+{
+  g_autoptr (Builder) b = one_thread ();
+  g_autofree char *verdict = NULL;
+
+  builder_block (b, MS, 100, &in_loop);
+  look (b, END_NS - MS,
+        (WeftRecord){ .peer = { .n_awaiting = 1, .awaited_ns = 5000 * MS, .longest_ns = 5000 * MS } },
+        (WeftRecord){ .listener = { .n_owed = 1, .owed_ns = 5000 * MS } });
+  builder_put (
+      b, END_NS - MS,
+      (WeftRecord){ WEFT_RECORD_SERVER, .server = { _i == 0 ? BUILDER_PID : OUTSIDER,
+                                                    weft_definitions_string (b->definitions, BACKEND) } });
+  verdict = judge (b, END_NS);
+  assert_contains (verdict, _i == 0 ? HEALTHY : "has been silent");
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_loop_test (tests, idle_connection_to_itself_is_no_silent_peer, 0, 2);
   tcase_add_loop_test (tests, loop_that_never_rests_is_found_by_its_clients, 0, G_N_ELEMENTS (restless));
   tcase_add_loop_test (tests, resting_threads_hang_if_their_clients_wait, 0, G_N_ELEMENTS (pools));
   tcase_add_test (tests, serial_requests_name_the_peer_the_line_and_the_round_trips);
