@@ -123,7 +123,8 @@ expect_only_streams (int pid)
 static void
 expect_unharmed (const Run *self, Way way)
 {
-  int status = 0;
+  gboolean has_children = FALSE, any_exited = FALSE;
+  int status, child;
 
   if (way != WAY_LAUNCH)
     {
@@ -134,13 +135,18 @@ expect_unharmed (const Run *self, Way way)
   if (g_str_has_prefix (self->target->out, "ready "))
     expect_only_streams ((int) g_ascii_strtoll (self->target->out + strlen ("ready "), NULL, 10));
   close (self->target->input);
-  if (wait (&status) < 0 || *read_text (self->target->out_path) == '\0')
-    ck_assert (WIFEXITED (status) && !g_file_test ("rec.old.weft", G_FILE_TEST_EXISTS));
-  else
+  /* A process that was opening a file for the collector is an orphan too. */
+  while ((child = wait (&status)) > 0)
     {
-      ck_assert_int_eq (status, 0);
-      assert_contains (read_text (self->target->out_path), "interruptions 0\n");
+      any_exited |= WIFEXITED (status);
+      if (g_str_has_prefix (read_text (self->target->out_path), g_strdup_printf ("ready %d\n", child)))
+        ck_assert_int_eq (status, 0);
+      has_children = TRUE;
     }
+  if (*read_text (self->target->out_path) == '\0')
+    ck_assert ((any_exited || !has_children) && !g_file_test ("rec.old.weft", G_FILE_TEST_EXISTS));
+  else
+    assert_contains (read_text (self->target->out_path), "interruptions 0\n");
 }
 
 static void

@@ -42,7 +42,6 @@ public class Tills {
     }
 
     public static void main(String[] args) throws InterruptedException {
-        addUp();
         for (String name : new String[] {"auditor", "teller-0", "teller-1", "teller-2"})
             new Clerk(name).start();
         if (args.length > 0) {
@@ -50,5 +49,8 @@ public class Tills {
             while (true)
                 audit();
         }
+        // A recorder needs a moment to find its way around a JVM that has just started.
+        Thread.sleep(500);
+        addUp();
     }
 }
