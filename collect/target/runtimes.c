@@ -12,6 +12,8 @@
 #define POLL_BUDGET_NS (2 * WEFT_NS_PER_MS)
 /* However many processes and threads there are, polls take at most this part of a CPU. */
 #define POLL_SHARE_DIVISOR 50
+/* This much earns no rest, or a look at a runtime that is still starting would put off the next for long. */
+#define FREE_POLL_NS (50 * WEFT_NS_PER_MS)
 #define REST_AFTER_TIMEOUT_NS (5 * WEFT_NS_PER_S)
 #define SAMPLE_POLL_PERIOD_NS (10 * WEFT_NS_PER_MS)
 #define MAX_LIMITS 8
@@ -45,6 +47,7 @@ struct WeftRuntimes
   WeftRuntimesEngine engine;
   GHashTable *files; /* WeftModule -> Examined */
   GQueue managed;    /* in the order of their polls */
+  gint64 polled_ns;  /* the CPU time of all polls so far */
   gint64 next_poll_ns;
   gint64 time_ns; /* up to which the events were in at the last step */
   GPtrArray *limits;
@@ -373,6 +376,8 @@ weft_runtimes_step (WeftRuntimes *self, gint64 time_ns)
     }
   /* On a busy machine most of the elapsed time is spent waiting for a CPU, which costs nothing. */
   used_ns = MIN (weft_clock_read (CLOCK_PROCESS_CPUTIME_ID) - used_ns, now_ns - begin_ns);
+  self->polled_ns += used_ns;
+  used_ns = CLAMP (self->polled_ns - FREE_POLL_NS, 0, used_ns);
   self->next_poll_ns = begin_ns + MIN (used_ns * POLL_SHARE_DIVISOR, WEFT_NS_PER_S);
 }
 

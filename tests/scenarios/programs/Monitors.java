@@ -18,6 +18,8 @@ public class Monitors {
     }
 
     public static void main(String[] args) {
+        // A recorder needs a moment to find its way around a JVM that has just started.
+        pause(400);
         for (int team = 0; team < Integer.parseInt(args[0]); team++) {
             final Object monitor = new Object();
 

@@ -42,6 +42,9 @@ public class Tills {
     }
 
     public static void main(String[] args) throws InterruptedException {
+        // A recorder needs a moment to find its way around a JVM that has just started.
+        Thread.sleep(400);
+        addUp();
         for (String name : new String[] {"auditor", "teller-0", "teller-1", "teller-2"})
             new Clerk(name).start();
         if (args.length > 0) {
@@ -49,8 +52,5 @@ public class Tills {
             while (true)
                 audit();
         }
-        // A recorder needs a moment to find its way around a JVM that has just started.
-        Thread.sleep(500);
-        addUp();
     }
 }
