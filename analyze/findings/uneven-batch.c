@@ -109,6 +109,18 @@ sum_by_thread (const Burst *bursts, guint n_bursts)
   return shares;
 }
 
+/* Nothing shows that anyone waits for such work. */
+static gboolean
+outlasts_recording (const WeftDiagnosis *diagnosis, const Burst *share)
+{
+  g_autoptr (GHashTable) joined = NULL;
+
+  if (share->end_ns < weft_timeline_to_ns (diagnosis->timeline))
+    return FALSE;
+  joined = weft_summary_find_joined (diagnosis->summary);
+  return !g_hash_table_contains (joined, share->thread);
+}
+
 static void
 add_round (Tally *self, const Burst *bursts, guint n_bursts)
 {
@@ -134,8 +146,7 @@ add_round (Tally *self, const Burst *bursts, guint n_bursts)
         lost_ns = weft_add_ns (lost_ns,
                                CLAMP (slowest->end_ns - share->end_ns, 0, slowest->work_ns - share->work_ns));
       }
-  /* Nothing shows that anyone waits for work that outlasts the recording. */
-  if (peers->len < 2 || slowest->end_ns >= weft_timeline_to_ns (self->diagnosis->timeline))
+  if (peers->len < 2 || outlasts_recording (self->diagnosis, slowest))
     return;
   finding->imbalance.n_rounds++;
   finding->imbalance.length_ns += (double) (slowest->end_ns - slowest->start_ns);

@@ -60,25 +60,6 @@ measure_work (const WeftSummary *summary, gint64 *most_ns)
   return work_ns;
 }
 
-/* Returns: (transfer full): the set of threads whose end another selected thread waited for. Their last
- * switch can come after that other's, but they did not end last in any way that counts. */
-static GHashTable *
-find_joined (const WeftSummary *summary)
-{
-  const GPtrArray *waits = weft_summary_waits (summary);
-  GHashTable *joined = g_hash_table_new (NULL, NULL);
-
-  for (guint i = 0; i < waits->len; i++)
-    {
-      const WeftWaitTotal *wait = waits->pdata[i];
-
-      for (guint k = 0; wait->cause->kind == WEFT_KIND_JOIN && wait->wakers != NULL && k < wait->wakers->len;
-           k++)
-        g_hash_table_add (joined, (gpointer) ((const WeftWakerTotal *) wait->wakers->pdata[k])->waker.thread);
-    }
-  return joined;
-}
-
 static gint64
 last_work_ns (const WeftTurn *last)
 {
@@ -107,7 +88,7 @@ weft_path_route_choose (const WeftTurns *index, const WeftSummary *summary, cons
   WeftPathRoute route = { .from_ns = range->start_ns, .to_ns = range->end_ns };
   gint64 most_ns;
   g_autofree gint64 *work_ns = measure_work (summary, &most_ns);
-  g_autoptr (GHashTable) joined = find_joined (summary);
+  g_autoptr (GHashTable) joined = weft_summary_find_joined (summary);
   Moment ended = { 0 }, ended_active = { 0 }, worked = { 0 }, waiting = { 0 };
 
   for (guint i = 0; i < threads->len; i++)

@@ -483,3 +483,20 @@ weft_states_sort (const gint64 *state_ns, WeftState order[WEFT_N_STATES])
     order[state] = state;
   g_qsort_with_data (order, WEFT_N_STATES, sizeof order[0], compare_states, (gpointer) state_ns);
 }
+
+GHashTable *
+weft_summary_find_joined (const WeftSummary *self)
+{
+  const GPtrArray *waits = weft_summary_waits (self);
+  GHashTable *joined = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < waits->len; i++)
+    {
+      const WeftWaitTotal *wait = waits->pdata[i];
+
+      for (guint k = 0; wait->cause->kind == WEFT_KIND_JOIN && wait->wakers != NULL && k < wait->wakers->len;
+           k++)
+        g_hash_table_add (joined, (gpointer) ((const WeftWakerTotal *) wait->wakers->pdata[k])->waker.thread);
+    }
+  return joined;
+}

@@ -69,6 +69,9 @@ const GPtrArray *weft_summary_threads (const WeftSummary *self);
 const WeftThreadTotal *weft_summary_thread (const WeftSummary *self, const WeftThread *thread);
 /* WeftWaitTotals, costliest first. */
 const GPtrArray *weft_summary_waits (const WeftSummary *self);
+/* Returns: (transfer full): the set of threads whose end another selected thread waited for. Their last
+ * switch can come after that other's, but they did not end last in any way that counts. */
+GHashTable *weft_summary_find_joined (const WeftSummary *self);
 /* WeftFunctionTotals, most self samples first. */
 const GPtrArray *weft_summary_functions (const WeftSummary *self);
 const WeftProfile *weft_summary_profile (const WeftSummary *self);

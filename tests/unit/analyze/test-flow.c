@@ -270,15 +270,17 @@ static const struct
   { "quick", "app!log < app!run", 0 },
 };
 
+/* The slow worker's exit is the recording's last event in every other run. */
 START_TEST (joined_peers_have_like_names_or_do_the_same)
 {
+  const int row = _i / 2;
   g_autoptr (Builder) b = start (1);
 
   weft_writer_set_number (b->writer, WEFT_PROPERTY_CPUS, 4);
   for (int i = 0; i < 2; i++)
     {
       const guint32 name =
-          weft_definitions_string (b->definitions, i == 0 ? "worker-1" : quick_children[_i].name);
+          weft_definitions_string (b->definitions, i == 0 ? "worker-1" : quick_children[row].name);
 
       builder_put (b, MS,
                    (WeftRecord){ WEFT_RECORD_THREAD_START,
@@ -288,13 +290,13 @@ START_TEST (joined_peers_have_like_names_or_do_the_same)
   builder_block (b, 2 * MS, 100,
                  &(BuilderWait){ "futex", "libc.so.6!pthread_join < main", 0x109, 0x40, .owner = 101 });
   builder_sample (b, 50 * MS, 101, "app!pack < app!run");
-  builder_sample (b, 50 * MS, 102, quick_children[_i].stack);
+  builder_sample (b, 50 * MS, 102, quick_children[row].stack);
   builder_exit (b, 101 * MS, 102);
   builder_resume (b, 401 * MS, 100, 101, NULL);
   builder_exit (b, 401 * MS, 101);
-  g_auto (Analysis) result = diagnose (b, 402 * MS, NULL);
+  g_auto (Analysis) result = diagnose (b, (401 + _i % 2) * MS, NULL);
 
-  ck_assert_int_eq (cost_of (&result, WEFT_FINDING_UNEVEN_WORK) / MS, quick_children[_i].cost_ms);
+  ck_assert_int_eq (cost_of (&result, WEFT_FINDING_UNEVEN_WORK) / MS, quick_children[row].cost_ms);
 }
 END_TEST
 
@@ -323,7 +325,8 @@ add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, brief_join_of_a_busy_helper_keeps_the_path_in_the_joiner, 0, 2);
   tcase_add_loop_test (tests, sleeper_that_mostly_hands_on_work_is_not_polling, 0, 2);
-  tcase_add_loop_test (tests, joined_peers_have_like_names_or_do_the_same, 0, G_N_ELEMENTS (quick_children));
+  tcase_add_loop_test (tests, joined_peers_have_like_names_or_do_the_same, 0,
+                       2 * G_N_ELEMENTS (quick_children));
   tcase_add_test (tests, path_crosses_where_the_waker_acted_and_at_birth);
   tcase_add_test (tests, passing_wait_keeps_the_path_in_the_busy_thread);
   tcase_add_test (tests, path_is_not_guessed_without_wakeups);
