@@ -32,28 +32,49 @@ measure_sleep (const WeftDiagnosis *diagnosis, const WeftThread *thread, const W
   return asleep_ns;
 }
 
-/* Returns the working time of the threads that lose more than a little of it to the lock. */
 static gint64
-add_threads (WeftFinding *finding)
+measure_spin (const WeftFinding *finding, const WeftThread *thread)
 {
-  const WeftDiagnosis *diagnosis = finding->diagnosis;
-  const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
-  WeftKernelContention *self = &finding->kernel;
-  gint64 all_working_ns = 0;
+  return weft_spins_in_kernel_ns (weft_waits_spins (finding->diagnosis->waits), thread, finding->kernel_lock);
+}
+
+static gint64
+measure_worst_loss (const WeftFinding *finding)
+{
+  const GPtrArray *totals = weft_summary_threads (finding->diagnosis->summary);
   gint64 worst_ns = 0;
 
   for (guint i = 0; i < totals->len; i++)
     {
       const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
+
+      worst_ns = MAX (worst_ns, measure_spin (finding, thread)
+                                    + measure_sleep (finding->diagnosis, thread, finding->kernel_lock));
+    }
+  return worst_ns;
+}
+
+/* Returns the working time of the threads that lose more than a little to the lock, both of their own time
+ * and beside the one that loses most. */
+static gint64
+add_threads (WeftFinding *finding)
+{
+  const WeftDiagnosis *diagnosis = finding->diagnosis;
+  const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
+  const gint64 worst_ns = measure_worst_loss (finding);
+  WeftKernelContention *self = &finding->kernel;
+  gint64 all_working_ns = 0;
+
+  for (guint i = 0; i < totals->len; i++)
+    {
+      const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
       const gint64 working_ns = weft_waits_working_ns (diagnosis->waits, thread);
-      const gint64 spun_ns =
-          weft_spins_in_kernel_ns (weft_waits_spins (diagnosis->waits), thread, finding->kernel_lock);
+      const gint64 spun_ns = measure_spin (finding, thread);
       const gint64 asleep_ns = measure_sleep (diagnosis, thread, finding->kernel_lock);
 
-      if (!WEFT_IS (WEFT_NEGLIGIBLE, spun_ns + asleep_ns, working_ns))
+      if (!WEFT_IS (WEFT_NEGLIGIBLE, spun_ns + asleep_ns, MAX (working_ns, worst_ns)))
         continue;
-      g_ptr_array_insert (finding->threads, spun_ns + asleep_ns > worst_ns ? 0 : -1, (gpointer) thread);
-      worst_ns = MAX (worst_ns, spun_ns + asleep_ns);
+      g_ptr_array_insert (finding->threads, spun_ns + asleep_ns == worst_ns ? 0 : -1, (gpointer) thread);
       self->spun_ns += spun_ns;
       self->asleep_ns += asleep_ns;
       self->alive_ns += weft_thread_total_watched_ns (totals->pdata[i]);

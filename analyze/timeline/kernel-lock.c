@@ -87,6 +87,16 @@ weft_kernel_lock_taker (const WeftStack *stack)
   return taker < stack->n_frames ? stack->frames[taker] : NULL;
 }
 
+const WeftFrame *
+weft_kernel_lock_slow_path (const WeftStack *stack)
+{
+  guint i = 0;
+
+  while (!is_among (stack->frames[i], slow_paths))
+    i++;
+  return stack->frames[i];
+}
+
 WeftKernelLock
 weft_kernel_lock_identify (const WeftStack *stack, const WeftFile *file, guint program)
 {

@@ -33,5 +33,7 @@ typedef struct
 WeftKernelLock weft_kernel_lock_identify (const WeftStack *stack, const WeftFile *file, guint program);
 /* The frame that asked for the lock; NULL if @stack is not waiting for one. */
 const WeftFrame *weft_kernel_lock_taker (const WeftStack *stack);
+/* The innermost frame of the lock's own code, in a @stack that has a taker. */
+const WeftFrame *weft_kernel_lock_slow_path (const WeftStack *stack);
 /* Returns: (transfer full): printable, as in "mmap_lock" or "inode lock of /var/log/app". */
 char *weft_kernel_lock_name (const WeftKernelLock *self);

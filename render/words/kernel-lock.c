@@ -50,7 +50,7 @@ weft_write_kernel_spinning (WeftWords *self, const WeftFinding *finding)
                                   weft_say_time (self, (double) found->asleep_ns))
                       : "",
                   weft_say_in (self, found->waiter),
-                  weft_say_kept (self, weft_frame_label (found->inside->frames[0])),
+                  weft_say_kept (self, weft_frame_label (weft_kernel_lock_slow_path (found->inside))),
                   weft_say_kept (self, weft_frame_label (weft_kernel_lock_taker (found->inside))));
   if (holder != NULL)
     weft_words_add (self, "It is held mostly by the call in %s.", holder);

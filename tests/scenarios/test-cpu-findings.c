@@ -7,6 +7,8 @@
 #define N_ROWS 2
 #define N_IDLE(row) ((row) % N_ROWS * 24)
 #define PERIOD_US 100000
+/* At the start the collector reads symbols on a CPU that is otherwise idle, and an emulated guest is slow. */
+#define DURATION_MS 1000
 
 static int
 count_cpus (void)
@@ -14,17 +16,10 @@ count_cpus (void)
   return (int) g_get_num_processors ();
 }
 
-/* An emulated guest takes a good part of a short run to start the program. */
-static int
-duration_ms (void)
-{
-  return is_guest () ? 1000 : 300;
-}
-
 static JsonObject *
 record_workers (int n_workers, const char *placement, int row, const char *cgroup)
 {
-  return record ("crowding work %d %s %d %d %s", n_workers, placement, duration_ms (), N_IDLE (row), cgroup)
+  return record ("crowding work %d %s %d %d %s", n_workers, placement, DURATION_MS, N_IDLE (row), cgroup)
       .report;
 }
 

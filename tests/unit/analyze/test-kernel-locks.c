@@ -95,6 +95,28 @@ START_TEST (spinning_names_the_waiter_and_the_holder_and_is_what_a_fix_gains)
 }
 END_TEST
 
+START_TEST (passer_by_is_no_victim_and_the_slow_path_is_named)
+{
+  g_autoptr (Builder) b = two_writers ();
+  g_auto (Analysis) analysis = { 0 };
+  g_autofree char *message = NULL;
+
+  builder_found (b, 0, 102, "starter");
+  builder_state (b, 0, 102, WEFT_SCHED_RUNNING);
+  builder_out (b, MS, 102, WEFT_SCHED_UNINTERRUPTIBLE);
+  builder_wait (b, MS, 102,
+                &(BuilderWait){ "mmap", "start@app.c:3 < main", .kernel_stack = SLEEPS "vm_mmap_pgoff" });
+  builder_resume (b, 2 * MS, 102, 100, NULL);
+  builder_exit (b, 3 * MS, 102);
+  for (int i = 1; i < 200; i++)
+    sample (b, i * MS * 5, 100 + i % 2, APPEND, "sched_clock < " SPINS "vm_mmap_pgoff", NULL);
+  analysis = diagnose (b, END_NS, NULL);
+  message = weft_finding_message (analysis.diagnosis->findings->pdata[0]);
+  assert_contains (message, "2 threads lose");
+  assert_contains (message, "in the kernel's rwsem_spin_on_owner ← vm_mmap_pgoff");
+}
+END_TEST
+
 START_TEST (threads_that_each_write_their_own_file_are_healthy)
 {
   g_autoptr (Builder) b = two_writers ();
@@ -137,6 +159,7 @@ add_tests (TCase *tests)
 {
   tcase_add_loop_test (tests, lock_is_named_by_what_takes_it, 0, G_N_ELEMENTS (stacks));
   tcase_add_test (tests, spinning_names_the_waiter_and_the_holder_and_is_what_a_fix_gains);
+  tcase_add_test (tests, passer_by_is_no_victim_and_the_slow_path_is_named);
   tcase_add_test (tests, threads_that_each_write_their_own_file_are_healthy);
   tcase_add_test (tests, fault_that_sleeps_on_the_address_space_blames_its_holder_and_not_the_disk);
 }
