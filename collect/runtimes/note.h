@@ -35,7 +35,13 @@ typedef struct
 {
   __u64 part; /* WeftRuntimePart */
   __u64 words[WEFT_SETUP_WORDS];
+  __u64 code_start, code_size; /* of the code that the runtime generates, where the native walk ends */
 } WeftRuntimeSetup;
+
+typedef struct
+{
+  __u64 pc, sp, fp;
+} WeftFrameRegisters;
 
 /* What a part has read of some code or class. An older verifier needs the tag. */
 typedef struct WeftRecent
@@ -52,9 +58,9 @@ typedef struct WeftNote
 {
   WeftRuntimeSetup setup;
   __u64 thread_pointer;
-  __u64 pc, sp, fp;            /* in user space */
-  __u64 task_register;         /* x28, in which a runtime may keep its current task; 0 on x86-64 */
-  __u64 code_start, code_size; /* the part may say where its own frames begin, and the native walk ends */
+  __u64 pc, sp, fp;          /* in user space */
+  __u64 task_register;       /* x28, in which a runtime may keep its current task; 0 on x86-64 */
+  WeftFrameRegisters caller; /* of the native frames, if they lead to generated code; else zeros */
   __u64 time_ns;
   __u64 space;   /* differs between processes, and after an exec */
   __u64 setups;  /* how many had been published when `setup` was copied */

@@ -245,6 +245,32 @@ START_TEST (unloaded_classes_and_deoptimized_code_lend_nobody_their_names)
 }
 END_TEST
 
+static const char *const compilers[] = { "-Xint", "-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation" };
+
+/* The JVM leaves no note of the last Java frame when it releases a monitor. */
+START_TEST (holder_of_a_monitor_has_its_java_frames)
+{
+  JsonObject *report = record_restless (g_strconcat (compilers[_i], " -Xbatch Restless share", NULL));
+  JsonObject *lock = item (report, "locks", 0);
+  gint64 all_ns = 0, named_ns = 0;
+
+  assert_contains (text (lock, "name"), "Restless.class");
+  for (guint i = 0; i < length (lock, "holders"); i++)
+    {
+      JsonObject *holder = item (lock, "holders", i);
+      const char *frames = list_frames (holder);
+
+      ck_assert_msg (
+          g_regex_match_simple (
+              "^((Restless.hold:\\d+\n)?Restless.share:(.*\n)+java.lang.Thread.run:\\d+\n)?$", frames, 0, 0),
+          "%s", frames);
+      all_ns += number (holder, "blamed_ns");
+      named_ns += *frames != '\0' ? number (holder, "blamed_ns") : 0;
+    }
+  ck_assert_int_gt (2 * named_ns, all_ns);
+}
+END_TEST
+
 START_TEST (a_full_heap_is_gc_pauses)
 {
   JsonObject *report;
@@ -276,6 +302,7 @@ add_live_tests (TCase *tests)
   add_test (tests, deadlock_of_a_monitor_and_a_lock_is_proved);
   add_cases (tests, each_of_many_stacks_over_one_native_stack_is_its_own, 2);
   add_cases (tests, unloaded_classes_and_deoptimized_code_lend_nobody_their_names, 2);
+  add_cases (tests, holder_of_a_monitor_has_its_java_frames, G_N_ELEMENTS (compilers));
   add_test (tests, a_full_heap_is_gc_pauses);
   add_test (tests, a_collector_that_moves_objects_unseen_is_a_limit);
 }

@@ -4,7 +4,7 @@
 
 #include "collect/engines/bpf/pieces.bpf.h"
 
-#define WINDOW_WORDS 256 /* any byte is an index */
+#define WINDOW_WORDS 512
 #define WINDOW_BYTES (WINDOW_WORDS * sizeof (__u64))
 #define N_MEMOS 32
 #define MEMO_WORDS 48
@@ -19,7 +19,7 @@ typedef struct
   __u64 space; /* the address space's key */
   __u64 pc, sp, fp, lr;
   __u64 top;                   /* no frame lies above it */
-  __u64 code_start, code_size; /* see WeftNote */
+  __u64 code_start, code_size; /* see WeftRuntimeSetup */
   __u64 hash;
   __u64 window_start;
   __u32 window_size;
@@ -31,12 +31,13 @@ typedef struct
 typedef struct Memo
 {
   __u64 key, pc, sp, fp, lr;
-  __u64 hash;  /* of the native frames */
-  __u32 stack; /* 0 when the memo is not usable */
-  __u32 size;  /* from sp to past the last word */
+  __u64 hash;                /* of the native frames */
+  WeftFrameRegisters caller; /* see WeftNote */
+  __u32 stack;               /* 0 when the memo is not usable */
+  __u32 size;                /* from sp to past the last word */
   __u32 n_words;
   bool uses_fp;
-  __u8 places[MEMO_WORDS]; /* in words from sp */
+  __u16 places[MEMO_WORDS]; /* in words from sp */
   __u64 values[MEMO_WORDS];
 } Memo;
 
@@ -180,13 +181,13 @@ find_room (Cpu *cpu)
 
 /* NULL when the event is lost. */
 static __always_inline WeftBpfEvent *
-begin_event (Cpu *cpu, WeftBpfEventType type, __u32 tid)
+begin_event (Cpu *cpu, WeftBpfEventType type, __u32 tid, __u64 time_ns)
 {
   WeftBpfEvent *event = &cpu->event;
 
   if (cpu->serial == cpu->limit && !find_room (cpu))
     return NULL;
-  event->time_ns = bpf_ktime_get_ns ();
+  event->time_ns = time_ns;
   event->type = type;
   event->tid = tid;
   event->flags = 0;

@@ -105,9 +105,8 @@ bring_setup (WeftNote *note, struct task_struct *task)
   if (note->space == space && note->setups == n_published)
     return true;
   setup = find_setup (task);
-  if (setup == NULL)
+  if (setup == NULL || bpf_probe_read_kernel (&note->setup, sizeof *setup, setup) != 0)
     return false;
-  note->setup = *setup;
   note->space = space;
   note->setups = n_published;
   return true;
@@ -115,22 +114,20 @@ bring_setup (WeftNote *note, struct task_struct *task)
 
 /* An empty note for the current @task, or NULL if its process has no part. */
 static __always_inline WeftNote *
-begin_note (Cpu *cpu, struct task_struct *task)
+begin_note (struct task_struct *task, struct pt_regs *regs, __u64 time_ns)
 {
   WeftNote *note = shared.has_setups ? bpf_map_lookup_elem (&notes, &(__u32){ 0 }) : NULL;
-  const struct pt_regs *regs;
 
   if (note == NULL || !bring_setup (note, task))
     return NULL;
   note->thread_pointer = task_thread_pointer (task);
-  regs = (struct pt_regs *) bpf_task_pt_regs (task);
   note->pc = regs_pc (regs);
   note->sp = regs->sp;
   note->fp = regs_fp (regs);
   note->task_register = regs_task (regs);
-  note->time_ns = cpu->event.time_ns;
+  note->time_ns = time_ns;
   note->tid = task->pid;
-  note->hash = note->n_words = note->n_details = note->code_size = 0;
+  note->hash = note->n_words = note->n_details = 0;
   return note;
 }
 
@@ -149,23 +146,18 @@ inherit_setup (struct task_struct *child, struct task_struct *parent)
 
 /* Goes ahead of the switch as an event of its own, which costs less than a payload. */
 static __always_inline void
-put_wait_words (Cpu *cpu, struct task_struct *task)
+put_wait_words (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, __u64 time_ns)
 {
-  WeftNote *note = begin_note (cpu, task);
+  WeftNote *note = begin_note (task, regs, time_ns);
   __u64 words[WEFT_WAIT_WORDS] = { 0 };
-  struct pt_regs *regs;
   WeftBpfEvent *event;
 
-  if (note == NULL)
+  if (note == NULL
+      || !part_read_wait (note, regs_call (regs) == FUTEX_CALL ? regs_argument_0 (regs) : 0, words))
     return;
-  regs = (struct pt_regs *) bpf_task_pt_regs (task);
-  event = begin_event (cpu, WEFT_BPF_WAIT_WORDS, 0);
+  event = begin_event (cpu, WEFT_BPF_WAIT_WORDS, id_of (task), time_ns);
   if (event == NULL)
     return;
-  note->time_ns = event->time_ns;
-  if (!part_read_wait (note, regs_call (regs) == FUTEX_CALL ? regs_argument_0 (regs) : 0, words))
-    return;
-  event->tid = id_of (task);
   __builtin_memcpy (&event->words[WEFT_BPF_FIRST_WAIT_WORD], words, sizeof words);
   put_event (cpu);
 }

@@ -109,7 +109,7 @@ notice_running (Cpu *cpu, struct task_struct *task)
   if (cpu->running == (__u32) task->pid || !has_statistics (task))
     return;
   cpu->running = task->pid;
-  event = begin_event (cpu, WEFT_BPF_RESUME, id_of (task));
+  event = begin_event (cpu, WEFT_BPF_RESUME, id_of (task), bpf_ktime_get_ns ());
   if (event == NULL)
     return;
   if (cpu->clock_offset_ns == 0)
@@ -151,9 +151,8 @@ add_needs (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, WeftBpfNeed
 }
 
 static __always_inline void
-describe_switch_out (Cpu *cpu, struct task_struct *task, struct task_struct *next)
+describe_switch_out (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, struct task_struct *next)
 {
-  struct pt_regs *regs = (struct pt_regs *) bpf_task_pt_regs (task);
   WeftBpfEvent *event = &cpu->event;
   __u32 call;
 
@@ -209,7 +208,9 @@ on_switch (const __u64 *arguments)
   const bool traces_prev = is_traced (prev);
   const bool traces_next = is_traced (next);
   Cpu *cpu = this_cpu ();
+  struct pt_regs *regs;
   WeftBpfEvent *event;
+  __u64 time_ns;
 
   if (cpu == NULL)
     return 0;
@@ -221,9 +222,11 @@ on_switch (const __u64 *arguments)
   if (!traces_prev && !traces_next)
     return 0;
 
+  time_ns = bpf_ktime_get_ns ();
+  regs = (struct pt_regs *) bpf_task_pt_regs (prev);
   if (shared.has_setups && traces_prev && !preempted && prev->__state != 0)
-    put_wait_words (cpu, prev);
-  event = begin_event (cpu, WEFT_BPF_SWITCH, traces_prev ? id_of (prev) : 0);
+    put_wait_words (cpu, prev, regs, time_ns);
+  event = begin_event (cpu, WEFT_BPF_SWITCH, traces_prev ? id_of (prev) : 0, time_ns);
   if (event == NULL)
     return 0;
   event->other = id_of (next);
@@ -235,7 +238,7 @@ on_switch (const __u64 *arguments)
     }
   event->state = preempted ? WEFT_BPF_PREEMPTED : state_of (prev);
   if (event->tid != 0 && event->state != WEFT_BPF_DEAD)
-    describe_switch_out (cpu, prev, next);
+    describe_switch_out (cpu, prev, regs, next);
   if (event->tid != 0 && event->state == WEFT_BPF_UNINTERRUPTIBLE)
     add_kernel_stack (cpu, arguments);
   if (event->state == WEFT_BPF_PREEMPTED && !traces_next)
@@ -277,7 +280,7 @@ on_waking (const __u64 *arguments)
   traces_waker = is_traced (waker);
   if (traces_waker)
     notice_running (cpu, waker);
-  event = begin_event (cpu, WEFT_BPF_WAKING, id_of (woken));
+  event = begin_event (cpu, WEFT_BPF_WAKING, id_of (woken), bpf_ktime_get_ns ());
   if (event == NULL)
     return 0;
   event->other = id_of (waker);
@@ -318,7 +321,7 @@ on_sample (const __u64 *interrupted)
   if (cpu == NULL)
     return 0;
   notice_running (cpu, task);
-  event = begin_event (cpu, WEFT_BPF_SAMPLE, id_of (task));
+  event = begin_event (cpu, WEFT_BPF_SAMPLE, id_of (task), bpf_ktime_get_ns ());
   if (event == NULL)
     return 0;
   event->flags = (__s64) interrupted[SAMPLED_PC_WORD] < 0 ? WEFT_BPF_IN_KERNEL : 0;

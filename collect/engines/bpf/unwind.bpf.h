@@ -107,14 +107,14 @@ recall (Cpu *cpu, Memo *memo)
   n_words = memo->n_words;
   if (size > WINDOW_BYTES || bpf_probe_read_user (cpu->window, size, (const void *) memo->sp) != 0)
     return false;
-#pragma clang loop unroll(full)
+#pragma clang loop unroll(disable)
   for (__u64 i = 0; i < MEMO_WORDS; i++)
     {
-      /* Or clang folds this into the loop's bound, and cannot unroll it. */
+      /* Or clang folds this into the loop's bound, which the verifier then loses. */
       barrier_var (n_words);
       if (i >= n_words)
         break;
-      difference |= cpu->window[memo->places[i]] ^ memo->values[i];
+      difference |= cpu->window[memo->places[i] % WINDOW_WORDS] ^ memo->values[i];
     }
   return difference == 0;
 }
@@ -136,7 +136,11 @@ step (Cpu *cpu, Memo *memo)
   walk->depth = depth + 1;
   walk->hash = weft_bpf_mix (walk->hash, address);
   if (address - walk->code_start < walk->code_size)
-    return STEP_OUTERMOST;
+    {
+      memo->caller = (WeftFrameRegisters){ walk->pc, walk->sp, walk->fp };
+      memo->uses_fp = true;
+      return STEP_OUTERMOST;
+    }
 
   found.bits = find_cached (TABLE (rules), weft_bpf_rule_key (walk->space, address));
   if (found.rule.kind == WEFT_RULE_FROM_SP)
@@ -254,6 +258,13 @@ take_id (WeftBpfEvent *event, __u64 hash)
   return id;
 }
 
+static __always_inline void
+take_note (WeftNote *note, const Memo *memo)
+{
+  note->caller = memo->caller;
+  part_take_note (note);
+}
+
 /* Gives the event the stack of @task, which must be the current one. */
 static __always_inline void
 add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
@@ -262,6 +273,7 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   Memo *memo = memo_for (cpu, regs_pc (regs), regs->sp);
   WeftNote *note;
   bool is_same_place;
+  bool is_recalled;
   __u64 space;
   __u64 memo_key;
   __u64 hash;
@@ -273,13 +285,12 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   if (task->mm == NULL || !regs_are_64_bit (regs))
     return;
   space = address_space_key (task);
-  note = begin_note (cpu, task);
-  if (note != NULL)
-    part_take_note (note);
+  note = begin_note (task, regs, event->time_ns);
   memo_key = space + shared.ids_generation + (note != NULL ? 1ULL << 32 : 0);
   is_same_place = memo->key == memo_key && memo->pc == regs_pc (regs) && memo->sp == regs->sp;
-  if (is_same_place && memo->stack != 0 && memo->lr == regs_lr (regs)
-      && (!memo->uses_fp || memo->fp == regs_fp (regs)) && recall (cpu, memo))
+  is_recalled = is_same_place && memo->stack != 0 && memo->lr == regs_lr (regs)
+                && (!memo->uses_fp || memo->fp == regs_fp (regs)) && recall (cpu, memo);
+  if (is_recalled)
     {
       if (note == NULL)
         {
@@ -287,6 +298,7 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
           event->flags |= WEFT_BPF_WHOLE_STACK;
           return;
         }
+      take_note (note, memo);
       /* Many of a runtime's stacks share these native frames. */
       if (take_id (event, weft_bpf_mix (memo->hash, note->hash)) != 0)
         return;
@@ -302,8 +314,8 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
                       .notes_fp = is_same_place && memo->uses_fp };
   if (note != NULL)
     {
-      cpu->walk.code_start = note->code_start;
-      cpu->walk.code_size = note->code_size;
+      cpu->walk.code_start = note->setup.code_start;
+      cpu->walk.code_size = note->setup.code_size;
     }
   __builtin_memset (memo, 0, offsetof (Memo, places));
   memo->key = memo_key;
@@ -313,6 +325,8 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   memo->lr = regs_lr (regs);
   result = walk_stack (cpu, memo);
   memo->hash = weft_bpf_mix (cpu->walk.hash, result);
+  if (note != NULL && !is_recalled)
+    take_note (note, memo);
   hash = note != NULL ? weft_bpf_mix (memo->hash, note->hash) : memo->hash;
   id = take_id (event, hash);
   if (id != 0)

@@ -234,22 +234,24 @@ add_method (WeftMixedStack *out, const WeftJvmMethod *method, guint line)
 }
 
 /* A return address that the compiler has not described is none, and the walk has gone astray. */
+/* The compiler describes every call but those that cannot stop for a safepoint, and only the innermost frame
+ * can be in one of those. */
 static gboolean
-add_compiled (WeftJvmFrames *self, const __u64 *words, WeftMixedStack *out)
+add_compiled (WeftJvmFrames *self, const __u64 *words, gboolean is_innermost, WeftMixedStack *out)
 {
   Compiled *code = find_compiled (self, words[0], (guint32) (words[1] >> 32));
   const guint32 pc = (guint32) words[1] & ~WEFT_JVM_BETWEEN_CALLS;
   const gboolean is_between = (words[1] & WEFT_JVM_BETWEEN_CALLS) != 0;
   const Place *place = code != NULL ? find_place (code->places, pc) : NULL;
+  const gboolean is_described = place != NULL && (place->pc == pc || is_between);
   const Scope *scope;
 
-  if (code != NULL && place == NULL && (is_between || code->method->code_size == 0))
+  if (code != NULL && !is_described && (is_between || is_innermost || code->method->code_size == 0))
     {
       add_method (out, code->method, 0);
       return TRUE;
     }
-  if (place == NULL || (place->pc != pc && !is_between)
-      || (scope = find_scope (self, code, place->scope, 0)) == NULL)
+  if (!is_described || (scope = find_scope (self, code, place->scope, 0)) == NULL)
     return FALSE;
   for (; scope != NULL; scope = scope->caller)
     add_method (out, scope->method, scope->line);
@@ -351,6 +353,6 @@ weft_jvm_frames_add (WeftJvmFrames *self, const __u64 *words, guint n_words, Wef
     else if ((words[i] & WEFT_JVM_TAG_MASK) == WEFT_JVM_STUB)
       is_read = add_stub (self, words[i] - WEFT_JVM_STUB, out);
     else
-      is_read = add_compiled (self, &words[i], out);
+      is_read = add_compiled (self, &words[i], i == 0, out);
   return is_read && n_words % 2 == 0;
 }

@@ -158,11 +158,7 @@ hotspot_take_note (WeftNote *note)
 {
   int result;
 
-  if (note == NULL)
-    return 0;
-  note->code_start = weft_jvm_shape (note)->heap_start[0];
-  note->code_size = weft_jvm_shape (note)->code_end - note->code_start;
-  if (!jvm_find_thread (note))
+  if (note == NULL || !jvm_find_thread (note))
     return 0;
   result = weft_jvm_begin (note);
   if (result == WEFT_JVM_GO_ON)

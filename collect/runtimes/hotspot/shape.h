@@ -61,6 +61,7 @@ typedef enum
 } WeftJvmTag;
 #define WEFT_JVM_TAG_MASK 7ULL
 #define WEFT_JVM_BETWEEN_CALLS (1u << 31) /* the compiler has not described this pc */
+#define WEFT_JVM_ANYWHERE (~0u)           /* nor one near it, so only the outermost method is known */
 #define WEFT_JVM_MAX_FRAMES (WEFT_NOTE_WORDS / 2 - 1)
 
 typedef enum

@@ -15,6 +15,8 @@ weft_jvm_new (WeftRuntimeHost *host, const WeftJvmLayout *layout)
   self->look.peek = host->peek;
   self->look.note.setup.part = WEFT_PART_OF_HOTSPOT;
   memcpy (self->look.note.setup.words, &layout->shape, sizeof layout->shape);
+  self->look.note.setup.code_start = layout->shape.heap_start[0];
+  self->look.note.setup.code_size = layout->shape.code_end - layout->shape.heap_start[0];
   self->frames = weft_jvm_frames_new (self);
   self->threads = weft_jvm_threads_new (self);
   self->locks = weft_jvm_locks_new (self);

@@ -32,8 +32,8 @@ typedef struct
   __u32 era;            /* the count of safepoints plus 1, or 0 */
   __u32 has_anchor;     /* so the walk cannot go astray */
   __u32 is_interrupted; /* the next frame may be half built */
-  __u32 is_between_calls;
-  __u64 segment, map; /* of the search for a blob */
+  __u32 vagueness;      /* of its place: 0, WEFT_JVM_BETWEEN_CALLS or WEFT_JVM_ANYWHERE */
+  __u64 segment, map;   /* of the search for a blob */
   __u64 thread, next, n_left, n_seen;
   __u64 n_copied, copy_step;
 } __attribute__ ((may_alias)) WeftJvmWalk;
@@ -237,7 +237,7 @@ weft_jvm_take_anchor (WeftNote *note, __u64 sp, __u64 pc, __u64 fp)
   walk->sp = sp;
   walk->pc = pc;
   walk->fp = fp;
-  walk->is_interrupted = walk->is_between_calls = 0;
+  walk->is_interrupted = walk->vagueness = 0;
   if (walk->sp == 0)
     return WEFT_JVM_DONE;
   if (walk->pc == 0)
@@ -258,13 +258,15 @@ weft_jvm_begin (WeftNote *note)
                                weft_jvm_thread_field (note, shape->thread_anchor + shape->anchor_pc),
                                weft_jvm_thread_field (note, shape->thread_anchor + shape->anchor_fp));
   walk->has_anchor = step == WEFT_JVM_GO_ON;
-  if (step != WEFT_JVM_DONE || !weft_jvm_is_code (shape, note->pc))
+  if (step != WEFT_JVM_DONE)
     return step;
-  walk->pc = note->pc;
-  walk->sp = note->sp;
-  walk->fp = note->fp;
-  walk->is_interrupted = walk->is_between_calls = 1;
-  return WEFT_JVM_GO_ON;
+  /* A call that cannot stop for a safepoint sets no anchor. The release of a monitor is one. */
+  walk->is_interrupted = weft_jvm_is_code (shape, note->pc);
+  walk->vagueness = walk->is_interrupted ? WEFT_JVM_BETWEEN_CALLS : WEFT_JVM_ANYWHERE;
+  walk->pc = walk->is_interrupted ? note->pc : note->caller.pc;
+  walk->sp = walk->is_interrupted ? note->sp : note->caller.sp;
+  walk->fp = walk->is_interrupted ? note->fp : note->caller.fp;
+  return walk->pc != 0 ? WEFT_JVM_GO_ON : WEFT_JVM_DONE;
 }
 
 /* Takes the caller's frame pointer and pc from @address. Compiled code has the former for any use. */
@@ -336,8 +338,8 @@ weft_jvm_step_interpreted (WeftNote *note)
   if (known->print == 0 || bytecode > (__u64) known->size + 1)
     return WEFT_JVM_BROKEN;
   weft_note_add_frame (note, method + WEFT_JVM_INTERPRETED,
-                       (__u64) known->print << 32 | (walk->is_between_calls ? 0 : bytecode));
-  walk->is_interrupted = walk->is_between_calls = 0;
+                       (__u64) known->print << 32 | (walk->vagueness != 0 ? 0 : bytecode));
+  walk->is_interrupted = walk->vagueness = 0;
   return WEFT_JVM_GO_ON;
 }
 
@@ -539,9 +541,8 @@ weft_jvm_step_blob (WeftNote *note)
     return WEFT_JVM_BROKEN;
   if (known->own[WEFT_JVM_IS_NMETHOD])
     {
-      place = (__u64) known->print << 32 | known->own[WEFT_JVM_PLACE]
-              | (walk->is_between_calls ? WEFT_JVM_BETWEEN_CALLS : 0);
-      walk->is_between_calls = 0;
+      place = (__u64) known->print << 32 | known->own[WEFT_JVM_PLACE] | walk->vagueness;
+      walk->vagueness = 0;
     }
   else if (walk->is_interrupted)
     tag = WEFT_JVM_STUB;
@@ -573,11 +574,16 @@ weft_jvm_step (WeftNote *note)
                                weft_jvm_stack_word (note, anchor + shape->anchor_fp));
 }
 
+/* Code that calls without an anchor may have pushed registers beneath its frame, so a walk from there counts
+ * only if it reaches the end. */
 weft_jvm_inline void
 weft_jvm_end (WeftNote *note, WeftJvmStep step)
 {
-  if (step != WEFT_JVM_DONE)
-    weft_note_add (note, 0);
+  if (step == WEFT_JVM_DONE)
+    return;
+  if (!weft_jvm_walk (note)->has_anchor && !weft_jvm_is_code (weft_jvm_shape (note), note->pc))
+    note->n_words = note->hash = 0;
+  weft_note_add (note, 0);
 }
 
 /* The object that a field refers to, whose value is in the low bits of @word. */

@@ -7,7 +7,8 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * Waits at the end of 1,024 different ways, each once and for as many nanoseconds as the property "nap" says. With
  * "churn", it waits in classes that it keeps loading and dropping, while another thread collects them. With
- * "deoptimize" too, it invalidates the compiled code of its callers before every fifth wait.
+ * "deoptimize" too, it invalidates the compiled code of its callers before every fifth wait. With "share", two
+ * threads take turns at a monitor.
  */
 public class Restless {
     static final long NAP_NS = Long.getLong("nap", 200_000);
@@ -94,6 +95,19 @@ public class Restless {
         new Loader().load("Restless$Tan").run();
     }
 
+    static synchronized void hold(int i) {
+        if (i % 100 == 0)
+            nap();
+    }
+
+    static void share() {
+        for (int i = 0; i < 100_000; i++) {
+            hold(i);
+            if (i % 100 == 0)
+                LockSupport.parkNanos(NAP_NS / 2);
+        }
+    }
+
     static void collect() {
         while (true) {
             garbage = new byte[1 << 20];
@@ -116,14 +130,15 @@ public class Restless {
     }
 
     public static void main(String[] args) throws Exception {
-        Thread collector = new Thread(Restless::collect, "collector");
-        Thread worker = new Thread(() -> work(args.length > 0), "worker");
+        final boolean shares = args.length > 0 && args[0].equals("share");
+        Thread second = shares ? new Thread(Restless::share, "rival") : new Thread(Restless::collect, "collector");
+        Thread worker = new Thread(shares ? Restless::share : () -> work(args.length > 0), "worker");
 
         System.out.println("ready " + ProcessHandle.current().pid());
         System.in.read();
-        collector.setDaemon(true);
+        second.setDaemon(true);
         if (args.length > 0)
-            collector.start();
+            second.start();
         deoptimizes = args.length > 1;
         worker.start();
         worker.join();
