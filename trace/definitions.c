@@ -5,6 +5,7 @@
 #include "trace/command-line.h"
 
 #define N_KEY_FIELDS 5
+#define LASTING G_MAXUINT
 
 /* A definition is identified by its type and the fields after its id. */
 typedef struct
@@ -12,12 +13,20 @@ typedef struct
   WeftRecordType type;
   guint32 id;
   guint64 fields[N_KEY_FIELDS];
+  guint round; /* of files, in which it was last asked for */
 } Entry;
+
+typedef struct
+{
+  guint32 id;
+  guint round; /* as in an Entry; LASTING once it has named anything but a file */
+  char text[];
+} String;
 
 struct WeftDefinitions
 {
   WeftWriter *writer;
-  GHashTable *strings; /* text -> id */
+  GHashTable *strings; /* text -> String */
   GHashTable *entries; /* set of Entry */
   const WeftStackTable *stacks;
   WeftStackTable *own_stacks; /* NULL if the writer's store has them */
@@ -75,7 +84,7 @@ weft_definitions_new (WeftWriter *writer)
   WeftDefinitions *self = g_new0 (WeftDefinitions, 1);
 
   self->writer = writer;
-  self->strings = g_hash_table_new_full (string_hash, g_str_equal, g_free, NULL);
+  self->strings = g_hash_table_new_full (string_hash, g_str_equal, NULL, g_free);
   self->entries = g_hash_table_new_full (entry_hash, entry_equal, g_free, NULL);
   if (weft_writer_store (writer) == NULL)
     self->stacks = self->own_stacks = weft_stack_table_new (FALSE);
@@ -124,9 +133,9 @@ next_id (WeftDefinitions *self, WeftRecordType type)
 }
 
 static gboolean
-string_is_gone (gpointer text, gpointer id, gpointer self)
+string_is_gone (gpointer text, gpointer string, gpointer self)
 {
-  return !weft_definitions_has (self, WEFT_RECORD_STRING, GPOINTER_TO_UINT (id));
+  return !weft_definitions_has (self, WEFT_RECORD_STRING, ((const String *) string)->id);
 }
 
 static gboolean
@@ -147,26 +156,36 @@ weft_definitions_sweep (WeftDefinitions *self)
   return TRUE;
 }
 
-guint32
-weft_definitions_string (WeftDefinitions *self, const char *text)
+static guint32
+intern_string (WeftDefinitions *self, const char *text, guint round)
 {
-  guint32 id;
+  String *string;
+  gsize length;
 
   if (text == NULL)
     return 0;
-  id = GPOINTER_TO_UINT (g_hash_table_lookup (self->strings, text));
-  if (id != 0)
+  string = g_hash_table_lookup (self->strings, text);
+  if (string != NULL)
     {
-      weft_definitions_keep (self, WEFT_RECORD_STRING, id);
-      return id;
+      string->round = MAX (string->round, round);
+      weft_definitions_keep (self, WEFT_RECORD_STRING, string->id);
+      return string->id;
     }
 
-  id = next_id (self, WEFT_RECORD_STRING);
-  g_hash_table_insert (self->strings, g_strdup (text), GUINT_TO_POINTER (id));
+  length = strlen (text);
+  string = g_malloc (sizeof *string + length + 1);
+  *string = (String){ next_id (self, WEFT_RECORD_STRING), round };
+  g_hash_table_insert (self->strings, memcpy (string->text, text, length + 1), string);
   weft_writer_put (self->writer,
                    &(WeftRecord){ WEFT_RECORD_STRING, .bytes = text,
-                                  .n_bytes = strnlen (text, WEFT_MAX_STRING_BYTES), .string = { id } });
-  return id;
+                                  .n_bytes = MIN (length, WEFT_MAX_STRING_BYTES), .string = { string->id } });
+  return string->id;
+}
+
+guint32
+weft_definitions_string (WeftDefinitions *self, const char *text)
+{
+  return intern_string (self, text, LASTING);
 }
 
 guint32
@@ -181,11 +200,12 @@ weft_definitions_task_name (WeftDefinitions *self, const char *name)
 static guint32
 intern (WeftDefinitions *self, Entry *entry)
 {
-  const Entry *known = g_hash_table_lookup (self->entries, entry);
+  Entry *known = g_hash_table_lookup (self->entries, entry);
   WeftRecord record;
 
   if (known != NULL)
     {
+      known->round = entry->round;
       weft_definitions_keep (self, known->type, known->id);
       return known->id;
     }
@@ -283,19 +303,55 @@ weft_definitions_n_stacks (const WeftDefinitions *self)
   return weft_stack_table_count (self->stacks);
 }
 
+static guint
+file_round (const WeftDefinitions *self)
+{
+  return self->last_id[WEFT_RECORD_FILE] / WEFT_FILES_PER_ROUND;
+}
+
+static gboolean
+string_is_stale (gpointer text, gpointer string, gpointer self)
+{
+  return ((const String *) string)->round < file_round (self) - 1;
+}
+
+static gboolean
+entry_is_stale (gpointer key, gpointer value, gpointer self)
+{
+  const Entry *entry = key;
+
+  return entry->type == WEFT_RECORD_FILE && entry->round < file_round (self) - 1;
+}
+
+/* A service may open any number of connections. To forget one costs at worst a second definition. */
+static guint32
+intern_file (WeftDefinitions *self, WeftFileType type, const char *name, guint64 device, guint64 inode,
+             WeftSocketRole role)
+{
+  const guint round = file_round (self);
+  const guint32 id =
+      intern (self, &(Entry){ WEFT_RECORD_FILE,
+                              .fields = { type, intern_string (self, name, round), device, inode, role },
+                              .round = round });
+
+  if (file_round (self) > round)
+    {
+      g_hash_table_foreach_remove (self->strings, string_is_stale, self);
+      g_hash_table_foreach_remove (self->entries, entry_is_stale, self);
+    }
+  return id;
+}
+
 guint32
 weft_definitions_file (WeftDefinitions *self, WeftFileType type, const char *name, guint64 device,
                        guint64 inode)
 {
-  return intern (self, &(Entry){ WEFT_RECORD_FILE,
-                                 .fields = { type, weft_definitions_string (self, name), device, inode } });
+  return intern_file (self, type, name, device, inode, WEFT_SOCKET_UNKNOWN);
 }
 
 guint32
 weft_definitions_socket (WeftDefinitions *self, WeftSocketRole role, const char *name, guint64 device,
                          guint64 inode)
 {
-  return intern (
-      self, &(Entry){ WEFT_RECORD_FILE, .fields = { WEFT_FILE_SOCKET, weft_definitions_string (self, name),
-                                                    device, inode, role } });
+  return intern_file (self, WEFT_FILE_SOCKET, name, device, inode, role);
 }

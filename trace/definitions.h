@@ -34,6 +34,9 @@ guint32 weft_definitions_stack (WeftDefinitions *self, guint32 caller, guint32 l
 guint32 weft_definitions_find_stack (WeftDefinitions *self, guint32 caller, guint32 location);
 /* How many stacks are kept in memory, where each caller is one too. */
 guint weft_definitions_n_stacks (const WeftDefinitions *self);
+
+/* A file that was not asked for during a whole round of new ones gets another id. The old one stays valid. */
+#define WEFT_FILES_PER_ROUND (1u << 17)
 guint32 weft_definitions_file (WeftDefinitions *self, WeftFileType type, const char *name, guint64 device,
                                guint64 inode);
 guint32 weft_definitions_socket (WeftDefinitions *self, WeftSocketRole role, const char *name, guint64 device,

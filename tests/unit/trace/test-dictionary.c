@@ -51,10 +51,45 @@ START_TEST (undefined_and_circular_stacks_are_cut)
 }
 END_TEST
 
+static guint32
+define_file (Builder *b, const char *name)
+{
+  return weft_definitions_file (b->definitions, WEFT_FILE_REGULAR, name, 1, 2);
+}
+
+START_TEST (only_files_that_are_out_of_use_are_forgotten)
+{
+  g_autoptr (Builder) b = builder_new ("r");
+  const guint32 stale = define_file (b, "/stale");
+  const guint32 used = define_file (b, "/used");
+  const guint32 program = define_file (b, "/program");
+  const guint32 lasting = weft_definitions_string (b->definitions, "/program");
+  g_autoptr (WeftRecording) recording = NULL;
+  guint32 renewed, last_string;
+
+  for (guint i = 0; i < 2 * WEFT_FILES_PER_ROUND; i++)
+    {
+      weft_definitions_socket (b->definitions, WEFT_SOCKET_ACCEPTED, "tcp 10.0.0.1:40000", 0, i);
+      if (i % 1000 == 0)
+        ck_assert_uint_eq (define_file (b, "/used"), used);
+    }
+  ck_assert_uint_eq (weft_definitions_string (b->definitions, "/program"), lasting);
+  ck_assert_uint_ne (define_file (b, "/program"), program);
+  last_string = weft_definitions_string (b->definitions, "last");
+  renewed = define_file (b, "/stale");
+  ck_assert_uint_ne (renewed, stale);
+  ck_assert_uint_gt (weft_definitions_string (b->definitions, "/stale"), last_string);
+  recording = builder_finish (b, 1);
+  ck_assert_str_eq (weft_dictionary_file (weft_recording_dictionary (recording), stale)->name, "/stale");
+  ck_assert_str_eq (weft_dictionary_file (weft_recording_dictionary (recording), renewed)->name, "/stale");
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, stack_comes_back_innermost_first);
   tcase_add_test (tests, inlined_frames_share_a_location);
+  tcase_add_test (tests, only_files_that_are_out_of_use_are_forgotten);
   tcase_add_test (tests, undefined_and_circular_stacks_are_cut);
 }
