@@ -223,8 +223,8 @@ on_switch (const __u64 *arguments)
     return 0;
 
   time_ns = bpf_ktime_get_ns ();
-  regs = (struct pt_regs *) bpf_task_pt_regs (prev);
-  if (shared.has_setups && traces_prev && !preempted && prev->__state != 0)
+  regs = traces_prev ? (struct pt_regs *) bpf_task_pt_regs (prev) : NULL;
+  if (shared.has_setups && regs != NULL && !preempted && prev->__state != 0)
     put_wait_words (cpu, prev, regs, time_ns);
   event = begin_event (cpu, WEFT_BPF_SWITCH, traces_prev ? id_of (prev) : 0, time_ns);
   if (event == NULL)
@@ -237,7 +237,7 @@ on_switch (const __u64 *arguments)
       event->run_delay_ns = traces_next ? run_delay_ns (next) : 0;
     }
   event->state = preempted ? WEFT_BPF_PREEMPTED : state_of (prev);
-  if (event->tid != 0 && event->state != WEFT_BPF_DEAD)
+  if (regs != NULL && event->tid != 0 && event->state != WEFT_BPF_DEAD)
     describe_switch_out (cpu, prev, regs, next);
   if (event->tid != 0 && event->state == WEFT_BPF_UNINTERRUPTIBLE)
     add_kernel_stack (cpu, arguments);
