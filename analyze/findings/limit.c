@@ -226,6 +226,19 @@ find_bound (const WeftDiagnosis *diagnosis)
                       .hot = weft_diagnosis_hot_spot (diagnosis, NULL) };
 }
 
+static WeftLimit
+doubt_clients (const WeftDiagnosis *diagnosis)
+{
+  const WeftPeerUse *peer = weft_find_silent_peer (diagnosis);
+  const guint n_unanswered = weft_count_unanswered (diagnosis);
+
+  if (peer != NULL)
+    return (WeftLimit){ WEFT_LIMIT_UNEXPLAINED, WEFT_DOUBT_SILENT_PEER, .peer = peer };
+  if (n_unanswered > 0)
+    return (WeftLimit){ WEFT_LIMIT_UNEXPLAINED, WEFT_DOUBT_UNANSWERED, .count = n_unanswered };
+  return (WeftLimit){ 0 };
+}
+
 WeftLimit
 weft_limit_find (const WeftDiagnosis *diagnosis)
 {
@@ -243,12 +256,8 @@ weft_limit_find (const WeftDiagnosis *diagnosis)
     self = weft_standstill_find (diagnosis);
   if (self.kind == WEFT_LIMIT_NONE)
     self = doubt_waits (diagnosis);
-  if (self.kind == WEFT_LIMIT_NONE && weft_find_silent_peer (diagnosis) != NULL)
-    self = (WeftLimit){ WEFT_LIMIT_UNEXPLAINED, WEFT_DOUBT_SILENT_PEER,
-                        .peer = weft_find_silent_peer (diagnosis) };
-  if (self.kind == WEFT_LIMIT_NONE && weft_count_unanswered (diagnosis) > 0)
-    self = (WeftLimit){ WEFT_LIMIT_UNEXPLAINED, WEFT_DOUBT_UNANSWERED,
-                        .count = weft_count_unanswered (diagnosis) };
+  if (self.kind == WEFT_LIMIT_NONE)
+    self = doubt_clients (diagnosis);
   return self.kind != WEFT_LIMIT_NONE ? self : find_bound (diagnosis);
 }
 

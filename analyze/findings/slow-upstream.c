@@ -37,14 +37,10 @@ static GHashTable *
 list_known (const WeftDiagnosis *diagnosis)
 {
   const GPtrArray *peers = diagnosis->sockets->peers;
-  const GPtrArray *threads = weft_timeline_threads (diagnosis->timeline);
   const GPtrArray *waits = weft_summary_waits (diagnosis->summary);
-  g_autoptr (GHashTable) pids = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) blocked = g_hash_table_new (NULL, NULL);
   GHashTable *known = g_hash_table_new (NULL, NULL);
 
-  for (guint i = 0; i < threads->len; i++)
-    g_hash_table_add (pids, GINT_TO_POINTER (((const WeftThread *) threads->pdata[i])->pid));
   for (guint i = 0; i < waits->len; i++)
     {
       const WeftWaitTotal *wait = waits->pdata[i];
@@ -60,7 +56,7 @@ list_known (const WeftDiagnosis *diagnosis)
     {
       const WeftPeerUse *peer = peers->pdata[i];
 
-      if (g_hash_table_contains (pids, GINT_TO_POINTER (peer->server_pid))
+      if (peer->is_recorded
           || WEFT_IS (WEFT_MUCH, GPOINTER_TO_SIZE (g_hash_table_lookup (blocked, peer)),
                       measure_time (diagnosis, peer)))
         g_hash_table_add (known, (gpointer) peer);

@@ -29,17 +29,6 @@ rests_while_clients_wait (const WeftDiagnosis *diagnosis)
                       weft_diagnosis_elapsed_ns (diagnosis));
 }
 
-static gboolean
-is_recorded (const WeftDiagnosis *diagnosis, const WeftPeerUse *peer)
-{
-  const GPtrArray *threads = weft_timeline_threads (diagnosis->timeline);
-
-  for (guint i = 0; i < threads->len; i++)
-    if (((const WeftThread *) threads->pdata[i])->pid == peer->server_pid)
-      return TRUE;
-  return FALSE;
-}
-
 /* A peer that is recorded shows for itself whether it hangs, and goroutines show whether they await one. */
 const WeftPeerUse *
 weft_find_silent_peer (const WeftDiagnosis *diagnosis)
@@ -53,7 +42,7 @@ weft_find_silent_peer (const WeftDiagnosis *diagnosis)
       const WeftPeerUse *peer = sockets->peers->pdata[i];
 
       if (peer->n_answered == 0 && peer->longest_ns >= WEFT_HANG_NS
-          && WEFT_IS (WEFT_MOST, peer->n_awaiting, sockets->n_looks) && !is_recorded (diagnosis, peer))
+          && WEFT_IS (WEFT_MOST, peer->n_awaiting, sockets->n_looks) && !peer->is_recorded)
         return peer;
     }
   return NULL;

@@ -11,6 +11,7 @@ typedef struct
   WeftDictionary *dictionary;
   GHashTable *selected; /* pids */
   GHashTable *listeners;
+  GHashTable *recorded; /* pids */
 } Reader;
 
 static void
@@ -96,6 +97,7 @@ take_server (const Reader *self, const WeftRecord *record)
   if (peer == NULL || record->server.pid > G_MAXINT)
     return;
   peer->server_pid = (int) record->server.pid;
+  peer->is_recorded = g_hash_table_contains (self->recorded, GINT_TO_POINTER (peer->server_pid));
   peer->server_name = weft_dictionary_name (self->dictionary, WEFT_NAME_TASK, record->server.process);
 }
 
@@ -107,8 +109,9 @@ weft_socket_uses_new (const WeftTimeline *timeline, GError **error)
   g_autoptr (WeftSocketUses) self = g_new (WeftSocketUses, 1);
   g_autoptr (WeftStream) stream = weft_stream_new (recording, WEFT_PART_APP);
   g_autoptr (GHashTable) selected = g_hash_table_new (NULL, NULL);
+  g_autoptr (GHashTable) recorded = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) listeners = g_hash_table_new (g_str_hash, g_str_equal);
-  const Reader reader = { self, weft_recording_dictionary (recording), selected, listeners };
+  const Reader reader = { self, weft_recording_dictionary (recording), selected, listeners, recorded };
   GError *failure = NULL;
   WeftRecord record;
 
@@ -116,8 +119,13 @@ weft_socket_uses_new (const WeftTimeline *timeline, GError **error)
       (WeftSocketUses){ g_ptr_array_new_with_free_func (peer_free), g_ptr_array_new_with_free_func (g_free),
                         g_hash_table_new (g_str_hash, g_str_equal) };
   for (guint i = 0; i < threads->len; i++)
-    if (((const WeftThread *) threads->pdata[i])->selected)
-      g_hash_table_add (selected, GINT_TO_POINTER (((const WeftThread *) threads->pdata[i])->pid));
+    {
+      const WeftThread *thread = threads->pdata[i];
+
+      g_hash_table_add (recorded, GINT_TO_POINTER (thread->pid));
+      if (thread->selected)
+        g_hash_table_add (selected, GINT_TO_POINTER (thread->pid));
+    }
   while (weft_stream_next (stream, &record, &failure) && record.time_ns <= weft_timeline_to_ns (timeline))
     if (record.time_ns < weft_timeline_from_ns (timeline))
       continue;

@@ -15,6 +15,7 @@ typedef struct
   gint64 longest_ns;
   double n_answered;
   int server_pid;          /* 0 unless it is on this machine */
+  gboolean is_recorded;    /* that process, whatever the filter */
   const char *server_name; /* may be NULL */
 } WeftPeerUse;
 
