@@ -95,6 +95,22 @@ START_TEST (crowded)
 }
 END_TEST
 
+/* More locks than a page lists, each waited for longer than the one before. */
+START_TEST (striped)
+{
+  g_autoptr (Builder) builder = relay_begin (2);
+
+  for (gint64 i = 1; i <= 1200; i++)
+    {
+      g_autofree char *name = g_strdup_printf ("stripe_%d", (int) i);
+
+      relay_block (builder, 2 * i * MS, 101, name, 64 * (guint64) i, 0);
+      builder_resume (builder, 2 * i * MS + i * US, 101, 100, "rebuild");
+    }
+  keep (builder_finish (builder, 2500 * MS), "relay", "striped");
+}
+END_TEST
+
 /* Eight queue for a mutex for 1.5 s, and then rest. */
 START_TEST (goroutines)
 {
@@ -143,5 +159,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, deadlock);
   tcase_add_test (tests, hostile);
   tcase_add_test (tests, crowded);
+  tcase_add_test (tests, striped);
   tcase_add_test (tests, goroutines);
 }
