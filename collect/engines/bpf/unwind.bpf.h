@@ -55,6 +55,7 @@ read_word (Cpu *cpu, __u64 address, __u64 *value)
 
       if (address < walk->top && size > walk->top - address)
         size = walk->top - address;
+      barrier_var (size);
       if (size > WINDOW_BYTES)
         size = WINDOW_BYTES;
       if (bpf_probe_read_user (cpu->window, size, (const void *) address) != 0)
