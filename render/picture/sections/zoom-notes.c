@@ -32,7 +32,7 @@ x_of (const Notes *self, gint64 time_ns)
   return weft_axis_x (&(WeftAxis){ self->closeup->from_ns, self->closeup->to_ns }, self->canvas, time_ns);
 }
 
-/* The widest part of @bar that no arrow crosses. */
+/* The widest part of @bar that no arrow or frame crosses. */
 static Room
 find_room (const Notes *self, const WeftBar *bar)
 {
@@ -53,6 +53,15 @@ find_room (const Notes *self, const WeftBar *bar)
       if (y >= MIN (from_y, to_y) && y <= MAX (from_y, to_y))
         for (int x = MAX (x_of (self, arrow->from_ns), left); x <= last; x++)
           crossed[x - left] = TRUE;
+    }
+  for (guint i = 0; i < self->closeup->holds->len; i++)
+    {
+      const WeftHold *hold = &g_array_index (self->closeup->holds, WeftHold, i);
+
+      if (hold->lane != bar->lane)
+        continue;
+      crossed[CLAMP (x_of (self, hold->start_ns), left, right) - left] = TRUE;
+      crossed[CLAMP (x_of (self, hold->end_ns), left, right) - left] = TRUE;
     }
   for (int x = left, start = left; x <= right; x++)
     if (crossed[x - left])
