@@ -45,12 +45,24 @@ look_up (const WeftTasks *self, WeftProcess *process, pid_t own_tid)
 pid_t
 weft_tasks_translate (const WeftTasks *self, WeftProcess *process, pid_t own_tid)
 {
+  pid_t tid;
+
   if (own_tid <= 0)
     return 0;
   if (!process->own_ids.is_known)
     process->own_ids.differ = weft_proc_own_tid (process->pid, process->pid) != process->pid;
   process->own_ids.is_known = TRUE;
-  return process->own_ids.differ ? look_up (self, process, own_tid) : own_tid;
+  if (!process->own_ids.differ)
+    return own_tid;
+  tid = look_up (self, process, own_tid);
+  /* The two can be equal, but are also taken to be for a thread that could not be asked. */
+  return tid != own_tid || !weft_proc_has_exited (process->pid, tid) ? tid : 0;
+}
+
+void
+weft_process_note_own_ids (WeftProcess *process)
+{
+  process->own_ids.is_known = process->own_ids.differ = TRUE;
 }
 
 WeftTask *

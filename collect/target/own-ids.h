@@ -8,6 +8,8 @@
 pid_t weft_task_own_tid (WeftTask *task);
 /* Our id for the thread that @process calls @own_tid, which may have exited; or 0. */
 pid_t weft_tasks_translate (const WeftTasks *self, WeftProcess *process, pid_t own_tid);
+/* For a source that sees that @process is in another namespace. It may be gone before it can be asked. */
+void weft_process_note_own_ids (WeftProcess *process);
 
 /* These three are for a process that is known to be in another namespace, and return NULL for no thread. */
 /* The thread of @process that it calls @own_tid. */

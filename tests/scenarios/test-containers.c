@@ -1,4 +1,6 @@
 /* The target, the collector or both in pid and mount namespaces of their own. */
+#include <signal.h>
+
 #include "tests/scenarios/harness/live.h"
 
 #define N_SERVICE_THREADS 6
@@ -94,11 +96,37 @@ END_TEST
 START_TEST (owner_is_not_mistaken_for_the_thread_with_its_number)
 {
   const char *prefix = go_to (TARGET_FURTHER_INSIDE);
-  JsonObject *report = record ("%s deadlocks %s fault 24 exit", prefix, _i == 0 ? "pair" : "join").report;
-  JsonObject *finding = expect_first_finding (report, "deadlock", "first,second", NULL);
+  Process *recorder =
+      start_record ("--no-report -o rec -- %s deadlocks %s fault 24 stay", prefix, _i == 0 ? "pair" : "join");
+  JsonObject *finding;
 
+  told (recorder, "ready");
+  await_wait_in ("rec", "lock_a");
+  expect_status (finish (recorder), 0);
+  finding = expect_first_finding (load_report ("rec"), "deadlock", "first,second", NULL);
   ck_assert_int_eq (number (item (finding, "cycle", 0), "owner"), number (item (finding, "cycle", 1), "tid"));
   ck_assert_int_eq (number (item (finding, "cycle", 1), "owner"), number (item (finding, "cycle", 0), "tid"));
+}
+END_TEST
+
+/* The collector is stopped until the program has gone, and can ask none of its threads for their ids. */
+START_TEST (owner_that_cannot_be_asked_is_not_guessed)
+{
+  const char *prefix = go_to (TARGET_FURTHER_INSIDE);
+  Process *recorder = start_record ("--no-report -o rec -- /bin/sh -c 'echo waiting 1; read _; %s deadlocks "
+                                    "join fault 60 exit; echo gone 1'",
+                                    prefix);
+  JsonObject *report;
+
+  told (recorder, "waiting");
+  kill (recorder->pid, SIGSTOP);
+  send_input (recorder, "\n");
+  told (recorder, "gone");
+  kill (recorder->pid, SIGCONT);
+  expect_status (finish (recorder), 0);
+  report = load_report ("rec");
+  thread_named (report, "first");
+  ck_assert_msg (strstr (show_findings (report), "pool-") == NULL, "%s", show_findings (report));
 }
 END_TEST
 
@@ -109,4 +137,5 @@ add_live_tests (TCase *tests)
   add_cases (tests, first_wakeup_after_an_attach_has_its_waker, N_PLACES);
   add_test (tests, every_hand_off_keeps_its_waker);
   add_cases (tests, owner_is_not_mistaken_for_the_thread_with_its_number, 2);
+  add_test (tests, owner_that_cannot_be_asked_is_not_guessed);
 }

@@ -61,7 +61,8 @@ typedef enum
                           | WEFT_BPF_RAW_STACK_IN_PAYLOADS | WEFT_BPF_FILE_IN_PAYLOADS,
   WEFT_BPF_IN_INTERRUPT = 16, /* of a waking */
   WEFT_BPF_TO_NO_TARGET = 16, /* of a switch */
-  WEFT_BPF_IN_KERNEL = 32,
+  WEFT_BPF_IN_KERNEL = 32,    /* of a sample */
+  WEFT_BPF_HAS_OWN_IDS = 32,  /* of a wait that may name a thread: that id is from another pid namespace */
   WEFT_BPF_STAYED_IN_KERNEL = 64, /* since the thread's last switch-out */
 } WeftBpfFlag;
 

@@ -4,6 +4,7 @@
 
 #define FUTEX_COMMAND_MASK 0x7f
 #define FUTEX_LOCK_PI 6
+#define FUTEX_PRIVATE 0x80
 #define MUTEX_CONTENDED 2
 #define MUTEX_OWNER_OFFSET 8
 #define WAITV_ADDRESS_OFFSET 8
@@ -154,6 +155,7 @@ static __always_inline void
 describe_switch_out (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, struct task_struct *next)
 {
   WeftBpfEvent *event = &cpu->event;
+  bool has_owner;
   __u32 call;
 
   if (event->state == WEFT_BPF_PREEMPTED && is_still_waking (cpu, task, next, regs))
@@ -180,8 +182,14 @@ describe_switch_out (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, s
   event->argument_2 = regs_argument_2 (regs);
   event->mutex_owner = 0;
   event->late_argument = regs_argument_3 (regs);
-  if (call == FUTEX_CALL
-      && (event->argument_2 == MUTEX_CONTENDED || (event->argument_1 & FUTEX_COMMAND_MASK) == FUTEX_LOCK_PI))
+  has_owner =
+      call == FUTEX_CALL
+      && (event->argument_2 == MUTEX_CONTENDED || (event->argument_1 & FUTEX_COMMAND_MASK) == FUTEX_LOCK_PI);
+  /* A join waits on a shared futex, whose value is the other thread's id. */
+  if ((has_owner || (call == FUTEX_CALL && (event->argument_1 & FUTEX_PRIVATE) == 0))
+      && task->thread_pid->level > shared.pid_level)
+    event->flags |= WEFT_BPF_HAS_OWN_IDS;
+  if (has_owner)
     bpf_probe_read_user (&event->mutex_owner, sizeof event->mutex_owner,
                          (const void *) (event->argument_0 + MUTEX_OWNER_OFFSET));
   else

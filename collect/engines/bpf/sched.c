@@ -6,6 +6,7 @@
 #include "collect/engines/inspector.h"
 #include "collect/engines/perf/sideband.h"
 #include "collect/kernel/clock.h"
+#include "collect/target/own-ids.h"
 
 G_STATIC_ASSERT (WEFT_BPF_STACK_CUT == WEFT_STACK_CUT && WEFT_BPF_CALL_UNKNOWN == WEFT_CALL_UNKNOWN);
 G_STATIC_ASSERT (WEFT_BPF_MAX_CALLS == WEFT_N_SYSCALLS && WEFT_BPF_CALL_FROZEN == WEFT_CALL_FROZEN);
@@ -115,6 +116,8 @@ switch_out (Source *self, guint cpu, gint64 time_ns, const WeftBpfEvent *event, 
 
   copy_name (name, event);
   read_details (self, payloads, event, task, &call);
+  if ((event->flags & WEFT_BPF_HAS_OWN_IDS) != 0)
+    weft_process_note_own_ids (task->process);
   wait = weft_waits_describe (self->context->waits, task, event->state, &call);
   if (G_UNLIKELY (task->process->managed != NULL) && sleeps)
     {
