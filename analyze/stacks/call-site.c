@@ -224,7 +224,7 @@ length_without_parameters (const char *function)
     if (*p == ')')
       depth++;
     else if (*p == '(' && --depth == 0)
-      return (gsize) (p - function);
+      return (gsize) (p - function) - (p[-1] == ' ');
   return strlen (function);
 }
 

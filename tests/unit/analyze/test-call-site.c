@@ -11,6 +11,7 @@ static const char *const sites[][2] = {
     "void (*)()) const",
     "Bank::post" },
   { "operator() < main", "operator() ← main" },
+  { "digest (2) < main", "digest ← main" },
   { "(anonymous namespace)::run < Job::operator()(int)", "(anonymous namespace)::run ← Job::operator()" },
   { "libc.so.6! < libc.so.6!pthread_cond_wait < ...", "pthread_cond_wait" },
   { "a\033b@x\ny.c:1", "a\\x1bb x\\ny.c:1" },
