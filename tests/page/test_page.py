@@ -169,7 +169,7 @@ class PageTest(unittest.TestCase):
         self.assert_details("Thread\nworker-1", "right", "to the end for worker-0 (100)", "post bank.c:7")
         self.assert_view(1000, 2000)
 
-    def test_locks_beyond_the_listed_ones_lend_no_name_and_lose_no_time(self) -> None:
+    def test_locks_beyond_the_listed_ones_borrow_no_name(self) -> None:
         self.open("striped", f"view=0-{2500 * MS}&group=none&sort=start")
         self.assertEqual(self.table("locks")[0]["lock"], "stripe_1200")
         self.open("striped", f"view={200 * MS}-{200 * MS + 100_000}&group=none&sort=start")

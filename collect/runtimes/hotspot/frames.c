@@ -233,9 +233,9 @@ add_method (WeftMixedStack *out, const WeftJvmMethod *method, guint line)
   weft_mixed_stack_add (out, (WeftMixedFrame){ 0, method->name, method->file, line });
 }
 
-/* A return address that the compiler has not described is none, and the walk has gone astray. */
-/* The compiler describes every call but those that cannot stop for a safepoint, and only the innermost frame
- * can be in one of those. */
+/* The compiler describes every call but those that cannot stop for a safepoint, which only the innermost
+ * frame can be in. Further out, a return address without a description means that the walk has gone astray.
+ */
 static gboolean
 add_compiled (WeftJvmFrames *self, const __u64 *words, gboolean is_innermost, WeftMixedStack *out)
 {
