@@ -11,7 +11,7 @@ if have_bpf
       output: name + '.o',
       depfile: name + '.d',
       command: [
-        clang, '-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra', '-Wno-unused-parameter',
+        clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Wno-unused-parameter',
         '-Wno-missing-field-initializers', get_option('werror') ? ['-Werror'] : [],
         '-D__TARGET_ARCH_' + host_machine.cpu_family(),
         '-I', meson.project_source_root(),

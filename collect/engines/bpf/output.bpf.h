@@ -8,6 +8,7 @@
 #define WINDOW_BYTES (WINDOW_WORDS * sizeof (__u64))
 #define N_MEMOS 32
 #define MEMO_WORDS 48
+#define MEMO_GROUP 4 /* words that are compared in one go */
 #define MIN_WAKE_PERIOD_NS 500000
 
 #define TABLE(name) __builtin_offsetof(WeftBpfTables, name)
@@ -37,8 +38,8 @@ typedef struct Memo
   __u32 size;                /* from sp to past the last word */
   __u32 n_words;
   bool uses_fp;
-  __u16 places[MEMO_WORDS]; /* in words from sp */
-  __u64 values[MEMO_WORDS];
+  __u16 offsets[MEMO_WORDS + MEMO_GROUP]; /* from sp */
+  __u64 values[MEMO_WORDS + MEMO_GROUP];
 } Memo;
 
 /* This and Memo need their tags: an older verifier takes a pointer to a nameless struct for the context. */
@@ -64,7 +65,8 @@ typedef struct Cpu
   WeftBpfEvent event;
   Walk walk;
   Memo memos[N_MEMOS];
-  __u64 window[WINDOW_WORDS]; /* were it bytes, clang would load each word byte by byte */
+  /* Were it bytes, clang would load each word byte by byte. */
+  __u64 window[WINDOW_WORDS] __attribute__ ((aligned (64)));
   WeftBpfPayload payload;
   union /* follows its header */
   {

@@ -151,6 +151,16 @@ add_needs (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, WeftBpfNeed
                          (const void *) (event->argument_0 + WAITV_ADDRESS_OFFSET));
 }
 
+/* A hardened kernel checks a copy to the stack much sooner than one to a map. */
+static __always_inline __u32
+read_owner (__u64 mutex)
+{
+  __u32 owner;
+
+  bpf_probe_read_user (&owner, sizeof owner, (const void *) (mutex + MUTEX_OWNER_OFFSET));
+  return owner;
+}
+
 static __always_inline void
 describe_switch_out (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, struct task_struct *next)
 {
@@ -190,8 +200,7 @@ describe_switch_out (Cpu *cpu, struct task_struct *task, struct pt_regs *regs, s
       && task->thread_pid->level > shared.pid_level)
     event->flags |= WEFT_BPF_HAS_OWN_IDS;
   if (has_owner)
-    bpf_probe_read_user (&event->mutex_owner, sizeof event->mutex_owner,
-                         (const void *) (event->argument_0 + MUTEX_OWNER_OFFSET));
+    event->mutex_owner = read_owner (event->argument_0);
   else
     add_needs (cpu, task, regs, needs_of_call (call));
 }

@@ -87,35 +87,40 @@ note_word (Memo *memo, __u64 address, __u64 value)
     memo->n_words = MEMO_WORDS + 1;
   if (index >= MEMO_WORDS)
     return;
-  memo->places[index] = offset / sizeof value;
-  memo->values[index] = value;
+  /* The copies fill up the last group. */
+#pragma unroll
+  for (int i = 0; i < MEMO_GROUP; i++)
+    {
+      memo->offsets[index + i] = offset;
+      memo->values[index + i] = value;
+    }
   if (offset + sizeof value > memo->size)
     memo->size = offset + sizeof value;
 }
 
 /* A thread mostly waits where it waited before. The same words in the same places would lead a walk the same
  * way, and comparing them is several times faster, since no load depends on another. */
-__noinline int
-recall (Cpu *cpu, Memo *memo)
+static __always_inline bool
+recall (Cpu *cpu, const Memo *memo)
 {
+  const char *window = (const char *) cpu->window;
+  const __u64 size = memo->size;
+  __u64 n_words = memo->n_words;
   __u64 difference = 0;
-  __u64 n_words;
-  __u64 size;
 
-  if (cpu == NULL || memo == NULL)
-    return false;
-  size = memo->size;
-  n_words = memo->n_words;
   if (size > WINDOW_BYTES || bpf_probe_read_user (cpu->window, size, (const void *) memo->sp) != 0)
     return false;
 #pragma clang loop unroll(disable)
-  for (__u64 i = 0; i < MEMO_WORDS; i++)
+  for (__u64 first = 0; first < MEMO_WORDS; first += MEMO_GROUP)
     {
       /* Or clang folds this into the loop's bound, which the verifier then loses. */
       barrier_var (n_words);
-      if (i >= n_words)
+      if (first >= n_words)
         break;
-      difference |= cpu->window[memo->places[i] % WINDOW_WORDS] ^ memo->values[i];
+#pragma unroll
+      for (int i = 0; i < MEMO_GROUP; i++)
+        difference |= *(const __u64 *) (window + (memo->offsets[first + i] & (WINDOW_BYTES - sizeof (__u64))))
+                      ^ memo->values[first + i];
     }
   return difference == 0;
 }
@@ -318,7 +323,7 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
       cpu->walk.code_start = note->setup.code_start;
       cpu->walk.code_size = note->setup.code_size;
     }
-  __builtin_memset (memo, 0, offsetof (Memo, places));
+  __builtin_memset (memo, 0, offsetof (Memo, offsets));
   memo->key = memo_key;
   memo->pc = regs_pc (regs);
   memo->sp = regs->sp;
