@@ -13,8 +13,6 @@
 
 #define BCACHEFS_MAGIC 0xca451a4e
 #define ZFS_MAGIC 0x2fc12fc1
-/* Overlayfs can put the number of a layer's file system in the bits of an inode number above these. */
-#define LAYER_INODE_BITS 48
 #define MAX_WHOLE_COPY_BYTES (256 << 20)
 #define MAX_COPY_BYTES (1 << 30)
 #define PIECE_BYTES (64 << 10)
@@ -43,7 +41,7 @@ is_in_foreign_layer (int fd, int root)
   struct statfs root_system;
   struct stat info, root_info;
 
-  if (fstat (fd, &info) != 0 || (guint64) info.st_ino >> LAYER_INODE_BITS != 0)
+  if (fstat (fd, &info) != 0 || (info.st_ino & WEFT_LAYER_INODE_MASK) != 0)
     return TRUE;
   return (root >= 0 ? fstatfs (root, &root_system) : statfs ("/", &root_system)) == 0
          && root_system.f_type == OVERLAYFS_SUPER_MAGIC

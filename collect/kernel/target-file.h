@@ -4,6 +4,9 @@
 
 #include <glib.h>
 
+/* Overlayfs can put the number of a layer's file system in these bits of an inode number. */
+#define WEFT_LAYER_INODE_MASK (G_MAXUINT64 << 48)
+
 /* Returns: a descriptor for reading, or -1: for anything but a regular ELF file, and if there was no answer
  * in time. Every path that comes from a target is opened this way. */
 int weft_open_regular (const char *path);

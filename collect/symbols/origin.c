@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "trace/util/paths.h"
 #include "trace/util/text.h"
 
 #define PROC_PATH_BYTES 96
@@ -20,6 +21,9 @@ struct WeftRoot
   guint n_users;
   guint64 mount;
   guint64 inode;
+  /* Of the last file that was found on a local file system under it. */
+  guint64 local_device; /* as its mapping gave it */
+  guint64 local_layer;
 };
 
 typedef struct
@@ -28,6 +32,7 @@ typedef struct
   pid_t pid;
   WeftFileStamp known;
   int root;
+  guint64 layer;
   gboolean is_settled;
   gboolean is_in_current_root;
   gboolean has_found; /* atomic */
@@ -139,6 +144,13 @@ is_newer_than (const struct statx *info, const WeftMapping *mapping)
   return FALSE;
 }
 
+/* Tells file systems apart, and the layers of an overlay too. */
+static guint64
+layer_of (const struct statx *info)
+{
+  return makedev (info->stx_dev_major, info->stx_dev_minor) ^ (info->stx_ino & WEFT_LAYER_INODE_MASK);
+}
+
 static void
 read_file (Search *search, int fd, WeftFileStamp stamp)
 {
@@ -166,6 +178,7 @@ try_handle (Search *search, int handle, gboolean is_own_link)
     {
       const WeftFileStamp stamp = { info.stx_size, to_ns (info.stx_mtime) };
 
+      search->layer = layer_of (&info);
       search->found.is_rewritten = is_newer_than (&info, &search->mapping);
       search->is_settled =
           search->found.is_rewritten
@@ -184,16 +197,22 @@ try_path (Search *search, const char *path, gboolean is_own_link)
   return try_handle (search, open (path, O_PATH | O_CLOEXEC), is_own_link);
 }
 
+static int
+open_in_root (int root, const char *path, guint64 resolve)
+{
+  struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+                          .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | resolve };
+
+  return (int) syscall (SYS_openat2, root, path, &how, sizeof how);
+}
+
 static gboolean
 try_root (Search *search, int root)
 {
-  struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-
   if (root < 0)
     return FALSE;
   search->root = root;
-  return try_handle (search, (int) syscall (SYS_openat2, root, search->mapping.path, &how, sizeof how),
-                     FALSE);
+  return try_handle (search, open_in_root (root, search->mapping.path, 0), FALSE);
 }
 
 static int
@@ -237,6 +256,27 @@ acquire_current_root (const WeftOrigin *self)
   return current;
 }
 
+/* None of this can hang: the look-up stays in the kernel's cache, and the loader has just read the file. The
+ * earlier local file is still mapped, so no other file system can have taken its number. */
+gboolean
+weft_origin_find_at_once (WeftOrigin *self, const WeftMapping *mapping, WeftFoundFile *found)
+{
+  const WeftRoot *root = self->root;
+  g_auto (WeftFd) handle = -1;
+  struct statx info;
+  Search search;
+
+  if (root == NULL || mapping->time_ns == 0 || mapping->device != root->local_device)
+    return FALSE;
+  search = (Search){ *mapping, .root = root->fd, .found.fd = -1 };
+  handle = open_in_root (root->fd, mapping->path, RESOLVE_CACHED);
+  if (handle < 0 || statx (handle, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &info) != 0
+      || layer_of (&info) != root->local_layer || !try_handle (&search, g_steal_fd (&handle), FALSE))
+    return FALSE;
+  *found = search.found;
+  return TRUE;
+}
+
 WeftJob *
 weft_origin_search (WeftOrigin *self, const WeftMapping *mapping, WeftFileStamp known)
 {
@@ -265,11 +305,16 @@ weft_origin_take_file (WeftOrigin *self, WeftJob *job)
 {
   Search *search = weft_job_data (job);
 
+  search->found.fd = weft_job_take_fd (job);
   if (self != NULL && search->is_in_current_root)
     {
       release_root (self->roots, self->root);
       self->root = g_steal_pointer (&self->searched);
+      if (search->found.fd >= 0 && search->found.stamp.size == 0)
+        {
+          self->root->local_device = search->mapping.device;
+          self->root->local_layer = search->layer;
+        }
     }
-  search->found.fd = weft_job_take_fd (job);
   return search->found;
 }

@@ -37,6 +37,8 @@ void weft_origin_init (WeftOrigin *self, GPtrArray *roots, pid_t pid);
 void weft_origin_init_child (WeftOrigin *self, const WeftOrigin *parent, pid_t child);
 void weft_origin_clear (WeftOrigin *self);
 
+/* Finds a newly mapped file without the cost of a job, if that is safe. After FALSE, search for it. */
+gboolean weft_origin_find_at_once (WeftOrigin *self, const WeftMapping *mapping, WeftFoundFile *found);
 /* Returns: (transfer full): a job that looks for the ELF file with the mapping's inode. It finds nothing if
  * the file still has the stamp @known. */
 WeftJob *weft_origin_search (WeftOrigin *self, const WeftMapping *mapping, WeftFileStamp known);

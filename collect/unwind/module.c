@@ -160,14 +160,17 @@ get_file (WeftModuleCache *self, WeftOrigin *origin, const WeftMapping *mapping)
   const gboolean is_copied = module != NULL && module->image != NULL && module->stamp.size != 0;
   g_autoptr (WeftJob) search = NULL;
   WeftFoundFile found = { -1 };
-  gboolean is_done;
+  gboolean is_done = TRUE;
 
   if (module != NULL && (module->image != NULL || module->search != NULL) && !is_copied)
     return module;
-  search = weft_origin_search (origin, mapping, is_copied ? module->stamp : (WeftFileStamp){ 0 });
-  is_done = weft_job_wait (search);
-  if (is_done)
-    found = weft_origin_take_file (origin, search);
+  if (is_copied || !weft_origin_find_at_once (origin, mapping, &found))
+    {
+      search = weft_origin_search (origin, mapping, is_copied ? module->stamp : (WeftFileStamp){ 0 });
+      is_done = weft_job_wait (search);
+      if (is_done)
+        found = weft_origin_take_file (origin, search);
+    }
   if (is_copied && !found.is_rewritten && !weft_origin_search_has_found (search))
     return module;
   /* A memfd holds either a whole program or, as in .NET, the output of a JIT. */

@@ -90,35 +90,31 @@ read_unix_address (WeftBpfFile *out, struct unix_sock *sock)
 static __always_inline void
 read_tcp_origin (WeftBpfFile *out, struct sock *sock)
 {
-  struct inet_connection_sock *connection = (struct inet_connection_sock *) sock;
-
   if (BPF_CORE_READ (sock, sk_max_ack_backlog) != 0)
     out->socket_facts |= WEFT_BPF_SOCKET_HAS_BACKLOG;
-  if (BPF_CORE_READ (connection, icsk_bind_hash, fastreuse) < 0)
+  if (BPF_CORE_READ ((struct tcp_sock *) sock, inet_conn.icsk_bind_hash, fastreuse) < 0)
     out->socket_facts |= WEFT_BPF_SOCKET_BOUND_BY_CONNECT;
 }
 
 static __always_inline void
 read_socket (WeftBpfFile *out, struct sock *sock)
 {
-  struct sock_common *common = &sock->__sk_common;
-
-  out->family = BPF_CORE_READ (common, skc_family);
+  out->family = BPF_CORE_READ (sock, __sk_common.skc_family);
   out->protocol = BPF_CORE_READ (sock, sk_protocol);
-  out->local_port = BPF_CORE_READ (common, skc_num);
-  out->peer_port = BPF_CORE_READ (common, skc_dport);
-  out->socket_facts = BPF_CORE_READ (common, skc_state) == TCP_LISTEN ? WEFT_BPF_SOCKET_LISTENS : 0;
+  out->local_port = BPF_CORE_READ (sock, __sk_common.skc_num);
+  out->peer_port = BPF_CORE_READ (sock, __sk_common.skc_dport);
+  out->socket_facts = BPF_CORE_READ (sock, __sk_common.skc_state) == TCP_LISTEN ? WEFT_BPF_SOCKET_LISTENS : 0;
   if (out->protocol == PROTOCOL_TCP && (out->family == FAMILY_INET || out->family == FAMILY_INET6))
     read_tcp_origin (out, sock);
   if (out->family == FAMILY_INET)
     {
-      bpf_core_read (out->local, sizeof (__u32), &common->skc_rcv_saddr);
-      bpf_core_read (out->peer, sizeof (__u32), &common->skc_daddr);
+      bpf_core_read (out->local, sizeof (__u32), &sock->__sk_common.skc_rcv_saddr);
+      bpf_core_read (out->peer, sizeof (__u32), &sock->__sk_common.skc_daddr);
     }
-  else if (out->family == FAMILY_INET6 && bpf_core_field_exists (common->skc_v6_daddr))
+  else if (out->family == FAMILY_INET6 && bpf_core_field_exists (sock->__sk_common.skc_v6_daddr))
     {
-      bpf_core_read (out->local, sizeof out->local, &common->skc_v6_rcv_saddr);
-      bpf_core_read (out->peer, sizeof out->peer, &common->skc_v6_daddr);
+      bpf_core_read (out->local, sizeof out->local, &sock->__sk_common.skc_v6_rcv_saddr);
+      bpf_core_read (out->peer, sizeof out->peer, &sock->__sk_common.skc_v6_daddr);
     }
   else if (out->family == FAMILY_UNIX && bpf_core_type_exists (struct unix_sock))
     read_unix_address (out, (struct unix_sock *) sock);

@@ -1,4 +1,5 @@
-/* The kernel's structures, as far as Weft reads them. libbpf finds each field in the running kernel's BTF. */
+/* The kernel's structures, as far as Weft reads them. libbpf finds each field in the running kernel's BTF. It
+ * searches all of that, for over a millisecond, for each type at which an access begins. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -22,31 +23,39 @@
 #define TCP_LISTEN 10
 #define NET_RX_SOFTIRQ 3
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
+/* The layout of these is part of the kernel's interface. */
+struct pt_regs
+{
 #if defined(__TARGET_ARCH_x86_64)
-struct pt_regs
-{
-  unsigned long bp, r10, r8, dx, si, di, orig_ax, ip, cs, sp;
-};
-struct thread_struct
-{
-  unsigned long fsbase;
-};
+  unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp;
 #else
-struct pt_regs
-{
   __u64 regs[31], sp, pc, pstate, orig_x0;
   __s32 syscallno;
+#endif
 };
+struct bpf_iter_meta
+{
+  struct seq_file *seq;
+};
+struct bpf_iter__task
+{
+  struct bpf_iter_meta *meta;
+  struct task_struct *task;
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
 struct thread_struct
 {
+#if defined(__TARGET_ARCH_x86_64)
+  unsigned long fsbase;
+#else
   struct
   {
     unsigned long tp_value;
   } uw;
-};
 #endif
+};
 
 struct ns_common
 {
@@ -261,16 +270,6 @@ struct task_struct
 struct task_struct___own_cpu
 {
   unsigned int cpu;
-};
-
-struct bpf_iter_meta
-{
-  struct seq_file *seq;
-};
-struct bpf_iter__task
-{
-  struct bpf_iter_meta *meta;
-  struct task_struct *task;
 };
 
 #pragma clang attribute pop

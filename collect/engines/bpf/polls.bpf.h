@@ -160,8 +160,8 @@ step_epoll (WeftBpfSurvey *survey)
       if (weft_tally_serves_many (&survey->tally))
         return false;
     }
-  push_node (survey, BPF_CORE_READ (node, rb_left));
-  push_node (survey, BPF_CORE_READ (node, rb_right));
+  push_node (survey, BPF_CORE_READ (item, rbn.rb_left));
+  push_node (survey, BPF_CORE_READ (item, rbn.rb_right));
   return true;
 }
 
