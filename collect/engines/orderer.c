@@ -119,6 +119,24 @@ sift_down (Head *heap, guint size, guint at)
   heap[at] = moving;
 }
 
+/* Takes the records of one ring that are not after @until_ns. Returns the time of the next. */
+static inline gint64
+take_run (WeftOrderer *self, Member member, gint64 time_ns, gint64 until_ns)
+{
+  do
+    {
+      if (G_UNLIKELY (time_ns < self->time_ns))
+        self->n_late++;
+      else
+        self->time_ns = time_ns;
+      self->advance (self->data, self->time_ns);
+      member.ops->consume (member.ring, self->time_ns);
+      time_ns = member.ops->peek (member.ring);
+    }
+  while (time_ns <= until_ns);
+  return time_ns;
+}
+
 void
 weft_orderer_drain (WeftOrderer *self, gint64 watermark_ns)
 {
@@ -133,13 +151,11 @@ weft_orderer_drain (WeftOrderer *self, gint64 watermark_ns)
 
   while (size > 0 && heap[0].time_ns <= watermark_ns)
     {
-      const Member *member = &members[heap[0].member];
+      gint64 until_ns = watermark_ns;
 
-      self->n_late += heap[0].time_ns < self->time_ns;
-      self->time_ns = MAX (self->time_ns, heap[0].time_ns);
-      self->advance (self->data, self->time_ns);
-      member->ops->consume (member->ring, self->time_ns);
-      heap[0].time_ns = member->ops->peek (member->ring);
+      for (guint child = 1; child < MIN (size, 3); child++)
+        until_ns = MIN (until_ns, heap[child].time_ns - 1);
+      heap[0].time_ns = take_run (self, members[heap[0].member], heap[0].time_ns, until_ns);
       sift_down (heap, size, 0);
     }
 

@@ -32,7 +32,6 @@ typedef struct
   const WeftBpfEvent *slots;
   guint32 n_slots;
   WeftBpfCounts *counts;
-  WeftBpfEvent next; /* a copy, valid after a peek */
   WeftBpfRing payloads;
   gint64 last_ns;
   guint64 n_lost_events; /* reported so far, like the next */
@@ -94,20 +93,32 @@ weft_bpf_ring_next_payload (WeftBpfRing *payloads, gsize *size)
   return take_payload (payloads, payloads->serial, size);
 }
 
-static gint64
-peek (gpointer data)
+static inline const WeftBpfEvent *
+slot_of (const Cpu *cpu, guint32 serial)
 {
-  Cpu *cpu = data;
-  const guint32 serial = cpu->payloads.serial;
-  const volatile __u64 *words = cpu->slots[serial & (cpu->n_slots - 1)].words;
+  return &cpu->slots[serial & (cpu->n_slots - 1)];
+}
+
+/* Once it is whole, an event stays as it is until its slot is given back. */
+static inline gint64
+time_if_whole (const Cpu *cpu, guint32 serial)
+{
+  const volatile __u64 *words = slot_of (cpu, serial)->words;
   const WeftBpfEvent event = { .words = { words[0], words[1], words[2], words[3], words[4], words[5],
                                           words[6], words[7] } };
 
-  /* Another CPU wrote these. */
-  __builtin_prefetch (&cpu->slots[(serial + PREFETCH_SLOTS) & (cpu->n_slots - 1)]);
-  cpu->next = event;
   return event.time_ns != 0 && event.seal == weft_bpf_seal (&event, serial) ? (gint64) event.time_ns
                                                                             : WEFT_RING_EMPTY;
+}
+
+static gint64
+peek (gpointer data)
+{
+  const Cpu *cpu = data;
+
+  /* Another CPU wrote these. */
+  __builtin_prefetch (slot_of (cpu, cpu->payloads.serial + PREFETCH_SLOTS));
+  return time_if_whole (cpu, cpu->payloads.serial);
 }
 
 /* A full ring leaves only a count. Whatever it dropped came after all that it held. */
@@ -140,7 +151,7 @@ consume (gpointer data, gint64 time_ns)
 
   /* The writes of the payload ring came first, and must be read after. */
   __atomic_thread_fence (__ATOMIC_ACQUIRE);
-  cpu->set->deliver (cpu->set->data, cpu->number, time_ns, &cpu->next, &cpu->payloads);
+  cpu->set->deliver (cpu->set->data, cpu->number, time_ns, slot_of (cpu, cpu->payloads.serial), &cpu->payloads);
   cpu->last_ns = time_ns;
   if ((++cpu->payloads.serial & (cpu->n_slots / 8 - 1)) == 0
       || cpu->payloads.tail - *cpu->payloads.consumer > cpu->payloads.size / 8)
@@ -162,10 +173,8 @@ static gboolean
 is_filling (gpointer data)
 {
   const Cpu *cpu = data;
-  const guint32 serial = cpu->counts->n_read + cpu->n_slots / 4;
-  const WeftBpfEvent event = cpu->slots[serial & (cpu->n_slots - 1)];
 
-  return (event.time_ns != 0 && event.seal == weft_bpf_seal (&event, serial))
+  return time_if_whole (cpu, cpu->counts->n_read + cpu->n_slots / 4) != WEFT_RING_EMPTY
          || __atomic_load_n (cpu->payloads.producer, __ATOMIC_RELAXED) - *cpu->payloads.consumer
                 > cpu->payloads.size / 4;
 }
