@@ -32,28 +32,6 @@ measure_sleep (const WeftDiagnosis *diagnosis, const WeftThread *thread, const W
   return asleep_ns;
 }
 
-static gint64
-measure_spin (const WeftFinding *finding, const WeftThread *thread)
-{
-  return weft_spins_in_kernel_ns (weft_waits_spins (finding->diagnosis->waits), thread, finding->kernel_lock);
-}
-
-static gint64
-measure_worst_loss (const WeftFinding *finding)
-{
-  const GPtrArray *totals = weft_summary_threads (finding->diagnosis->summary);
-  gint64 worst_ns = 0;
-
-  for (guint i = 0; i < totals->len; i++)
-    {
-      const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
-
-      worst_ns = MAX (worst_ns, measure_spin (finding, thread)
-                                    + measure_sleep (finding->diagnosis, thread, finding->kernel_lock));
-    }
-  return worst_ns;
-}
-
 /* Returns the working time of the threads that lose more than a little to the lock, both of their own time
  * and beside the one that loses most. */
 static gint64
@@ -61,22 +39,31 @@ add_threads (WeftFinding *finding)
 {
   const WeftDiagnosis *diagnosis = finding->diagnosis;
   const GPtrArray *totals = weft_summary_threads (diagnosis->summary);
-  const gint64 worst_ns = measure_worst_loss (finding);
+  g_autofree WeftKernelContention *losses = g_new0 (WeftKernelContention, totals->len);
   WeftKernelContention *self = &finding->kernel;
   gint64 all_working_ns = 0;
+  gint64 worst_ns = 0;
 
   for (guint i = 0; i < totals->len; i++)
     {
       const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
-      const gint64 working_ns = weft_waits_working_ns (diagnosis->waits, thread);
-      const gint64 spun_ns = measure_spin (finding, thread);
-      const gint64 asleep_ns = measure_sleep (diagnosis, thread, finding->kernel_lock);
 
-      if (!WEFT_IS (WEFT_NEGLIGIBLE, spun_ns + asleep_ns, MAX (working_ns, worst_ns)))
+      losses[i].spun_ns =
+          weft_spins_in_kernel_ns (weft_waits_spins (diagnosis->waits), thread, finding->kernel_lock);
+      losses[i].asleep_ns = measure_sleep (diagnosis, thread, finding->kernel_lock);
+      worst_ns = MAX (worst_ns, losses[i].spun_ns + losses[i].asleep_ns);
+    }
+  for (guint i = 0; i < totals->len; i++)
+    {
+      const WeftThread *thread = ((const WeftThreadTotal *) totals->pdata[i])->thread;
+      const gint64 working_ns = weft_waits_working_ns (diagnosis->waits, thread);
+      const gint64 lost_ns = losses[i].spun_ns + losses[i].asleep_ns;
+
+      if (!WEFT_IS (WEFT_NEGLIGIBLE, lost_ns, MAX (working_ns, worst_ns)))
         continue;
-      g_ptr_array_insert (finding->threads, spun_ns + asleep_ns == worst_ns ? 0 : -1, (gpointer) thread);
-      self->spun_ns += spun_ns;
-      self->asleep_ns += asleep_ns;
+      g_ptr_array_insert (finding->threads, lost_ns == worst_ns ? 0 : -1, (gpointer) thread);
+      self->spun_ns += losses[i].spun_ns;
+      self->asleep_ns += losses[i].asleep_ns;
       self->alive_ns += weft_thread_total_watched_ns (totals->pdata[i]);
       all_working_ns += working_ns;
     }

@@ -91,7 +91,7 @@ typedef enum
 /* The series' name and the text follow it, unterminated. */
 typedef struct
 {
-  int64_t time_ns; /* CLOCK_MONOTONIC */
+  int64_t time_ns; /* CLOCK_MONOTONIC, less the offset of a time namespace */
   int32_t tid;     /* in the program's own pid namespace */
   uint32_t value;  /* a mark's id, or else the category */
   uint8_t type;

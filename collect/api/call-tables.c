@@ -113,7 +113,7 @@ static void
 open_table (WeftTracer *self, uint32_t session, const WeftTracer *parent)
 {
   const int64_t cpu_ns = weft_tracer_clock (CLOCK_THREAD_CPUTIME_ID);
-  const int64_t now_ns = weft_tracer_clock (CLOCK_MONOTONIC);
+  const int64_t now_ns = weft_tracer_now_ns ();
 
   __atomic_store_n (&self->table->state, WEFT_TABLE_OPENING, __ATOMIC_SEQ_CST);
   *self->table = (WeftCallTable){ WEFT_TABLE_OPENING, session, self->tid, WEFT_NODE_FIRST, now_ns, now_ns };
@@ -137,7 +137,7 @@ int64_t
 weft_tracer_charge (WeftTracer *self, int64_t from_ns, int64_t to_ns)
 {
   const int64_t cpu_ns = weft_tracer_clock (CLOCK_THREAD_CPUTIME_ID);
-  const int64_t now_ns = weft_tracer_clock (CLOCK_MONOTONIC);
+  const int64_t now_ns = weft_tracer_now_ns ();
   const int64_t claimed_ns = weft_call_table_claim (self->table, now_ns);
   const int64_t claimed_off_ns = __atomic_load_n (&self->table->claimed_off_ns, __ATOMIC_ACQUIRE);
   const int64_t drift_ns = now_ns - cpu_ns - self->idle_ns;

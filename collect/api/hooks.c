@@ -145,7 +145,7 @@ defer (const WeftHookCall *call, bool is_exit)
   if (!weft_traced.is_deferring)
     {
       weft_traced.is_deferring = true;
-      now_ns = weft_tracer_clock (CLOCK_MONOTONIC);
+      now_ns = weft_tracer_now_ns ();
       weft_traced.is_deferring = false;
     }
   if (self != NULL && self->n_deferred < WEFT_MAX_DEFERRED
@@ -196,7 +196,7 @@ is_inside_hook (uintptr_t sp)
 static inline __attribute__ ((always_inline)) void
 record (WeftTracer *self, const WeftHookCall *call, bool is_exit)
 {
-  int64_t now_ns = self->is_paused ? 0 : weft_tracer_clock (CLOCK_MONOTONIC);
+  int64_t now_ns = self->is_paused ? 0 : weft_tracer_now_ns ();
   uint32_t depth;
 
   if (UNLIKELY (__atomic_load_n (&self->n_deferred, __ATOMIC_RELAXED) != 0))

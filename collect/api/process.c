@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "collect/api/tracer.h"
+#include "collect/kernel/time-namespace.h"
 
 /* Clear of the numbers that programs count on, yet within the kernel's first table of descriptors. */
 #define PREFERRED_FD 50
@@ -64,6 +65,7 @@ open_area (void)
   header->pid = getpid ();
   __atomic_store_n (&header->magic, WEFT_AREA_MAGIC, __ATOMIC_RELEASE);
   *weft_library.is_ours = true;
+  weft_library.clock_offset_ns = weft_time_namespace_offset_ns ();
   weft_library.fd = fd;
   weft_library.header = header;
   weft_library.state = &header->state;
@@ -268,7 +270,7 @@ weft_library_take_ring (void)
 
       weft_caller.writer =
           (WeftRingWriter){ weft_area_ring (area, index), (uint8_t *) area + weft_area_ring_offset (index),
-                            weft_area_ring_capacity (index), gettid () };
+                            weft_area_ring_capacity (index), gettid (), weft_library.clock_offset_ns };
       __atomic_store_n (&weft_caller.writer.ring->tid, weft_caller.writer.tid, __ATOMIC_RELAXED);
       while (n_rings <= index)
         if (__atomic_compare_exchange_n (&area->n_rings, &n_rings, index + 1, false, __ATOMIC_RELEASE,

@@ -16,7 +16,8 @@ typedef struct
   bool *is_ours;
   bool is_loaded;
   int fd;
-  struct stat identity; /* of fd, which the program may have closed and reused */
+  struct stat identity;    /* of fd, which the program may have closed and reused */
+  int64_t clock_offset_ns; /* of its time namespace */
   pthread_key_t exit_key;
   uint32_t taken_rings[WEFT_AREA_N_RINGS / WEFT_RINGS_PER_WORD];
 } WeftLibrary;

@@ -15,6 +15,7 @@ typedef struct
   uint8_t *bytes; /* capacity + WEFT_AREA_OVERHANG_BYTES */
   uint32_t capacity;
   int32_t tid;
+  int64_t clock_offset_ns;
 } WeftRingWriter;
 
 /* The length of @text, cut between two UTF-8 characters. */
@@ -47,7 +48,7 @@ weft_ring_writer_append (const WeftRingWriter *self, WeftEntry entry, const char
   if (text != NULL)
     memcpy (place + sizeof entry + entry.n_series_bytes, text, entry.n_text_bytes);
   clock_gettime (CLOCK_MONOTONIC, &now);
-  entry.time_ns = now.tv_sec * INT64_C (1000000000) + now.tv_nsec;
+  entry.time_ns = now.tv_sec * INT64_C (1000000000) + now.tv_nsec - self->clock_offset_ns;
   entry.tid = self->tid;
   memcpy (place, &entry, sizeof entry);
   __atomic_store_n (&self->ring->head, head + size, __ATOMIC_RELEASE);

@@ -110,6 +110,12 @@ weft_tracer_clock (clockid_t clock)
   return now.tv_sec * INT64_C (1000000000) + now.tv_nsec;
 }
 
+static inline int64_t
+weft_tracer_now_ns (void)
+{
+  return weft_tracer_clock (CLOCK_MONOTONIC) - weft_library.clock_offset_ns;
+}
+
 /* call-tree.c */
 void weft_tracer_clear_tree (WeftTracer *self);
 /* The node for a call that weft_tracer_find() does not know, or WEFT_NODE_ROOT if there is no room. */

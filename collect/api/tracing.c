@@ -151,7 +151,7 @@ weft_tracing_control (const WeftRingWriter *writer, WeftEntry entry)
   word = entry.type >= WEFT_ENTRY_SUSPEND ? &counts->n_suspends : &counts->stopped;
   change_word (word, WEFT_STAMP_PENDING, NULL);
   is_queued = weft_ring_writer_control (writer, entry);
-  now_ns = weft_tracer_clock (CLOCK_MONOTONIC);
+  now_ns = weft_tracer_now_ns ();
   change_word (word, (uint64_t) now_ns >> WEFT_STAMP_SHIFT, is_queued ? &entry : NULL);
   weft_area_tell_change (tracing, now_ns);
   /* A stop and a start with no call between them would otherwise go unnoticed. */

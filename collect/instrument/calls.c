@@ -195,7 +195,7 @@ weft_call_source_write_limits (const WeftCallSource *self)
   if (self->losses.saw_damage)
     take_limit (self,
                 g_strdup ("Some calls are missing, because their sums could not be true: the program wrote "
-                          "over libweft's memory, or has a clock of its own in a time namespace."));
+                          "over libweft's memory."));
   if (self->losses.n_without_callers > 0)
     take_limit (self,
                 g_strdup_printf ("A thread's table of call paths was full, so %s calls are counted without "

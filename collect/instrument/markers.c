@@ -201,7 +201,7 @@ weft_markers_write_limits (WeftMarkers *self, guint64 n_lost_earlier)
 {
   if (self->saw_damage)
     add_limit (self, "Some markers are missing, because they could not be true: the program wrote over "
-                     "libweft's memory, or has a clock of its own in a time namespace.");
+                     "libweft's memory.");
   else if (self->n_lost > n_lost_earlier)
     add_limit (self,
                "Weft dropped %" G_GUINT64_FORMAT

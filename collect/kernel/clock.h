@@ -13,9 +13,5 @@ weft_clock_read (clockid_t clock)
   return now.tv_sec * WEFT_NS_PER_S + now.tv_nsec;
 }
 
-/* The clock of every source. */
-static inline gint64
-weft_now_ns (void)
-{
-  return weft_clock_read (CLOCK_MONOTONIC);
-}
+/* The clock of every source: CLOCK_MONOTONIC as the kernel reads it, in whichever time namespace. */
+gint64 weft_now_ns (void);

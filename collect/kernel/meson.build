@@ -1,5 +1,6 @@
 collect_sources += files(
   'cgroups.c',
+  'clock.c',
   'freezer.c',
   'holders.c',
   'job.c',

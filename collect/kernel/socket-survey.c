@@ -273,7 +273,7 @@ add_table (Look *self, const GArray *table)
 
 /* Reads the table of the namespace at @path, which may be that of the calling thread. */
 static GArray *
-read_table (const char *path, const struct stat *wanted)
+read_table (const Look *self, const char *path, const struct stat *wanted)
 {
   g_auto (WeftFd) own = open (OWN_NETWORK, O_RDONLY | O_CLOEXEC);
   g_auto (WeftFd) other = -1;
@@ -283,11 +283,11 @@ read_table (const char *path, const struct stat *wanted)
   if (fstat (own, &info) != 0)
     return NULL;
   if (info.st_ino == wanted->st_ino)
-    return weft_tcp_table_read ();
+    return weft_tcp_table_read (self->owners);
   other = open (path, O_RDONLY | O_CLOEXEC);
   if (setns (other, CLONE_NEWNET) != 0)
     return NULL;
-  table = weft_tcp_table_read ();
+  table = weft_tcp_table_read (self->owners);
   setns (own, CLONE_NEWNET);
   return table;
 }
@@ -306,7 +306,7 @@ add_networks (Look *self, const GArray *pids)
 
       if (stat (path, &info) != 0 || !g_hash_table_add (seen, GSIZE_TO_POINTER (info.st_ino)))
         continue;
-      table = read_table (path, &info);
+      table = read_table (self, path, &info);
       if (table != NULL)
         add_table (self, table);
       else

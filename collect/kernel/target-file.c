@@ -1,15 +1,19 @@
 #include "collect/kernel/target-file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collect/kernel/job.h"
+#include "trace/util/paths.h"
 
 #define BCACHEFS_MAGIC 0xca451a4e
 #define ZFS_MAGIC 0x2fc12fc1
@@ -170,12 +174,25 @@ open_path (gpointer path, const int fds[WEFT_JOB_N_FDS])
   return -1;
 }
 
+/* Most places for a debug file are empty. The kernel's cache says so at a hundredth of the cost of a job. */
+static gboolean
+is_known_to_be_missing (const char *path)
+{
+  struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_CACHED };
+  g_auto (WeftFd) handle = (int) syscall (SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+
+  return handle < 0 && errno == ENOENT;
+}
+
 int
 weft_open_regular (const char *path)
 {
   static const WeftJobOps ops = { open_path, g_free, .opens_files = TRUE };
   g_autofree char *subject = g_strdup_printf ("“%s”", path);
-  g_autoptr (WeftJob) job = weft_job_new (&ops, g_strdup (path), weft_file_key (path), NULL, subject);
+  g_autoptr (WeftJob) job = NULL;
 
+  if (is_known_to_be_missing (path))
+    return -1;
+  job = weft_job_new (&ops, g_strdup (path), weft_file_key (path), NULL, subject);
   return weft_job_wait (job) ? weft_job_take_fd (job) : -1;
 }

@@ -140,14 +140,14 @@ add_socket (GArray *sockets, struct nlmsghdr *header)
 }
 
 static gboolean
-read_family (int netlink, int family, GArray *sockets)
+read_family (int netlink, int family, int state, GArray *sockets)
 {
   Request request = make_request (family);
   g_autofree struct nlmsghdr *buffer = g_malloc (DUMP_BYTES);
   gssize size;
 
   request.header.nlmsg_flags |= NLM_F_DUMP;
-  request.body.idiag_states = 1 << STATE_ESTABLISHED | 1 << STATE_LISTEN;
+  request.body.idiag_states = 1 << state;
   if (send (netlink, &request, sizeof request, 0) < 0)
     return FALSE;
   while ((size = recv (netlink, buffer, DUMP_BYTES, MSG_DONTWAIT)) > 0)
@@ -160,14 +160,29 @@ read_family (int netlink, int family, GArray *sockets)
   return FALSE;
 }
 
+static gboolean
+read_state (int netlink, int state, GArray *sockets)
+{
+  if (!read_family (netlink, AF_INET, state, sockets))
+    return FALSE;
+  read_family (netlink, AF_INET6, state, sockets);
+  return TRUE;
+}
+
 GArray *
-weft_tcp_table_read (void)
+weft_tcp_table_read (GHashTable *wanted)
 {
   g_auto (WeftFd) netlink = socket (AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
   g_autoptr (GArray) sockets = g_array_new (FALSE, FALSE, sizeof (WeftTcpSocket));
+  guint n_found = 0;
 
-  if (netlink < 0 || !read_family (netlink, AF_INET, sockets))
+  if (netlink < 0 || !read_state (netlink, STATE_LISTEN, sockets))
     return NULL;
-  read_family (netlink, AF_INET6, sockets);
+  for (guint i = 0; i < sockets->len; i++)
+    n_found +=
+        g_hash_table_contains (wanted, GUINT_TO_POINTER (g_array_index (sockets, WeftTcpSocket, i).inode));
+  /* The kernel goes through its whole table of connections, which takes a millisecond even if it is empty. */
+  if (n_found < g_hash_table_size (wanted) && !read_state (netlink, STATE_ESTABLISHED, sockets))
+    return NULL;
   return g_steal_pointer (&sockets);
 }

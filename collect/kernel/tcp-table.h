@@ -23,8 +23,9 @@ typedef struct
 } WeftTcpSocket;
 
 /* Returns: (transfer full): the listening and connected WeftTcpSockets in the network namespace of the
- * calling thread; NULL if the kernel does not tell. */
-GArray *weft_tcp_table_read (void);
+ * calling thread; NULL if the kernel does not tell. If the inodes that are the keys of @wanted all listen, it
+ * has only listeners. */
+GArray *weft_tcp_table_read (GHashTable *wanted);
 
 /* Returns WeftWatchFacts; none unless the connection between @ends is the socket @inode. */
 guint weft_tcp_ask_turn (int family, const struct inet_diag_sockid *ends, guint64 inode,

@@ -96,7 +96,7 @@ weft_debug_file_find (const WeftDebugSearch *search, const WeftImage *image, cha
     add_places_of_build (places, search->folders, build_id);
   if (link != NULL && strchr (link, '/') == NULL)
     add_places_of_link (places, search, link);
-  for (guint i = 0, n_own = search->pid != 0 ? places->len : 0; i < n_own; i++)
+  for (guint i = 0, n_own = weft_has_other_root (search->pid) ? places->len : 0; i < n_own; i++)
     g_ptr_array_add (places, g_strdup_printf ("/proc/%d/root/%s", search->pid, (char *) places->pdata[i]));
   return open_first (places, &wanted, source);
 }

@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "collect/kernel/clock.h"
 #include "trace/util/paths.h"
 #include "trace/util/text.h"
 
@@ -50,23 +51,38 @@ release_root (GPtrArray *roots, WeftRoot *root)
   g_free (root);
 }
 
-static WeftRoot *
-acquire_root (GPtrArray *roots, pid_t pid)
+static int
+open_root (pid_t pid, struct statx *info)
 {
   char path[PROC_PATH_BYTES];
-  struct statx info;
-  WeftRoot *root;
-  int fd;
+  g_auto (WeftFd) fd = -1;
 
   g_snprintf (path, sizeof path, "/proc/%d/root", pid);
   fd = open (path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+  return fd >= 0 && statx (fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, info) == 0
+             ? g_steal_fd (&fd)
+             : -1;
+}
+
+gboolean
+weft_has_other_root (pid_t pid)
+{
+  struct statx own, other;
+  g_auto (WeftFd) own_fd = open_root (getpid (), &own);
+  g_auto (WeftFd) other_fd = open_root (pid, &other);
+
+  return other_fd >= 0 && (own_fd < 0 || own.stx_mnt_id != other.stx_mnt_id || own.stx_ino != other.stx_ino);
+}
+
+static WeftRoot *
+acquire_root (GPtrArray *roots, pid_t pid)
+{
+  struct statx info;
+  const int fd = open_root (pid, &info);
+  WeftRoot *root;
+
   if (fd < 0)
     return NULL;
-  if (statx (fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &info) != 0)
-    {
-      close (fd);
-      return NULL;
-    }
   for (guint i = 0; i < roots->len; i++)
     {
       root = g_ptr_array_index (roots, i);
@@ -134,7 +150,7 @@ to_ns (struct statx_timestamp time)
 static gboolean
 is_newer_than (const struct statx *info, const WeftMapping *mapping)
 {
-  const gint64 age_ns = g_get_monotonic_time () * WEFT_NS_PER_US - mapping->time_ns;
+  const gint64 age_ns = weft_now_ns () - mapping->time_ns;
   const gint64 now_ns = (g_get_real_time () + 1) * WEFT_NS_PER_US;
   const gint64 changes_ns[] = { to_ns (info->stx_mtime), to_ns (info->stx_btime) };
 

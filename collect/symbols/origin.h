@@ -32,6 +32,9 @@ typedef struct
   gboolean is_rewritten; /* the inode has had other contents since the mapping was made */
 } WeftFoundFile;
 
+/* Whether the process is there, and a path may mean another file to it than to Weft. */
+gboolean weft_has_other_root (pid_t pid);
+
 /* @roots starts empty and must outlive every origin that shares it. */
 void weft_origin_init (WeftOrigin *self, GPtrArray *roots, pid_t pid);
 void weft_origin_init_child (WeftOrigin *self, const WeftOrigin *parent, pid_t child);

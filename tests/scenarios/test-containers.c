@@ -1,4 +1,4 @@
-/* The target, the collector or both in pid and mount namespaces of their own. */
+/* The target, the collector or both in pid, mount or time namespaces of their own. */
 #include <signal.h>
 
 #include "tests/scenarios/harness/live.h"
@@ -72,6 +72,22 @@ START_TEST (first_wakeup_after_an_attach_has_its_waker)
 }
 END_TEST
 
+START_TEST (collector_in_a_time_namespace_keeps_the_kernels_time)
+{
+  JsonObject *report, *waiter;
+
+  require_tracing ();
+  expect_status (run ("%s weft record %s", with_shifted_clock (_i == 0 ? 1000 : -1),
+                      with_engine ("--no-report -o rec -- waits mutex 30")),
+                 0);
+  report = load_report ("rec");
+  waiter = thread_named (report, "waiter");
+  ck_assert_int_eq (state_ns (waiter, "unknown"), 0);
+  expect_between (number (wait_in (report, waiter, "wait_mutex"), "total_ns"), 25 * MS, 900 * MS);
+  expect_whole_stack (wait_in (report, waiter, "wait_mutex"), "waiter_main");
+}
+END_TEST
+
 START_TEST (every_hand_off_keeps_its_waker)
 {
   JsonObject *report, *thread;
@@ -135,6 +151,7 @@ add_live_tests (TCase *tests)
 {
   add_cases (tests, launched_program_has_wakers_and_stacks, N_PLACES);
   add_cases (tests, first_wakeup_after_an_attach_has_its_waker, N_PLACES);
+  add_cases (tests, collector_in_a_time_namespace_keeps_the_kernels_time, 2);
   add_test (tests, every_hand_off_keeps_its_waker);
   add_cases (tests, owner_is_not_mistaken_for_the_thread_with_its_number, 2);
   add_test (tests, owner_that_cannot_be_asked_is_not_guessed);

@@ -380,6 +380,16 @@ START_TEST (program_in_namespaces_is_heard)
 }
 END_TEST
 
+START_TEST (program_in_a_time_namespace_is_heard)
+{
+  JsonObject *report =
+      record ("%s marking mark=a fork=b mark=c", with_shifted_clock (_i == 0 ? 1000 : -1)).report;
+
+  expect_marks ("a b c");
+  ck_assert (!has_limit (report, "markers"));
+}
+END_TEST
+
 START_TEST (program_that_cannot_announce_itself_is_found)
 {
   Process *recorder;
@@ -538,6 +548,7 @@ add_live_tests (TCase *tests)
   add_cases (tests, closed_descriptors_take_root_to_attach, 2);
   add_test (tests, library_can_be_loaded_late);
   add_test (tests, program_in_namespaces_is_heard);
+  add_cases (tests, program_in_a_time_namespace_is_heard, 2);
   add_test (tests, program_that_cannot_announce_itself_is_found);
   add_test (tests, overflow_is_counted_and_spares_the_controls);
   add_test (tests, threads_beyond_the_last_ring_are_counted);

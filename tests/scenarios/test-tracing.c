@@ -83,6 +83,15 @@ START_TEST (program_in_a_pid_namespace_is_counted)
 }
 END_TEST
 
+START_TEST (program_in_a_time_namespace_is_timed)
+{
+  JsonObject *report = trace (g_strdup_printf ("%s calling recursion", with_shifted_clock (1000))).report;
+
+  ck_assert_int_eq (sum (report, "ping", "calls"), 2001);
+  expect_between (sum (report, "nap", "self_ns"), 30 * MS, number (report, "duration_ns"));
+}
+END_TEST
+
 START_TEST (recursion_counts_once_and_sleep_is_off_the_cpu)
 {
   JsonObject *report = trace ("calling recursion").report;
@@ -304,6 +313,7 @@ add_live_tests (TCase *tests)
 {
   add_test (tests, threads_that_exit_are_counted);
   add_test (tests, program_in_a_pid_namespace_is_counted);
+  add_test (tests, program_in_a_time_namespace_is_timed);
   add_test (tests, recursion_counts_once_and_sleep_is_off_the_cpu);
   add_test (tests, stripped_functions_are_counted_apart);
   add_cases (tests, calls_that_are_left_end_there, 2);

@@ -151,7 +151,8 @@ consume (gpointer data, gint64 time_ns)
 
   /* The writes of the payload ring came first, and must be read after. */
   __atomic_thread_fence (__ATOMIC_ACQUIRE);
-  cpu->set->deliver (cpu->set->data, cpu->number, time_ns, slot_of (cpu, cpu->payloads.serial), &cpu->payloads);
+  cpu->set->deliver (cpu->set->data, cpu->number, time_ns, slot_of (cpu, cpu->payloads.serial),
+                     &cpu->payloads);
   cpu->last_ns = time_ns;
   if ((++cpu->payloads.serial & (cpu->n_slots / 8 - 1)) == 0
       || cpu->payloads.tail - *cpu->payloads.consumer > cpu->payloads.size / 8)

@@ -87,7 +87,7 @@ note_word (Memo *memo, __u64 address, __u64 value)
     memo->n_words = MEMO_WORDS + 1;
   if (index >= MEMO_WORDS)
     return;
-  /* The copies fill up the last group. */
+    /* The copies fill up the last group. */
 #pragma unroll
   for (int i = 0; i < MEMO_GROUP; i++)
     {

@@ -127,6 +127,16 @@ require_namespaces (void)
     skip ("cannot make pid and mount namespaces");
 }
 
+const char *
+with_shifted_clock (int seconds)
+{
+  const char *prefix = g_strdup_printf ("/usr/bin/unshare --time --fork --monotonic %d", seconds);
+
+  if (access ("/usr/bin/unshare", X_OK) != 0 || run ("%s command exit 0", prefix)->status != 0)
+    skip ("cannot make a time namespace");
+  return prefix;
+}
+
 gboolean
 keep_mounts_private (void)
 {

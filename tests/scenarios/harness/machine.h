@@ -34,6 +34,8 @@ void give_up_bpf (void);
 gboolean keep_mounts_private (void);
 /* The rest of the test runs as the first process of new pid and mount namespaces, with a /proc to match. */
 void enter_container (void);
+/* Skips the test without time namespaces. Returns a prefix for a command line, whose clock it shifts. */
+const char *with_shifted_clock (int seconds);
 /* Copies a program in PATH. */
 void copy_program (const char *name, const char *destination);
 

@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collect/kernel/clock.h"
 #include "collect/kernel/target-file.h"
 #include "collect/symbols/image.h"
+#include "collect/symbols/origin.h"
 #include "tests/unit/collect/subject/subject.h"
 
 /* Above the kernel's highest pid. */
@@ -138,11 +140,47 @@ START_TEST (file_written_after_the_mapping_is_not_taken_for_it)
   WeftMapping mapping = mapping_of (path, 0x10000, 0x1000, 0);
   WeftModule *earlier;
 
-  mapping.time_ns = (g_get_monotonic_time () - 60 * G_TIME_SPAN_SECOND) * 1000;
+  mapping.time_ns = weft_now_ns () - 60 * WEFT_NS_PER_S;
   earlier = map (space, &mapping);
-  mapping.time_ns = g_get_monotonic_time () * 1000;
+  mapping.time_ns = weft_now_ns ();
   ck_assert (weft_module_is_readable (map (space, &mapping)));
   ck_assert (!weft_module_is_readable (earlier));
+}
+END_TEST
+
+static gboolean
+is_found_at_once (WeftOrigin *origin, const WeftMapping *mapping)
+{
+  WeftFoundFile found;
+
+  return weft_origin_find_at_once (origin, mapping, &found) && close (found.fd) == 0;
+}
+
+START_TEST (only_a_new_mapping_beside_a_local_file_needs_no_job)
+{
+  g_autofree char *first = copy_subject ("optimized", "first");
+  g_autofree char *second = copy_subject ("unoptimized", "second");
+  g_autoptr (GPtrArray) roots = g_ptr_array_new ();
+  const WeftMapping earlier = mapping_of (first, 0x10000, 0x1000, 0);
+  WeftMapping mapping = mapping_of (second, 0x20000, 0x1000, 0);
+  g_autoptr (WeftJob) search = NULL;
+  WeftFoundFile found;
+  WeftOrigin origin;
+
+  weft_origin_init (&origin, roots, getpid ());
+  mapping.time_ns = weft_now_ns ();
+  ck_assert (!is_found_at_once (&origin, &mapping));
+  search = weft_origin_search (&origin, &earlier, (WeftFileStamp){ 0 });
+  ck_assert (weft_job_wait (search));
+  found = weft_origin_take_file (&origin, search);
+  close (found.fd);
+  ck_assert_int_eq (is_found_at_once (&origin, &mapping), found.stamp.size == 0);
+  mapping.path = first;
+  ck_assert (!is_found_at_once (&origin, &mapping));
+  mapping.path = second;
+  mapping.time_ns = 0;
+  ck_assert (!is_found_at_once (&origin, &mapping));
+  weft_origin_clear (&origin);
 }
 END_TEST
 
@@ -306,6 +344,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, running_program_is_read_after_its_file_is_replaced);
   tcase_add_test (tests, file_with_another_inode_is_refused_until_the_right_one_turns_up);
   tcase_add_test (tests, file_written_after_the_mapping_is_not_taken_for_it);
+  tcase_add_test (tests, only_a_new_mapping_beside_a_local_file_needs_no_job);
   tcase_add_test (tests, reused_inode_number_is_another_module);
   tcase_add_loop_test (tests, copy_of_a_large_file_lacks_only_its_debug_information, 0, 2);
   tcase_add_test (tests, fifo_at_the_path_is_not_opened);
