@@ -6,7 +6,7 @@
 
 #define WINDOW_WORDS 512
 #define WINDOW_BYTES (WINDOW_WORDS * sizeof (__u64))
-#define N_MEMOS 32
+#define N_MEMOS 256
 #define MEMO_WORDS 48
 #define MEMO_GROUP 4 /* words that are compared in one go */
 #define MIN_WAKE_PERIOD_NS 500000
@@ -64,7 +64,6 @@ typedef struct Cpu
   } last_wake;
   WeftBpfEvent event;
   Walk walk;
-  Memo memos[N_MEMOS];
   /* Were it bytes, clang would load each word byte by byte. */
   __u64 window[WINDOW_WORDS] __attribute__ ((aligned (64)));
   WeftBpfPayload payload;

@@ -18,6 +18,14 @@ typedef enum
   STEP_NO_RULE,
 } Step;
 
+struct
+{
+  __uint (type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint (max_entries, N_MEMOS);
+  __type (key, __u32);
+  __type (value, Memo);
+} memos SEC (".maps");
+
 /* Counts the times that a process was seen to have less code than before, as after dlclose. A swap that
  * escapes this is caught a moment later by the collector, which drops the stacks in between. */
 static __always_inline __u32
@@ -71,9 +79,9 @@ read_word (Cpu *cpu, __u64 address, __u64 *value)
 }
 
 static __always_inline Memo *
-memo_for (Cpu *cpu, __u64 pc, __u64 sp)
+memo_for (__u64 pc, __u64 sp)
 {
-  return &cpu->memos[weft_bpf_mix (pc, sp) >> 40 & (N_MEMOS - 1)];
+  return bpf_map_lookup_elem (&memos, &(__u32){ weft_bpf_mix (pc, sp) >> 40 & (N_MEMOS - 1) });
 }
 
 static __always_inline void
@@ -276,7 +284,7 @@ static __always_inline void
 add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
 {
   WeftBpfEvent *event = &cpu->event;
-  Memo *memo = memo_for (cpu, regs_pc (regs), regs->sp);
+  Memo *memo = memo_for (regs_pc (regs), regs->sp);
   WeftNote *note;
   bool is_same_place;
   bool is_recalled;
@@ -288,7 +296,7 @@ add_stack (Cpu *cpu, struct task_struct *task, struct pt_regs *regs)
   bool sent;
 
   event->stack = WEFT_BPF_STACK_CUT;
-  if (task->mm == NULL || !regs_are_64_bit (regs))
+  if (memo == NULL || task->mm == NULL || !regs_are_64_bit (regs))
     return;
   space = address_space_key (task);
   note = begin_note (task, regs, event->time_ns);
