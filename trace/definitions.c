@@ -31,6 +31,7 @@ struct WeftDefinitions
   const WeftStackTable *stacks;
   WeftStackTable *own_stacks; /* NULL if the writer's store has them */
   guint32 last_id[WEFT_N_RECORD_TYPES];
+  guint round; /* the sweeps so far */
 };
 
 /* Names and addresses are the target's choice, and must not be chosen to collide. The address of this
@@ -115,7 +116,8 @@ weft_definitions_has (const WeftDefinitions *self, WeftRecordType type, guint32 
 void
 weft_definitions_keep (WeftDefinitions *self, WeftRecordType type, guint64 id)
 {
-  if (weft_writer_has_window (self->writer))
+  if (weft_writer_has_window (self->writer)
+      || (type == WEFT_RECORD_FILE && weft_writer_store (self->writer) != NULL))
     weft_store_use (weft_writer_store (self->writer), type, id);
 }
 
@@ -132,27 +134,43 @@ next_id (WeftDefinitions *self, WeftRecordType type)
   return id;
 }
 
+/* Without a window the recording keeps everything, so to forget a file costs at worst a second definition. */
 static gboolean
-string_is_gone (gpointer text, gpointer string, gpointer self)
+sweep_one (WeftDefinitions *self, WeftRecordType type, guint32 id, guint round)
 {
-  return !weft_definitions_has (self, WEFT_RECORD_STRING, ((const String *) string)->id);
+  WeftStore *store = weft_writer_store (self->writer);
+
+  if (weft_writer_has_window (self->writer))
+    return !weft_store_has (store, type, id);
+  return round < self->round && (store == NULL || weft_store_drop_if_unused (store, type, id));
 }
 
 static gboolean
-entry_is_gone (gpointer key, gpointer value, gpointer self)
+sweep_string (gpointer text, gpointer value, gpointer self)
+{
+  const String *string = value;
+
+  return sweep_one (self, WEFT_RECORD_STRING, string->id, string->round);
+}
+
+static gboolean
+sweep_entry (gpointer key, gpointer value, gpointer self)
 {
   const Entry *entry = key;
 
-  return !weft_definitions_has (self, entry->type, entry->id);
+  return sweep_one (self, entry->type, entry->id, entry->type == WEFT_RECORD_FILE ? entry->round : LASTING);
 }
 
 gboolean
 weft_definitions_sweep (WeftDefinitions *self)
 {
-  if (!weft_writer_sweep (self->writer))
+  if (weft_writer_has_window (self->writer) && !weft_writer_sweep (self->writer))
     return FALSE;
-  g_hash_table_foreach_remove (self->strings, string_is_gone, self);
-  g_hash_table_foreach_remove (self->entries, entry_is_gone, self);
+  g_hash_table_foreach_remove (self->strings, sweep_string, self);
+  g_hash_table_foreach_remove (self->entries, sweep_entry, self);
+  if (!weft_writer_has_window (self->writer) && weft_writer_store (self->writer) != NULL)
+    weft_store_begin_round (weft_writer_store (self->writer));
+  self->round++;
   return TRUE;
 }
 
@@ -303,43 +321,20 @@ weft_definitions_n_stacks (const WeftDefinitions *self)
   return weft_stack_table_count (self->stacks);
 }
 
-static guint
-file_round (const WeftDefinitions *self)
+guint32
+weft_definitions_last_file (const WeftDefinitions *self)
 {
-  return self->last_id[WEFT_RECORD_FILE] / WEFT_FILES_PER_ROUND;
+  return self->last_id[WEFT_RECORD_FILE];
 }
 
-static gboolean
-string_is_stale (gpointer text, gpointer string, gpointer self)
-{
-  return ((const String *) string)->round < file_round (self) - 1;
-}
-
-static gboolean
-entry_is_stale (gpointer key, gpointer value, gpointer self)
-{
-  const Entry *entry = key;
-
-  return entry->type == WEFT_RECORD_FILE && entry->round < file_round (self) - 1;
-}
-
-/* A service may open any number of connections. To forget one costs at worst a second definition. */
 static guint32
 intern_file (WeftDefinitions *self, WeftFileType type, const char *name, guint64 device, guint64 inode,
              WeftSocketRole role)
 {
-  const guint round = file_round (self);
-  const guint32 id =
-      intern (self, &(Entry){ WEFT_RECORD_FILE,
-                              .fields = { type, intern_string (self, name, round), device, inode, role },
-                              .round = round });
-
-  if (file_round (self) > round)
-    {
-      g_hash_table_foreach_remove (self->strings, string_is_stale, self);
-      g_hash_table_foreach_remove (self->entries, entry_is_stale, self);
-    }
-  return id;
+  return intern (self,
+                 &(Entry){ WEFT_RECORD_FILE,
+                           .fields = { type, intern_string (self, name, self->round), device, inode, role },
+                           .round = self->round });
 }
 
 guint32

@@ -35,15 +35,16 @@ guint32 weft_definitions_find_stack (WeftDefinitions *self, guint32 caller, guin
 /* How many stacks are kept in memory, where each caller is one too. */
 guint weft_definitions_n_stacks (const WeftDefinitions *self);
 
-/* A file that was not asked for during a whole round of new ones gets another id. The old one stays valid. */
-#define WEFT_FILES_PER_ROUND (1u << 17)
+/* The ids of files count up. */
+guint32 weft_definitions_last_file (const WeftDefinitions *self);
 guint32 weft_definitions_file (WeftDefinitions *self, WeftFileType type, const char *name, guint64 device,
                                guint64 inode);
 guint32 weft_definitions_socket (WeftDefinitions *self, WeftSocketRole role, const char *name, guint64 device,
                                  guint64 inode);
 
 /* With a window, an id lasts until the second sweep after it was last asked for, put or kept. Whoever caches
- * ids must keep or forget them after every sweep. Returns what weft_writer_sweep() does. */
+ * ids must keep or forget them after every sweep. Without one, such a file only leaves the memory, and gets
+ * another id if it is met again. Returns FALSE if a snapshot has put the sweep off. */
 gboolean weft_definitions_sweep (WeftDefinitions *self);
 void weft_definitions_keep (WeftDefinitions *self, WeftRecordType type, guint64 id);
 gboolean weft_definitions_has (const WeftDefinitions *self, WeftRecordType type, guint32 id);

@@ -280,3 +280,16 @@ weft_store_drop_unused (WeftStore *self, guint64 since_round)
   weft_stack_table_drop_unused (self->stacks, since_round);
   g_mutex_unlock (&self->mutex);
 }
+
+gboolean
+weft_store_drop_if_unused (WeftStore *self, WeftRecordType type, guint64 id)
+{
+  const Entry *entry = g_hash_table_lookup (self->entries, KEY (type, id));
+
+  if (entry != NULL && entry->round == self->round)
+    return FALSE;
+  g_mutex_lock (&self->mutex);
+  g_hash_table_remove (self->entries, KEY (type, id));
+  g_mutex_unlock (&self->mutex);
+  return TRUE;
+}

@@ -31,6 +31,8 @@ guint64 weft_store_total_cost (const WeftStore *self);
 /* Returns the number of the round that begins. */
 guint64 weft_store_begin_round (WeftStore *self);
 void weft_store_drop_unused (WeftStore *self, guint64 since_round);
+/* Drops a string or a file that this round has not used. Returns whether it did. */
+gboolean weft_store_drop_if_unused (WeftStore *self, WeftRecordType type, guint64 id);
 
 /* Passes on the definitions that @record needs. @done is a table of plain keys, at first empty, that keeps
  * them from being passed twice. */

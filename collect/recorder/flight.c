@@ -12,6 +12,8 @@
 /* A flood of new definitions brings the next sweep forward, once they cost this and their share of the
  * window. So does a stack that finds no room. */
 #define MIN_SWEEP_BYTES (4u << 20)
+/* Without a window, only files are swept: a service may open any number of connections. */
+#define FILES_PER_SWEEP (1u << 16)
 
 /* The totals at a keyframe. */
 typedef struct
@@ -28,6 +30,7 @@ struct WeftFlight
   gint64 swept_ns;
   guint64 swept_cost; /* the store's total then */
   guint64 swept_shortened;
+  guint32 swept_file;
   GArray *tallies;
 };
 
@@ -76,6 +79,13 @@ find_first_tally (const WeftFlight *self)
   return i;
 }
 
+static guint64
+total_cost (const WeftFlight *self)
+{
+  return self->window_ns != 0 ? weft_store_total_cost (weft_writer_store (self->recorder->context.writer))
+                              : 0;
+}
+
 static void
 sweep (WeftFlight *self)
 {
@@ -111,16 +121,18 @@ sweep (WeftFlight *self)
   malloc_trim (0);
   /* The rings still hold ids from the caches, but not by the time that the events are past this. */
   self->swept_ns = weft_now_ns ();
-  self->swept_cost = weft_store_total_cost (weft_writer_store (context->writer));
+  self->swept_cost = total_cost (self);
+  self->swept_file = weft_definitions_last_file (context->definitions);
   self->swept_shortened = weft_stacks_n_shortened (context->stacks);
 }
 
 static gboolean
 wants_sweep (const WeftFlight *self, gint64 time_ns)
 {
-  const guint64 cost = weft_store_total_cost (weft_writer_store (self->recorder->context.writer));
-
-  if (cost - self->swept_cost >= MAX (self->window_bytes / SWEEPS_PER_WINDOW, MIN_SWEEP_BYTES)
+  if (self->window_ns == 0)
+    return weft_definitions_last_file (self->recorder->context.definitions) - self->swept_file
+           >= FILES_PER_SWEEP;
+  if (total_cost (self) - self->swept_cost >= MAX (self->window_bytes / SWEEPS_PER_WINDOW, MIN_SWEEP_BYTES)
       || weft_stacks_n_shortened (self->recorder->context.stacks) > self->swept_shortened)
     return time_ns > self->swept_ns;
   return time_ns - self->swept_ns
@@ -132,10 +144,11 @@ weft_flight_after_keyframe (WeftFlight *self, gint64 time_ns)
 {
   const Tally tally = { time_ns, count_costs (self->recorder) };
 
-  if (self->window_ns == 0)
-    return;
-  g_array_remove_range (self->tallies, 0, find_first_tally (self));
-  g_array_append_val (self->tallies, tally);
+  if (self->window_ns != 0)
+    {
+      g_array_remove_range (self->tallies, 0, find_first_tally (self));
+      g_array_append_val (self->tallies, tally);
+    }
   if (wants_sweep (self, time_ns))
     sweep (self);
 }

@@ -1,4 +1,4 @@
-/* Keeps the rest of the collector in step with a sliding window. */
+/* Keeps the rest of the collector in step with a sliding window, and its memory bounded without one. */
 #pragma once
 
 #include "collect/recorder/properties.h"
@@ -6,7 +6,7 @@
 
 typedef struct WeftFlight WeftFlight;
 
-/* @recorder must outlive the result. Without a window, nothing is ever dropped. */
+/* @recorder must outlive the result. */
 WeftFlight *weft_flight_new (WeftRecorder *recorder, const WeftSettings *settings);
 void weft_flight_free (WeftFlight *self);
 

@@ -109,8 +109,9 @@ weft_tasks_after_sweep (WeftTasks *self)
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->wake.name);
       weft_definitions_keep (self->definitions, WEFT_RECORD_STRING, task->wake.syscall);
       weft_definitions_keep (self->definitions, WEFT_RECORD_STACK, task->wake.stack);
-      weft_store_use_fields (weft_writer_store (self->writer),
-                             &(WeftRecord){ WEFT_RECORD_WAIT, .wait = task->wait.fields });
+      if (weft_writer_store (self->writer) != NULL)
+        weft_store_use_fields (weft_writer_store (self->writer),
+                               &(WeftRecord){ WEFT_RECORD_WAIT, .wait = task->wait.fields });
       memset (task->process->variables, 0, sizeof task->process->variables);
     }
 }

@@ -67,11 +67,10 @@ START_TEST (only_files_that_are_out_of_use_are_forgotten)
   g_autoptr (WeftRecording) recording = NULL;
   guint32 renewed, last_string;
 
-  for (guint i = 0; i < 2 * WEFT_FILES_PER_ROUND; i++)
+  for (guint i = 0; i < 2; i++)
     {
-      weft_definitions_socket (b->definitions, WEFT_SOCKET_ACCEPTED, "tcp 10.0.0.1:40000", 0, i);
-      if (i % 1000 == 0)
-        ck_assert_uint_eq (define_file (b, "/used"), used);
+      ck_assert (weft_definitions_sweep (b->definitions));
+      ck_assert_uint_eq (define_file (b, "/used"), used);
     }
   ck_assert_uint_eq (weft_definitions_string (b->definitions, "/program"), lasting);
   ck_assert_uint_ne (define_file (b, "/program"), program);
@@ -85,11 +84,38 @@ START_TEST (only_files_that_are_out_of_use_are_forgotten)
 }
 END_TEST
 
+START_TEST (definitions_that_are_kept_for_a_trigger_forget_files_too)
+{
+  g_autofree char *name = scratch_path ("r");
+  g_autoptr (WeftWriter) writer = weft_writer_new (name, NULL);
+  g_autoptr (WeftDefinitions) definitions = NULL;
+  guint32 file, text, kept;
+
+  weft_writer_keep_definitions (writer);
+  definitions = weft_definitions_new (writer);
+  text = weft_definitions_string (definitions, "worker");
+  file = weft_definitions_socket (definitions, WEFT_SOCKET_ACCEPTED, "tcp 10.0.0.1:40000", 0, 1);
+  kept = weft_definitions_socket (definitions, WEFT_SOCKET_ACCEPTED, "tcp 10.0.0.1:40001", 0, 2);
+  for (guint i = 0; i < 2; i++)
+    {
+      ck_assert (weft_store_has (weft_writer_store (writer), WEFT_RECORD_FILE, file));
+      ck_assert (weft_definitions_sweep (definitions));
+      weft_definitions_keep (definitions, WEFT_RECORD_FILE, kept);
+    }
+  ck_assert (weft_store_has (weft_writer_store (writer), WEFT_RECORD_FILE, kept));
+  ck_assert (weft_store_has (weft_writer_store (writer), WEFT_RECORD_STRING, text + 2));
+  ck_assert (!weft_store_has (weft_writer_store (writer), WEFT_RECORD_FILE, file));
+  ck_assert (!weft_store_has (weft_writer_store (writer), WEFT_RECORD_STRING, text + 1));
+  ck_assert (weft_store_has (weft_writer_store (writer), WEFT_RECORD_STRING, text));
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, stack_comes_back_innermost_first);
   tcase_add_test (tests, inlined_frames_share_a_location);
   tcase_add_test (tests, only_files_that_are_out_of_use_are_forgotten);
+  tcase_add_test (tests, definitions_that_are_kept_for_a_trigger_forget_files_too);
   tcase_add_test (tests, undefined_and_circular_stacks_are_cut);
 }

@@ -221,6 +221,25 @@ START_TEST (threads_of_a_container_are_found_by_their_own_ids)
 }
 END_TEST
 
+START_TEST (sweep_without_a_window_spares_an_open_wait)
+{
+  WeftWait wait = { 0 };
+
+  begin (1);
+  wait.fields.syscall = weft_definitions_string (definitions, "read");
+  wait.fields.file = weft_definitions_file (definitions, WEFT_FILE_REGULAR, "/data", 1, 2);
+  weft_tasks_describe (tasks, 500, at (500, PID), &wait);
+  for (guint i = 0; i < 2; i++)
+    {
+      ck_assert (weft_definitions_sweep (definitions));
+      weft_tasks_after_sweep (tasks);
+    }
+  advance (NULL, START_NS);
+  analyze (START_NS + 1000, 1);
+  ck_assert_str_eq (((const WeftWaitTotal *) weft_summary_waits (summary)->pdata[0])->cause->object, "/data");
+}
+END_TEST
+
 START_TEST (want_of_a_descriptor_is_no_exit)
 {
   const pid_t child = fork ();
@@ -503,6 +522,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, late_last_switch_does_not_end_the_next_owner_of_an_id);
   tcase_add_test (tests, no_last_switch_is_awaited_across_a_gap);
   tcase_add_test (tests, threads_of_a_container_are_found_by_their_own_ids);
+  tcase_add_test (tests, sweep_without_a_window_spares_an_open_wait);
   tcase_add_test (tests, want_of_a_descriptor_is_no_exit);
   tcase_add_loop_test (tests, a_thread_is_recorded_only_when_all_six_counts_say_on, 0,
                        G_N_ELEMENTS (count_cases));
