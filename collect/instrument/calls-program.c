@@ -88,7 +88,7 @@ own_account (WeftTracedProgram *self)
 }
 
 static guint32
-extend (gpointer data, guint32 caller, guint64 function, gboolean may_wait)
+extend (gpointer data, guint32 caller, guint64 function, gint64 since_ns, gboolean may_wait)
 {
   WeftTracedProgram *self = data;
   const WeftSourceContext *context = self->source->context;
@@ -99,6 +99,11 @@ extend (gpointer data, guint32 caller, guint64 function, gboolean may_wait)
     return 0;
   if (region == NULL)
     region = weft_address_space_find (own_account (self), function);
+  if (region != NULL && region->replaced_ns > since_ns)
+    {
+      self->source->losses.saw_replacement = TRUE;
+      region = NULL;
+    }
   return weft_stacks_extend (context->stacks, caller, region, function);
 }
 
@@ -187,11 +192,23 @@ visit_table (WeftTracedProgram *self, guint32 index, WeftTableVisit visit, const
     release_table (self, index);
 }
 
+static gint64
+find_last_replacement (const WeftProcess *process)
+{
+  const GArray *regions = weft_address_space_regions (process->space);
+  gint64 last_ns = 0;
+
+  for (guint i = 0; i < regions->len; i++)
+    if (g_array_index (regions, WeftRegion, i).module != NULL)
+      last_ns = MAX (last_ns, g_array_index (regions, WeftRegion, i).replaced_ns);
+  return last_ns;
+}
+
 void
 weft_traced_program_visit (WeftTracedProgram *self, gint64 time_ns, const WeftTask *only, WeftVisit visit)
 {
   const WeftProcess *process = weft_tasks_find_process (self->source->context->tasks, self->pid);
-  const WeftTableVisit common = {
+  WeftTableVisit common = {
     time_ns, weft_now_ns (), .is_last = visit == WEFT_VISIT_LAST, &self->source->losses, extend, put, self
   };
   const guint32 n_tables = LOAD (self->area->tracing.n_tables);
@@ -199,6 +216,7 @@ weft_traced_program_visit (WeftTracedProgram *self, gint64 time_ns, const WeftTa
 
   if (self->is_over || process == NULL || process->presence != WEFT_PRESENCE_SHOWN)
     return;
+  common.replaced_ns = find_last_replacement (process);
   for (guint32 i = 0; i < MIN (n_tables, WEFT_N_TABLES); i++)
     visit_table (self, i, common, only, visit);
   self->source->losses.n_uncounted += MIN (n_uncounted - self->n_uncounted, G_MAXUINT32);

@@ -18,6 +18,7 @@ typedef struct
   guint64 n_calls;
   guint64 self_ns;
   guint64 off_ns;
+  guint64 function;
 } Node;
 
 struct WeftTableReader
@@ -30,6 +31,7 @@ struct WeftTableReader
   gint64 began_ns;
   gint64 stalled_ns; /* when a node was first found to have no mapping, or 0 */
   gint64 stored_ns;
+  gint64 replaced_ns;    /* the last that the nodes' stacks allow for */
   gint64 stored_last_ns; /* the table's last_ns then */
   guint64 self_ns;       /* of all nodes */
   guint32 bar_tail;
@@ -93,18 +95,19 @@ read_nodes (WeftTableReader *self, const WeftTableVisit *visit)
     return;
   while (self->nodes->len < end)
     {
-      const guint64 function = LOAD (self->shared[self->nodes->len].function);
-      Node node = { .parent = LOAD (self->shared[self->nodes->len].parent) };
+      Node node = { .function = LOAD (self->shared[self->nodes->len].function),
+                    .parent = LOAD (self->shared[self->nodes->len].parent) };
       const gboolean may_wait =
           !visit->is_last && (self->stalled_ns == 0 || visit->time_ns < self->stalled_ns);
 
       if (!check (self, visit,
-                  function != 0 && node.parent < self->nodes->len
+                  node.function != 0 && node.parent < self->nodes->len
                       && node_at (self, node.parent)->depth < WEFT_NODE_MAX_DEPTH))
         return;
       node.depth = node_at (self, node.parent)->depth + 1;
       node.lacks_callers = node_at (self, node.parent)->lacks_callers;
-      node.stack = visit->extend (visit->data, node_at (self, node.parent)->stack, function, may_wait);
+      node.stack = visit->extend (visit->data, node_at (self, node.parent)->stack, node.function,
+                                  self->stored_ns, may_wait);
       if (node.stack == 0)
         {
           self->stalled_ns = self->stalled_ns != 0 ? self->stalled_ns : visit->now_ns;
@@ -113,6 +116,20 @@ read_nodes (WeftTableReader *self, const WeftTableVisit *visit)
       g_array_append_val (self->nodes, node);
     }
   self->stalled_ns = 0;
+}
+
+/* A node is of an address, so what it gains while two libraries have had that is known to be of neither. */
+static void
+name_nodes_again (WeftTableReader *self, const WeftTableVisit *visit)
+{
+  self->replaced_ns = visit->replaced_ns;
+  for (guint32 i = WEFT_NODE_FIRST; i < self->nodes->len; i++)
+    {
+      Node *node = node_at (self, i);
+
+      node->stack = visit->extend (visit->data, node_at (self, node->parent)->stack, node->function,
+                                   self->stored_ns, FALSE);
+    }
 }
 
 static void
@@ -193,6 +210,8 @@ follow_thread (WeftTableReader *self, const WeftTableVisit *visit)
 void
 weft_table_reader_look (WeftTableReader *self, const WeftTableVisit *visit)
 {
+  if (visit->replaced_ns != self->replaced_ns)
+    name_nodes_again (self, visit);
   if (!self->is_damaged)
     read_nodes (self, visit);
   if (!self->is_damaged)
@@ -286,6 +305,7 @@ weft_table_reader_store (WeftTableReader *self, const WeftTableVisit *visit)
   /* A hook sets its time before it counts, so the table is read once more after the last change. */
   const gboolean is_idle =
       last_ns == self->stored_last_ns && last_ns < self->stored_ns - WEFT_NS_PER_S && !visit->is_last;
+  const gboolean was_unsure = self->replaced_ns > self->stored_ns;
 
   for (guint32 i = WEFT_NODE_FIRST; i < self->nodes->len && !self->is_damaged && !is_idle; i++)
     store_node (self, visit, i);
@@ -296,6 +316,8 @@ weft_table_reader_store (WeftTableReader *self, const WeftTableVisit *visit)
     put_unfinished (self, visit);
   self->stored_ns = MAX (visit->time_ns, self->began_ns);
   self->stored_last_ns = last_ns;
+  if (was_unsure && !visit->is_last)
+    name_nodes_again (self, visit);
 }
 
 void

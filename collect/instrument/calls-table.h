@@ -12,6 +12,7 @@ typedef struct
   guint64 n_uncounted;
   guint64 n_without_callers;
   gboolean saw_damage;
+  gboolean saw_replacement;
 } WeftCallLosses;
 
 /* One look at a table. */
@@ -23,10 +24,12 @@ typedef struct
   const WeftTask *task; /* NULL if its state is not known */
   gboolean is_last;
   WeftCallLosses *losses;
-  /* The stack of @caller and @function. If it @may_wait, 0 while the function's mapping is not known. */
-  guint32 (*extend) (gpointer data, guint32 caller, guint64 function, gboolean may_wait);
+  /* The stack of @caller and @function, which is a bare address unless it has stood for one thing from
+   * @since_ns on. If it @may_wait, 0 while the function's mapping is not known. */
+  guint32 (*extend) (gpointer data, guint32 caller, guint64 function, gint64 since_ns, gboolean may_wait);
   WeftRecordFunc put;
   gpointer data;
+  gint64 replaced_ns; /* when code of the program last took the place of other code, or 0 */
 } WeftTableVisit;
 
 /* @nodes has room for @capacity, a power of two, and the bars follow them. The memory must outlive the

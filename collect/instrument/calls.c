@@ -196,6 +196,9 @@ weft_call_source_write_limits (const WeftCallSource *self)
     take_limit (self,
                 g_strdup ("Some calls are missing, because their sums could not be true: the program wrote "
                           "over libweft's memory."));
+  if (self->losses.saw_replacement)
+    take_limit (self, g_strdup ("Some calls have no name, because one library took the place of another "
+                                "there at about that time."));
   if (self->losses.n_without_callers > 0)
     take_limit (self,
                 g_strdup_printf ("A thread's table of call paths was full, so %s calls are counted without "

@@ -198,7 +198,11 @@ weft_address_space_map (WeftAddressSpace *self, const WeftMapping *mapping)
   if (added.module == NULL)
     added.trampolines = weft_trampolines_find (weft_address_space_pid (self), mapping->start, mapping->size);
   for (; end < self->regions->len && region_at (self, end)->start < added.end; end++)
-    changed |= !is_same_code (region_at (self, end), &added);
+    {
+      changed |= !is_same_code (region_at (self, end), &added);
+      added.replaced_ns =
+          MAX (added.replaced_ns, changed ? mapping->time_ns : region_at (self, end)->replaced_ns);
+    }
 
   if (end > first && region_at (self, first)->start < added.start)
     {
@@ -211,7 +215,8 @@ weft_address_space_map (WeftAddressSpace *self, const WeftMapping *mapping)
       const WeftRegion *last = region_at (self, end - 1);
       const guint64 offset = last->module != NULL ? last->offset + (added.end - last->start) : 0;
 
-      pieces[n_pieces++] = (WeftRegion){ added.end, last->end, offset, last->module };
+      pieces[n_pieces++] =
+          (WeftRegion){ added.end, last->end, offset, last->module, .replaced_ns = last->replaced_ns };
     }
   if (end > first)
     g_array_remove_range (self->regions, first, end - first);

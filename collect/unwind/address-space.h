@@ -16,6 +16,7 @@ typedef struct
   guint64 offset;
   WeftModule *module; /* NULL for anonymous memory, as a JIT uses */
   WeftTrampolines trampolines;
+  gint64 replaced_ns; /* when it took the place of other code, or 0 */
 } WeftRegion;
 
 /* @cache must outlive the result, which starts empty. */

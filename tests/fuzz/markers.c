@@ -41,7 +41,7 @@ fuzz_make_seeds (void)
 }
 
 static guint32
-extend (gpointer data, guint32 caller, guint64 function, gboolean may_wait)
+extend (gpointer data, guint32 caller, guint64 function, gint64 since_ns, gboolean may_wait)
 {
   return may_wait && function % 2 != 0 ? 0 : caller + 2;
 }

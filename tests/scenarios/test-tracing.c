@@ -92,6 +92,16 @@ START_TEST (program_in_a_time_namespace_is_timed)
 }
 END_TEST
 
+START_TEST (library_gets_no_calls_of_another_at_its_address)
+{
+  JsonObject *report = trace ("plugging").report;
+
+  expect_between (sum (report, "traced_a", "calls"), 1, 400);
+  expect_between (sum (report, "traced_b", "calls"), 1, 400);
+  ck_assert_int_eq (sum (report, "call_plugin", "calls"), 2);
+}
+END_TEST
+
 START_TEST (recursion_counts_once_and_sleep_is_off_the_cpu)
 {
   JsonObject *report = trace ("calling recursion").report;
@@ -314,6 +324,7 @@ add_live_tests (TCase *tests)
   add_test (tests, threads_that_exit_are_counted);
   add_test (tests, program_in_a_pid_namespace_is_counted);
   add_test (tests, program_in_a_time_namespace_is_timed);
+  add_test (tests, library_gets_no_calls_of_another_at_its_address);
   add_test (tests, recursion_counts_once_and_sleep_is_off_the_cpu);
   add_test (tests, stripped_functions_are_counted_apart);
   add_cases (tests, calls_that_are_left_end_there, 2);

@@ -126,6 +126,12 @@ if host_machine.cpu_family() == 'x86_64' and cc.links(files('narrow.c'), args: n
     override_options: program_options + ['b_pie=false'],
   )
 endif
+foreach name : ['traced_a', 'traced_b']
+  scenario_programs += shared_module(name, 'plugin.c',
+    c_args: ['-finstrument-functions', '-DPLUGIN_FUNCTION=' + name, '-DPLUGIN_ITEMS=1'],
+    override_options: program_options,
+  )
+endforeach
 foreach name, n_items : {'plugin_a': 20, 'plugin_b': 40}
   scenario_programs += shared_module(name, 'plugin.c',
     c_args: [program_args, '-DPLUGIN_FUNCTION=' + name, '-DPLUGIN_ITEMS=@0@'.format(n_items)],
@@ -194,6 +200,7 @@ foreach name, build : {
   'calling-whole': {'objects': libweft.extract_all_objects(recursive: false)},
   'calling-static': {'link_args': '-static'},
   'dawdling': {'source': 'dawdling.c'},
+  'plugging': {'source': 'plugging.c'},
   'throwing': {'source': 'throwing.cc'},
 }
   scenario_programs += executable(name, build.get('source', 'calling.c'),

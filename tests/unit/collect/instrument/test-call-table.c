@@ -29,7 +29,7 @@ static const Memory intact = {
 };
 
 static guint32
-extend (gpointer data, guint32 caller, guint64 function, gboolean may_wait)
+extend (gpointer data, guint32 caller, guint64 function, gint64 since_ns, gboolean may_wait)
 {
   return caller + 2;
 }
