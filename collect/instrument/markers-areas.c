@@ -1,5 +1,6 @@
 /* Gets hold of the areas of the recorded processes. */
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "collect/instrument/markers-access.h"
@@ -201,6 +202,15 @@ hear (WeftMarkers *self, int connection)
   return TRUE;
 }
 
+/* accept4() makes a whole socket before it finds that nobody is there. */
+static int
+take_connection (const Listener *listener)
+{
+  return poll (&(struct pollfd){ listener->fd, POLLIN }, 1, 0) != 0
+             ? accept4 (listener->fd, NULL, NULL, SOCK_CLOEXEC)
+             : -1;
+}
+
 void
 weft_markers_take_announcements (WeftMarkers *self)
 {
@@ -210,8 +220,7 @@ weft_markers_take_announcements (WeftMarkers *self)
   for (guint i = 0; i < self->listeners->len; i++)
     for (guint n_taken = 0; n_taken < MAX_ANNOUNCEMENTS; n_taken++)
       {
-        const int connection =
-            accept4 (((Listener *) self->listeners->pdata[i])->fd, NULL, NULL, SOCK_CLOEXEC);
+        const int connection = take_connection (self->listeners->pdata[i]);
 
         if (connection < 0)
           break;

@@ -1,3 +1,4 @@
+#include "render/picture/draw/axis.h"
 #include "render/picture/model/zoomed-threads.h"
 #include "render/picture/sections/evidence.h"
 #include "render/picture/sections/zoom-notes.h"
@@ -319,6 +320,26 @@ START_TEST (names_stay_in_their_bars_and_arrows_at_their_time)
 }
 END_TEST
 
+START_TEST (name_keeps_clear_of_the_frame_of_a_hold)
+{
+  g_auto (Scene) scene = scene_of (relay_record (2, 30, 10 * MS, "bank_lock", "rebuild_the_whole_ledger"));
+  g_autoptr (WeftCloseup) closeup = look_at (&scene, 20100 * US, 39900 * US);
+  g_autoptr (WeftCanvas) canvas = weft_canvas_new (1200, "light", NULL);
+  cairo_surface_t *image = cairo_image_surface_create (CAIRO_FORMAT_RGB24, 1200, 100);
+  cairo_t *cr = cairo_create (image);
+  const int edge = weft_axis_x (&(WeftAxis){ closeup->from_ns, closeup->to_ns }, canvas, 22 * MS);
+
+  g_array_set_size (closeup->holds, 0);
+  g_array_append_vals (closeup->holds, &(WeftHold){ 0, 22 * MS, 30 * MS }, 1);
+  weft_color_fill_box (0xffffff, cr, 0, 0, 1200, 100);
+  weft_notes_draw (closeup, (int[]){ 0, 60 }, 24, canvas, cr);
+  ck_assert_int_eq (image_count (image, (cairo_rectangle_int_t){ edge - 43, 2, 40, 20 }, 0xffffff), 40 * 20);
+  ck_assert_int_lt (image_count (image, (cairo_rectangle_int_t){ edge + 3, 2, 40, 20 }, 0xffffff), 40 * 20);
+  cairo_destroy (cr);
+  cairo_surface_destroy (image);
+}
+END_TEST
+
 START_TEST (text_is_black_on_light_colours_and_white_on_dark_ones)
 {
   ck_assert_uint_eq (weft_color_on (0xf7cf3e), 0x000000);
@@ -345,5 +366,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, throttled_time_is_named);
   tcase_add_test (tests, without_a_finding_there_is_no_zoom);
   tcase_add_test (tests, names_stay_in_their_bars_and_arrows_at_their_time);
+  tcase_add_test (tests, name_keeps_clear_of_the_frame_of_a_hold);
   tcase_add_test (tests, text_is_black_on_light_colours_and_white_on_dark_ones);
 }
