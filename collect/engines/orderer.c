@@ -24,6 +24,7 @@ struct WeftOrderer
   GArray *fds; /* struct pollfd: the caller's, then one for each member */
   GArray *heap;
   gint64 time_ns;
+  guint64 n_records;
   guint64 n_late;
 };
 
@@ -129,6 +130,7 @@ take_run (WeftOrderer *self, Member member, gint64 time_ns, gint64 until_ns)
         self->n_late++;
       else
         self->time_ns = time_ns;
+      self->n_records++;
       self->advance (self->data, self->time_ns);
       member.ops->consume (member.ring, self->time_ns);
       time_ns = member.ops->peek (member.ring);
@@ -170,6 +172,12 @@ gint64
 weft_orderer_time_ns (const WeftOrderer *self)
 {
   return self->time_ns;
+}
+
+guint64
+weft_orderer_n_records (const WeftOrderer *self)
+{
+  return self->n_records;
 }
 
 guint64

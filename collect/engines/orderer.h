@@ -41,4 +41,5 @@ gboolean weft_orderer_is_filling (const WeftOrderer *self);
 void weft_orderer_drain (WeftOrderer *self, gint64 watermark_ns);
 /* The time that the stream has reached. */
 gint64 weft_orderer_time_ns (const WeftOrderer *self);
+guint64 weft_orderer_n_records (const WeftOrderer *self);
 guint64 weft_orderer_n_late (const WeftOrderer *self);

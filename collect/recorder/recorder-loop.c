@@ -15,6 +15,11 @@
 #define INSPECT_BUDGET_NS (2 * WEFT_NS_PER_MS)
 /* How long after its last target a recorder still has names to write. */
 #define LINGER_NS (5 * WEFT_NS_PER_S)
+/* A thread that loses its CPU to the collector may have a lock in hand. After a few milliseconds its fellows
+ * are all asleep behind it, which costs far more than the drain. More and shorter drains cost only Weft. */
+#define BURST_RECORDS 1500 /* about half a millisecond of work */
+#define MIN_REST_NS (2 * WEFT_NS_PER_MS)
+#define CROWDED_FOR_NS (500 * WEFT_NS_PER_MS)
 #define MIN_SLICE_NS (2 * WEFT_NS_PER_MS)
 #define MAX_SLICES 256
 
@@ -121,12 +126,22 @@ look_at_targets (WeftRecorder *self, gint64 time_ns)
   weft_long_waits_step (self->long_waits, time_ns);
 }
 
+static gint64
+drain_period_ns (const WeftRecorder *self)
+{
+  const gint64 displaced_ns = weft_tasks_displaced_ns (self->context.tasks);
+
+  if (displaced_ns == 0 || weft_orderer_time_ns (self->context.orderer) - displaced_ns > CROWDED_FOR_NS)
+    return self->ops->period_ns;
+  return CLAMP (self->pace_ns, MIN_REST_NS, self->ops->period_ns);
+}
+
 void
 weft_recorder_rest (WeftRecorder *self, int fd)
 {
   const gint64 left_ns = deadline_ns (self) - (weft_now_ns () - WATERMARK_LAG_NS);
   const gint64 idle_ns = self->cgroup_watches->len > 0 ? WEFT_CGROUP_POLL_NS : FLUSH_PERIOD_NS;
-  const gint64 period_ns = weft_recorder_has_targets (self) ? self->ops->period_ns : idle_ns;
+  const gint64 period_ns = weft_recorder_has_targets (self) ? drain_period_ns (self) : idle_ns;
 
   weft_orderer_wait (self->context.orderer, fd,
                      CLAMP (left_ns, 0, MIN (period_ns, weft_markers_period_ns (self->markers))));
@@ -180,6 +195,8 @@ gboolean
 weft_recorder_work (WeftRecorder *self, GError **error)
 {
   WeftSourceContext *context = &self->context;
+  const gint64 from_ns = weft_orderer_time_ns (context->orderer);
+  const guint64 n_earlier = weft_orderer_n_records (context->orderer);
   gboolean is_keyframe;
   gint64 time_ns;
 
@@ -189,6 +206,8 @@ weft_recorder_work (WeftRecorder *self, GError **error)
   if (!drain_within_budget (self, weft_now_ns () - WATERMARK_LAG_NS, error))
     return FALSE;
   time_ns = weft_orderer_time_ns (context->orderer);
+  self->pace_ns = MIN (time_ns - from_ns, WEFT_NS_PER_S) * BURST_RECORDS
+                  / (gint64) (weft_orderer_n_records (context->orderer) - n_earlier + 1);
   if (weft_recorder_is_out_of_time (self) || weft_tasks_start_ns (context->tasks) == 0)
     return TRUE;
 

@@ -171,6 +171,8 @@ weft_tasks_switch_out (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cp
         name = weft_definitions_task_name (self->definitions, next_name);
       else if (next->muted)
         name = next->name;
+      if (next_tid == self->collector)
+        self->displaced_ns = time_ns;
     }
   else
     next_tid = 0;
@@ -184,6 +186,12 @@ weft_tasks_switch_out (WeftTasks *self, gint64 time_ns, WeftTask *task, guint cp
     queue_if_blocked (self, task);
   if (wait != NULL)
     weft_tasks_describe (self, time_ns, task, wait);
+}
+
+gint64
+weft_tasks_displaced_ns (const WeftTasks *self)
+{
+  return self->displaced_ns;
 }
 
 void

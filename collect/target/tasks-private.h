@@ -37,6 +37,8 @@ struct WeftTasks
   guint64 n_lost_early; /* in the open gap, before time 0 */
   gint64 gap_end_ns;    /* G_MAXINT64 outside a gap */
   gint64 last_end_ns;
+  pid_t collector; /* the thread that drains */
+  gint64 displaced_ns;
   guint64 n_lost;
   gboolean needs_resync;
 };

@@ -1,4 +1,5 @@
 #include <string.h>
+#include <unistd.h>
 
 #include "collect/kernel/clock.h"
 #include "collect/kernel/tree.h"
@@ -40,6 +41,7 @@ weft_tasks_new (WeftWriter *writer, WeftDefinitions *definitions, WeftStacks *st
   WeftTasks *self = g_new0 (WeftTasks, 1);
 
   self->writer = writer;
+  self->collector = gettid ();
   self->backlog = weft_backlog_new (writer);
   self->definitions = definitions;
   self->stacks = stacks;

@@ -201,6 +201,8 @@ pid_t weft_tasks_take_ended_family (WeftTasks *self);
 gint64 weft_tasks_start_ns (const WeftTasks *self);
 /* When the last thread ended so far. */
 gint64 weft_tasks_last_end_ns (const WeftTasks *self);
+/* When the collector last took the CPU from a thread that wanted it, or 0. */
+gint64 weft_tasks_displaced_ns (const WeftTasks *self);
 /* Says that every event before @time_ns is in. */
 void weft_tasks_advance (WeftTasks *self, gint64 time_ns);
 /* Writes an event in its place among those of the table, unless it is before time 0. */

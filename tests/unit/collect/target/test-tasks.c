@@ -240,6 +240,18 @@ START_TEST (sweep_without_a_window_spares_an_open_wait)
 }
 END_TEST
 
+START_TEST (collector_knows_when_it_took_a_wanted_cpu)
+{
+  begin (1);
+  weft_tasks_switch_out (tasks, 1100, at (1100, PID), 0, WEFT_SCHED_SLEEPING, gettid (), "weft", NULL);
+  weft_tasks_switch_out (tasks, 1200, at (1200, PID), 0, WEFT_SCHED_PREEMPTED, gettid () + 1, "weft", NULL);
+  ck_assert_int_eq (weft_tasks_displaced_ns (tasks), 0);
+  weft_tasks_switch_out (tasks, 1300, at (1300, PID), 0, WEFT_SCHED_PREEMPTED, gettid (), "weft", NULL);
+  ck_assert_int_eq (weft_tasks_displaced_ns (tasks), 1300);
+  analyze (2000, 1);
+}
+END_TEST
+
 START_TEST (want_of_a_descriptor_is_no_exit)
 {
   const pid_t child = fork ();
@@ -523,6 +535,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, no_last_switch_is_awaited_across_a_gap);
   tcase_add_test (tests, threads_of_a_container_are_found_by_their_own_ids);
   tcase_add_test (tests, sweep_without_a_window_spares_an_open_wait);
+  tcase_add_test (tests, collector_knows_when_it_took_a_wanted_cpu);
   tcase_add_test (tests, want_of_a_descriptor_is_no_exit);
   tcase_add_loop_test (tests, a_thread_is_recorded_only_when_all_six_counts_say_on, 0,
                        G_N_ELEMENTS (count_cases));
