@@ -118,7 +118,8 @@ read_nodes (WeftTableReader *self, const WeftTableVisit *visit)
   self->stalled_ns = 0;
 }
 
-/* A node is of an address, so what it gains while two libraries have had that is known to be of neither. */
+/* A node stands for an address. If another library has taken that address since the last store, the calls in
+ * between could be either's, and get no name. */
 static void
 name_nodes_again (WeftTableReader *self, const WeftTableVisit *visit)
 {

@@ -43,7 +43,7 @@ struct WeftRecorder
   WeftDiskBudget disk_budget;
   gint64 stopped_ns; /* when its budget ran out, or 0 */
   gint64 duration_ns;
-  gint64 pace_ns; /* a rest after which a drain would be short */
+  gint64 pace_ns; /* in which a burst of records arrives, at the latest rate */
   gint64 flushed_ns;
   gint64 keyframe_ns;
   gint64 repaired_ns;

@@ -24,15 +24,12 @@
 #define NET_RX_SOFTIRQ 3
 
 /* The layout of these is part of the kernel's interface. */
+#if defined(__TARGET_ARCH_x86_64)
 struct pt_regs
 {
-#if defined(__TARGET_ARCH_x86_64)
   unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp;
-#else
-  __u64 regs[31], sp, pc, pstate, orig_x0;
-  __s32 syscallno;
-#endif
 };
+#endif
 struct bpf_iter_meta
 {
   struct seq_file *seq;
@@ -45,17 +42,25 @@ struct bpf_iter__task
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+#if defined(__TARGET_ARCH_x86_64)
 struct thread_struct
 {
-#if defined(__TARGET_ARCH_x86_64)
   unsigned long fsbase;
+};
 #else
+struct pt_regs
+{
+  __u64 regs[31], sp, pc, pstate, orig_x0;
+  __s32 syscallno;
+};
+struct thread_struct
+{
   struct
   {
     unsigned long tp_value;
   } uw;
-#endif
 };
+#endif
 
 struct ns_common
 {

@@ -21,13 +21,12 @@ const WeftBpfEvent *weft_bpf_programs_slots (const WeftBpfPrograms *self, guint 
 /* The map from a CPU's number to its ring buffer for payloads. */
 int weft_bpf_programs_rings_fd (const WeftBpfPrograms *self);
 
-/* Has the BPF part of a runtime run for @pid, or with a NULL @setup no longer. FALSE if there is no room. */
 /* Returns: (transfer none): the kernel's function at @address, until the next call; or NULL. */
 const char *weft_bpf_programs_name_address (WeftBpfPrograms *self, guint64 address);
+/* Has the BPF part of a runtime run for @pid, or with a NULL @setup no longer. FALSE if there is no room. */
 gboolean weft_bpf_programs_publish (WeftBpfPrograms *self, pid_t pid, const WeftRuntimeSetup *setup);
 
-/* @cpus is an array of int. */
-/* A second call replaces the timers. */
+/* @cpus is an array of int. A second call replaces the timers. */
 gboolean weft_bpf_programs_start_sampling (WeftBpfPrograms *self, const GArray *cpus, guint frequency_hz,
                                            GError **error);
 /* Gives @mark to each pid_t in @pids. Returns: (transfer full): their WeftBpfThreads as they are now, or NULL
