@@ -82,6 +82,10 @@ weft_orderer_wait (WeftOrderer *self, int fd, gint64 timeout_ns)
 
   fds[0] = (struct pollfd){ fd, POLLIN, 0 };
   ppoll (fds, self->fds->len, &timeout, NULL);
+  /* The event of a CPU that has gone offline may hang up for good. Its ring is then left to the timeout. */
+  for (guint i = 1; i < self->fds->len; i++)
+    if ((fds[i].revents & POLLHUP) != 0)
+      fds[i].fd = -1;
 }
 
 gboolean

@@ -267,7 +267,8 @@ unmap_ring (Ring *ring)
   ring->fd = -1;
 }
 
-/* The ring belongs to an event on the collector itself, so it outlives any target. */
+/* The ring belongs to an event on its CPU or on the collector itself, so it outlives any target. While there
+ * is an event on any task, every switch of the machine costs more. A CPU that is offline takes no other. */
 static gboolean
 map_ring (Ring *ring, gsize size)
 {
@@ -276,7 +277,10 @@ map_ring (Ring *ring, gsize size)
 
   attr.disabled = attr.exclude_kernel = attr.exclude_hv = attr.watermark = 1;
   attr.wakeup_watermark = (guint32) (size / 4);
-  ring->fd = weft_perf_open (attr, 0, ring->cpu);
+  if (ring->set->handler->is_cpu_wide)
+    ring->fd = weft_perf_open (attr, WEFT_PERF_EVERY_TASK, ring->cpu);
+  if (ring->fd < 0)
+    ring->fd = weft_perf_open (attr, 0, ring->cpu);
   if (ring->fd < 0)
     return FALSE;
   memory = mmap (NULL, size + getpagesize (), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);

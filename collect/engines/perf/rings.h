@@ -19,6 +19,7 @@ typedef struct
   gboolean has_ids; /* its events have PERF_SAMPLE_ID, which follows the time */
   /* Takes over the counting of loss, which then makes no time unknown. May be NULL. */
   void (*lost) (gpointer data, guint64 n_lost);
+  gboolean is_cpu_wide; /* all its events are for WEFT_PERF_EVERY_TASK */
 } WeftPerfHandler;
 
 /* Adds the rings to the orderer. @context and @handler must outlive the result. */

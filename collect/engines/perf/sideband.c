@@ -149,7 +149,7 @@ WeftPerfRings *
 weft_sideband_rings_new (WeftSourceContext *context, gboolean has_thread_events, GError **error)
 {
   static const WeftPerfHandler handlers[] = {
-    { on_record, FALSE, RING_BYTES, WEFT_SIDEBAND_MAX_RECORD_BYTES },
+    { on_record, FALSE, RING_BYTES, WEFT_SIDEBAND_MAX_RECORD_BYTES, .is_cpu_wide = TRUE },
     { on_record_or_exit, FALSE, RING_BYTES, WEFT_SIDEBAND_MAX_RECORD_BYTES },
   };
   const struct perf_event_attr attr = weft_sideband_event ();

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "collect/engines/orderer.h"
 #include "tests/unit/support.h"
 
@@ -101,6 +103,22 @@ START_TEST (removed_ring_is_left_alone)
 }
 END_TEST
 
+START_TEST (descriptor_that_has_hung_up_ends_only_one_wait)
+{
+  gint64 began_us;
+  int ends[2];
+
+  set_up ();
+  ck_assert (pipe (ends) == 0 && close (ends[1]) == 0);
+  weft_orderer_remove (orderer, &rings[0]);
+  weft_orderer_add (orderer, &ops, &rings[0], ends[0]);
+  weft_orderer_wait (orderer, -1, G_GINT64_CONSTANT (60000000000));
+  began_us = g_get_monotonic_time ();
+  weft_orderer_wait (orderer, -1, 20000000);
+  ck_assert_int_ge (g_get_monotonic_time () - began_us, 20000);
+}
+END_TEST
+
 void
 add_tests (TCase *tests)
 {
@@ -108,4 +126,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, records_past_the_watermark_wait);
   tcase_add_test (tests, late_record_is_clamped_and_counted);
   tcase_add_test (tests, removed_ring_is_left_alone);
+  tcase_add_test (tests, descriptor_that_has_hung_up_ends_only_one_wait);
 }
