@@ -296,8 +296,9 @@ read_much (void)
 }
 
 __attribute__ ((noreturn)) static void *
-spin (void *unused)
+spin (void *has_begun)
 {
+  __atomic_store_n ((int *) has_begun, 1, __ATOMIC_RELEASE);
   for (;;)
     __asm__ volatile("");
 }
@@ -305,7 +306,12 @@ spin (void *unused)
 static void
 spin_and_wait (void)
 {
-  start_thread (spin, NULL, "spinner");
+  static int has_begun;
+
+  /* A thread has its name only once it has run. */
+  start_thread (spin, &has_begun, "spinner");
+  while (!__atomic_load_n (&has_begun, __ATOMIC_ACQUIRE))
+    sleep_ms (1);
   start_thread (await_post, NULL, "waiter");
   await_blocked ("waiter", SYS_futex);
   serve ();
